@@ -6,11 +6,9 @@ from fourtell.card_numbers import masked
 from fourtell.core import Answer, Item, Journal, stamp
 from fourtell.models.model import Model
 from fourtell.sarcasm.v1.sarcasm_pb2 import ScoreRequest, ScoreResponse, Word
-from fourtell.text.classifier import TextClassifier, text_cost
+from fourtell.text.classifier import TextClassifier, explaining_cost, text_cost
 from fourtell.text.reading import Reading
 from fourtell_sarcasm.features import context_text
-
-_WINDOW_CHARACTERS, _MOST_WORDS = 500, 8
 
 
 class SarcasmCore:
@@ -21,8 +19,7 @@ class SarcasmCore:
         self._sarcastic = model.manifest.labels.index("sarcastic")
 
     def cost(self, request: ScoreRequest) -> float:
-        window = request.text[:_WINDOW_CHARACTERS]
-        variants = len(window.split()) * text_cost(window) if request.explain else 0
+        variants = explaining_cost(request.text) if request.explain else 0
         return text_cost(request.text) + sum(map(text_cost, request.context)) / 20 + variants
 
     def score(self, items: Sequence[Item[ScoreRequest]]) -> list[ScoreResponse]:
@@ -47,5 +44,7 @@ class SarcasmCore:
 
     def _words(self, reading: Reading, context: str) -> list[Word]:
         passage = reading.passages[reading.windows[:, self._sarcastic].argmax()]
-        effects = self._classifier.word_effects(passage, context, self._sarcastic)
-        return [Word(text=word, effect=effect) for word, effect in effects[:_MOST_WORDS]]
+        effects = self._classifier.word_effects(
+            passage, context, [label == "sarcastic" for label in self.model.manifest.labels]
+        )
+        return [Word(text=word, effect=effect) for word, effect in effects]

@@ -13,7 +13,6 @@ ALIASES = {
     "explain": (),
     "split": (),
     "rephrase": (),
-    "date": ("time",),
 }
 LABEL_WORDS = YES_OR_NO | {"sarcastic": 1, "sarcasm": 1, "sincere": 0, "not sarcastic": 0, "not sarcasm": 0}
 

@@ -6,7 +6,7 @@ from fourtell.models.bundle import Manifest
 from fourtell.text.importing import ImportOptions, import_classifier
 from fourtell.training.job import Job
 from fourtell_sarcasm.examples import LABEL_WORDS
-from fourtell_sarcasm.features import LABELS
+from fourtell_sarcasm.features import FEATURES_VERSION, LABELS
 
 _WORDS = LABEL_WORDS | {"irony": 1, "ironic": 1, "non irony": 0, "not ironic": 0, "non sarcastic": 0}
 
@@ -17,6 +17,6 @@ class Options(ImportOptions):
 
 def import_model(source: str, job: Job) -> Manifest:
     options = job.options(Options)
-    manifest = import_classifier("sarcasm", source, LABELS, _WORDS, options, job.folder)
+    manifest = import_classifier("sarcasm", FEATURES_VERSION, source, LABELS, _WORDS, options, job.folder)
     manifest.thresholds = {"sarcastic": options.threshold}
     return manifest

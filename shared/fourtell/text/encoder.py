@@ -9,10 +9,9 @@ from pathlib import Path
 import numpy as np
 from tokenizers import Encoding, Tokenizer
 
+from fourtell.inference.base import WIDTHS
+
 TOKENIZER = "tokenizer.json"
-# A window's width depends on that window alone, so its batch mates cannot move its score.
-# There are few widths because Triton only merges requests of equal shape.
-WIDTHS = (16, 24, 32, 48, 64, 96, 128)
 _SIDE_TOKENS = 28
 _TEXT_TOKENS = WIDTHS[-1] - _SIDE_TOKENS - 4
 
@@ -58,6 +57,7 @@ class Encoder:
 
     def batches(self, windows: Sequence[Window]) -> Iterator[tuple[list[int], dict[str, np.ndarray]]]:
         """Positions in `windows`, with their tensors. About 2,000 tokens a batch keeps memory small."""
+        # A window's width depends on that window alone, so its batch mates cannot move its score.
         by_width = defaultdict(list)
         for position, window in enumerate(windows):
             by_width[next(width for width in WIDTHS if width >= len(window.ids))].append(position)

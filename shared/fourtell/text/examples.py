@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from fourtell.errors import InvalidInput
@@ -19,6 +19,8 @@ class Example:
     # "train", "validation", "test", or "" where the file does not say.
     split: str = ""
     weight: float = 1.0
+    # A teacher's probabilities, learned in place of the label.
+    target: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,12 @@ class Division:
 
 def _letters(text: str) -> str:
     return re.sub(r"\W+", "", text)
+
+
+def unseen_among(texts: Iterable[str], examples: Sequence[Example]) -> list[str]:
+    """Each cleaned text once, less those that are among the examples."""
+    taken = {"", *(_letters(example.text) for example in examples)}
+    return list({letters: text for text in texts if (letters := _letters(text)) not in taken}.values())
 
 
 def _tenth(example: Example) -> int:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
-from pydantic import BaseModel, PositiveFloat, PositiveInt
+from pydantic import BaseModel, NonNegativeInt, PositiveFloat, PositiveInt
 
-from fourtell.errors import SetupError
+from fourtell.errors import InvalidInput, SetupError
 from fourtell.inference.base import Tensors
 from fourtell.inference.local import LocalInference
 from fourtell.models.bundle import GRAPH
@@ -25,15 +25,22 @@ from fourtell.training.quantise import quantise
 
 # For `train --tune`.
 SEARCH = {"epochs": (2, 5), "learning_rate": (2e-5, 3e-4)}
-_BATCH = 32
+_BATCH, _SMOOTHING = 32, 0.05
 _MAX_MEAN_INT8_GAP = 0.03
 
 
 class FinetuneOptions(BaseModel, extra="forbid"):
     # A Hugging Face name, or a folder.
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
-    epochs: PositiveInt = 3
+    epochs: NonNegativeInt = 3
     learning_rate: PositiveFloat = 1.2e-4
+    # These two make a large encoder cheaper: keep only its first `layers`, and leave the lowest as they are.
+    layers: PositiveInt | None = None
+    frozen_layers: NonNegativeInt = 0
+    # A larger model's bundle. After `epochs` on the labels alone come `teacher_epochs` with texts that it labels.
+    teacher: Path | None = None
+    teacher_epochs: PositiveInt = 2
+    teacher_texts: PositiveInt = 24_000
 
     @property
     def model_card_note(self) -> str:
@@ -51,11 +58,14 @@ class Finetuned:
 class _Classifier(torch.nn.Module):
     """The mean of the token vectors into one linear layer, which is how sentence encoders are pretrained."""
 
-    def __init__(self, encoder: Any, classes: int) -> None:
+    def __init__(self, encoder: Any, classes: int, frozen_layers: int) -> None:
         super().__init__()
         self.encoder = encoder
         # Frozen word vectors halve the optimiser's work, and keep unseen words beside their neighbours.
         self.encoder.get_input_embeddings().requires_grad_(False)
+        if frozen_layers:
+            self.encoder.embeddings.requires_grad_(False)
+            self.encoder.encoder.layer[:frozen_layers].requires_grad_(False)
         self.head = torch.nn.Linear(self.encoder.config.hidden_size, classes)
 
     def logits(
@@ -74,8 +84,16 @@ class _Classifier(torch.nn.Module):
             return self(*map(torch.from_numpy, tensors.values())).numpy()
 
 
-def _batches(encoder: Encoder, examples: Sequence[Example], rng: random.Random) -> list[list[torch.Tensor]]:
-    """Shuffled batches of similar length: inputs, then labels, then weights."""
+def _target(example: Example, classes: int) -> np.ndarray:
+    if example.target:
+        return np.array(example.target)
+    return np.eye(classes)[example.label] * (1 - _SMOOTHING) + _SMOOTHING / classes
+
+
+def _batches(
+    encoder: Encoder, examples: Sequence[Example], classes: int, rng: random.Random
+) -> list[list[torch.Tensor]]:
+    """Shuffled batches of similar length: inputs, then targets, then weights."""
     windows = encoder.windows([example.text for example in examples], [example.side for example in examples])
     # The jitter mixes sources, whose lengths differ, at the price of a little padding.
     windows.sort(key=lambda window: len(window.ids) + 3 * rng.random())
@@ -83,9 +101,11 @@ def _batches(encoder: Encoder, examples: Sequence[Example], rng: random.Random) 
     for start in range(0, len(windows), _BATCH):
         chosen = windows[start : start + _BATCH]
         tensors = encoder.tensors(chosen, max(len(window.ids) for window in chosen))
-        labels = torch.tensor([examples[window.text_index].label for window in chosen])
+        targets = torch.tensor(
+            np.array([_target(examples[window.text_index], classes) for window in chosen], np.float32)
+        )
         weights = torch.tensor([examples[window.text_index].weight for window in chosen])
-        batches.append([*map(torch.from_numpy, tensors.values()), labels, weights])
+        batches.append([*map(torch.from_numpy, tensors.values()), targets, weights])
     rng.shuffle(batches)
     return batches
 
@@ -100,10 +120,8 @@ def _fit(network: _Classifier, epochs: list[list[list[torch.Tensor]]], learning_
     for number, batches in enumerate(epochs, 1):
         total = 0.0
         for batch in progress(batches, f"Epoch {number} of {len(epochs)}"):
-            *inputs, labels, weights = (tensor.to(device) for tensor in batch)
-            losses = torch.nn.functional.cross_entropy(
-                network.logits(*inputs), labels, reduction="none", label_smoothing=0.05
-            )
+            *inputs, targets, weights = (tensor.to(device) for tensor in batch)
+            losses = torch.nn.functional.cross_entropy(network.logits(*inputs), targets, reduction="none")
             loss = (losses * weights).mean()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(learned, 1.0)
@@ -116,25 +134,35 @@ def _fit(network: _Classifier, epochs: list[list[list[torch.Tensor]]], learning_
 
 
 def finetune(
-    draw_epoch: Callable[[random.Random], Sequence[Example]],
+    draw_epoch: Callable[[random.Random, Sequence[Example]], Sequence[Example]],
     validation: Sequence[Example],
     classes: int,
     options: FinetuneOptions,
     seed: int,
     folder: Path,
+    taught: Sequence[Example] = (),
 ) -> Finetuned:
-    """Write a tokenizer and a graph into `folder`. `draw_epoch` may vary the examples between epochs."""
+    """Write a tokenizer and a graph into `folder`.
+
+    `draw_epoch` may vary the examples between epochs, and is given that epoch's share of the `taught` ones.
+    """
+    if not options.epochs and not taught:
+        raise InvalidInput("--set epochs: must be 1 or more, unless there is a teacher with texts to label")
     torch.manual_seed(seed)
     rng = random.Random(seed)
+    depth: dict[str, Any] = {"num_hidden_layers": options.layers} if options.layers else {}
     tokenizer, pretrained = load_pretrained(
-        options.encoder, attn_implementation="eager", attention_probs_dropout_prob=0.0
+        options.encoder, attn_implementation="eager", attention_probs_dropout_prob=0.0, **depth
     )
-    network = _Classifier(pretrained, classes)
+    network = _Classifier(pretrained, classes, options.frozen_layers)
     tokenizer.backend_tokenizer.enable_padding(pad_id=tokenizer.pad_token_id)
     tokenizer.backend_tokenizer.save(str(folder / TOKENIZER), pretty=False)
     encoder = Encoder(folder)
 
-    _fit(network, [_batches(encoder, draw_epoch(rng), rng) for _ in range(options.epochs)], options.learning_rate)
+    shares = [taught[start :: options.teacher_epochs] for start in range(options.teacher_epochs)]
+    for lesson in ([()] * options.epochs, shares if taught else []):
+        if epochs := [_batches(encoder, draw_epoch(rng, share), classes, rng) for share in lesson]:
+            _fit(network, epochs, options.learning_rate)
 
     texts, sides = [example.text for example in validation], [example.side for example in validation]
     sample = encoder.windows(texts[:32], sides[:32])

@@ -11,7 +11,6 @@ from pydantic import BaseModel
 from fourtell.errors import InvalidInput, SetupError
 from fourtell.inference.local import LocalInference
 from fourtell.models.bundle import GRAPH, Manifest
-from fourtell.text.clean import TEXT_VERSION
 from fourtell.text.encoder import TOKENIZER, Encoder
 from fourtell.training.export import export_network
 from fourtell.training.pretrained import load_pretrained
@@ -39,7 +38,7 @@ class _Imported(torch.nn.Module):
         self.model, self._order = model, torch.from_numpy(order)
 
     def forward(self, ids: torch.Tensor, mask: torch.Tensor, types: torch.Tensor) -> torch.Tensor:
-        """It never learned what a second segment means here, so the context or entity is masked out."""
+        """It never learned what a second segment means here, so the context is masked out."""
         theirs = self.model(input_ids=ids, attention_mask=mask * (1 - types)).logits.softmax(-1)
         return (theirs[..., None] * self._order).sum(dim=1)
 
@@ -57,7 +56,13 @@ def _order(names: Sequence[str], labels: Sequence[str], words: Mapping[str, int]
 
 
 def import_classifier(
-    domain: str, source: str, labels: list[str], words: Mapping[str, int], options: ImportOptions, folder: Path
+    domain: str,
+    features_version: int,
+    source: str,
+    labels: list[str],
+    words: Mapping[str, int],
+    options: ImportOptions,
+    folder: Path,
 ) -> Manifest:
     tokenizer, (model, loading) = load_pretrained(
         source,
@@ -91,4 +96,4 @@ def import_classifier(
         "It reads lower-cased text without `context` or `entity`. It is not calibrated, and has no profile for drift.",
     ]
     notes += [f"It never says {label}." for label, outputs in zip(labels, order.T, strict=True) if not outputs.any()]
-    return Manifest(domain=domain, method="imported", features_version=TEXT_VERSION, labels=labels, notes=notes)
+    return Manifest(domain=domain, method="imported", features_version=features_version, labels=labels, notes=notes)
