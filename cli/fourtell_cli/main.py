@@ -6,7 +6,22 @@ import typer
 
 from fourtell.card_numbers import mask
 from fourtell.errors import FourtellError
-from fourtell_cli.commands import card, files, keys, models, ponzi, serve, training, triton, up
+from fourtell_cli.commands import (
+    card,
+    demo,
+    doctor,
+    files,
+    ingest,
+    keys,
+    models,
+    ponzi,
+    sentiment,
+    serve,
+    store,
+    training,
+    triton,
+    up,
+)
 
 app = typer.Typer(
     help="Four self-hosted risk signals: card fraud, Ponzi contracts, market sentiment and sarcasm.",
@@ -15,7 +30,7 @@ app = typer.Typer(
     # A traceback with local variables could show a card number.
     pretty_exceptions_enable=False,
 )
-for group in (up, serve, files, training, models, card, ponzi, keys, triton):
+for group in (up, demo, serve, files, training, models, card, ponzi, ingest, sentiment, keys, store, triton, doctor):
     app.add_typer(group.app)
 
 

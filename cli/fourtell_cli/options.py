@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from fourtell.tables.table import Table
 
 File = Annotated[
-    Path, typer.Argument(exists=True, dir_okay=False, help="CSV, TSV, JSON Lines or Parquet, gzipped or not.")
+    Path,
+    typer.Argument(exists=True, dir_okay=False, help="CSV, TSV, JSON Lines or Parquet, gzipped or not, or a workbook."),
 ]
 ModelPath = Annotated[
     Path | None, typer.Option("--model", metavar="BUNDLE", help="A bundle to use in place of the starter.")

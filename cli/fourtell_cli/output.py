@@ -1,9 +1,11 @@
-"""Results and reports on standard output."""
+"""Results and reports, on standard output or in a file."""
 
 import csv
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import redirect_stdout
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -11,6 +13,8 @@ from google.protobuf.descriptor import Descriptor
 from rich.console import Console
 from rich.table import Table
 
+from fourtell.errors import InvalidInput
+from fourtell.files import staged_file
 from fourtell.tables.scoring import NOT_IN_FILES
 
 Row = Mapping[str, Any]
@@ -23,9 +27,9 @@ def write_jsonl(rows: Iterable[Row]) -> None:
     sys.stdout.buffer.writelines(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in rows)
 
 
-def _columns(reply: Descriptor) -> list[str]:
+def reply_columns(reply: Descriptor) -> list[str]:
     last = ["not_assessed", "error", "model"]
-    return [name for name in reply.fields_by_name if name not in (*NOT_IN_FILES, *last)] + last
+    return [name for name in reply.fields_by_name if name not in (*NOT_IN_FILES, "fallback", *last)] + last
 
 
 def _csv_cell(value: Any) -> Any:
@@ -36,12 +40,25 @@ def _csv_cell(value: Any) -> Any:
     return value
 
 
-def write_csv(rows: Iterable[Row], reply: Descriptor) -> None:
+def write_csv(rows: Iterable[Row], columns: Sequence[str]) -> None:
     """Lists and objects are written as JSON, and text that a spreadsheet would run gets a leading quote."""
-    columns = _columns(reply)
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(columns)
     writer.writerows([_csv_cell(row.get(name)) for name in columns] for row in rows)
+
+
+def write_file(rows: Iterable[Row], columns: Sequence[str], path: Path) -> None:
+    """In the format that its name says. It appears whole, or not at all."""
+    if (suffix := path.suffix.lower()) not in (".csv", ".jsonl", ".parquet"):
+        raise InvalidInput("--out: the name must end in .csv, .jsonl or .parquet")
+    with staged_file(path) as staged:
+        if suffix == ".parquet":
+            import polars as pl
+
+            pl.DataFrame(list(rows), list(columns), infer_schema_length=None).write_parquet(staged)
+            return
+        with staged.open("w", encoding="utf-8", newline="") as file, redirect_stdout(file):
+            write_csv(rows, columns) if suffix == ".csv" else write_jsonl(rows)
 
 
 def _plain(value: Any) -> str:
@@ -58,10 +75,10 @@ def _plain(value: Any) -> str:
     return text if text.isprintable() else repr(text)[1:-1]
 
 
-def write_table(rows: Iterator[Row], reply: Descriptor) -> None:
+def write_table(rows: Iterator[Row], reply: Descriptor, ids: Sequence[str]) -> None:
     """Streams, whatever the file's length. What is not a number or a name goes in the last column."""
     scalars = [field for field in reply.fields if not field.message_type and field.type != field.TYPE_STRING]
-    columns = [field.name for field in scalars if field.name != "policy_version"]
+    columns = [*ids, *(field.name for field in scalars if field.name not in ("policy_version", "fallback"))]
     notes = ["error", "not_assessed", *(field.name for field in reply.fields if field.is_repeated)]
 
     def cells(number: int, row: Row) -> list[str]:

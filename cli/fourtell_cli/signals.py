@@ -52,7 +52,7 @@ def method_module(domain: str, name: str | None) -> Any:
 
 def training_module(name: str) -> Any:
     try:
-        import_module("onnx")
+        import_module("onnxmltools")
         return import_module(name)
     except ModuleNotFoundError as error:
         raise SetupError(f"training needs {error.name}: install Fourtell with its `train` extra") from error

@@ -1,60 +1,45 @@
-"""The HTTP API. It converts and forwards; the services check keys and requests."""
+"""The gateway's routes: the API, its docs, health and the console."""
 
 import asyncio
-import re
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from functools import cache, partial
+from contextlib import asynccontextmanager, suppress
+from functools import cache
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
 from starlette import routing
 from starlette.applications import Starlette
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import FileResponse, RedirectResponse, Response
 from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Receive, Scope, Send
 from swagger_ui_bundle import swagger_ui_path
 
 from fourtell.errors import InvalidInput, NotFound
-from fourtell.messages import error_message, to_json
-from fourtell.rpc.bearer import bearer_key
 from fourtell.settings import Settings
-from fourtell.telemetry.calls import observed_call
+from fourtell.telemetry.calls import ObservedCall
 from fourtell_gateway.backends import Backends
-from fourtell_gateway.bodies import parse, read_body
+from fourtell_gateway.forwarding import Forwarder
 from fourtell_gateway.openapi import openapi_document
 from fourtell_gateway.replies import json_reply, problem_reply
-from fourtell_gateway.routes import Route, all_routes
+from fourtell_gateway.routes import all_routes
 
 _DOCS_PAGE = Path(__file__).with_name("docs.html")
-# A larger body is parsed in a thread, so that small calls do not wait for it.
-_SMALL_BODY = 32_768
+_CONSOLE_HEADERS = {
+    "content-security-policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "cross-origin-opener-policy": "same-origin",
+    "referrer-policy": "no-referrer",
+    "x-content-type-options": "nosniff",
+    "cache-control": "no-cache",
+}
 
 
-def _seconds_allowed(request: Request, settings: Settings) -> float:
-    written = request.headers.get("x-timeout-ms")
-    if written is None:
-        return settings.timeout_seconds
-    if not re.fullmatch(r"[1-9][0-9]{0,6}", written):
-        raise InvalidInput("must be a whole number of milliseconds, from 1 to 9999999", field="X-Timeout-Ms")
-    return int(written) / 1000
-
-
-async def _forward(route: Route, settings: Settings, request: Request) -> Response:
-    with observed_call(f"POST {route.path}", request.headers) as call:
-        key, seconds = bearer_key(request.headers.get("authorization", "")), _seconds_allowed(request, settings)
-        try:
-            body = await read_body(request)
-        except ClientDisconnect:
-            raise InvalidInput("the connection closed before the body had arrived") from None
-        read = partial(parse, body, route.method.input_type)
-        parsed = read() if len(body) <= _SMALL_BODY else await asyncio.to_thread(read)
-        reply = await request.state.backends.call(route, parsed.message, key, seconds)
-        for position, problem in parsed.item_problems.items():
-            reply.results[position].error.CopyFrom(error_message(problem))
-        response = json_reply(to_json(reply))
-    return problem_reply(call.error, call.trace_id) if call.error else response
+class _Console(StaticFiles):
+    def file_response(self, *arguments: Any, **options: Any) -> Response:
+        response = super().file_response(*arguments, **options)
+        response.headers.update(_CONSOLE_HEADERS)
+        return response
 
 
 async def _no_such_route(request: Request, refusal: Any) -> Response:
@@ -64,7 +49,7 @@ async def _no_such_route(request: Request, refusal: Any) -> Response:
         if status == HTTPStatus.NOT_FOUND
         else InvalidInput("this route does not take that method; /docs lists them")
     )
-    with observed_call("no route", request.headers) as call:
+    with ObservedCall("no route", request.headers) as call:
         raise error
     response = problem_reply(error, call.trace_id, status)
     response.headers.update(refusal.headers or {})
@@ -81,22 +66,41 @@ async def _alive(_: Request) -> Response:
     return json_reply({"alive": True})
 
 
-def build_app(settings: Settings) -> Starlette:
+async def _call_api(scope: Scope, receive: Receive, send: Send, route: Any) -> None:
+    headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in reversed(scope["headers"])}
+    # Cancelled means that the caller has left.
+    with suppress(asyncio.CancelledError):
+        response = await scope["state"]["forwarder"].answer(route, headers, receive)
+        await response(scope, receive, send)
+
+
+def build_app(settings: Settings) -> ASGIApp:
     @asynccontextmanager
-    async def lifespan(_: Starlette) -> AsyncIterator[dict[str, Backends]]:
+    async def lifespan(_: Starlette) -> AsyncIterator[dict[str, Any]]:
         backends = Backends(settings)
-        yield {"backends": backends}
+        yield {"backends": backends, "forwarder": Forwarder(settings, backends)}
         await backends.close()
 
-    document = cache(openapi_document)
+    document, api = cache(openapi_document), {route.path: route for route in all_routes()}
     routes = [
-        *(routing.Route(route.path, partial(_forward, route, settings), methods=["POST"]) for route in all_routes()),
+        # Only so that another method is refused with 405: a POST never gets this far.
+        *(routing.Route(path, _alive, methods=["POST"]) for path in api),
         routing.Route("/readyz", _ready),
         routing.Route("/healthz", _alive),
         routing.Route("/openapi.json", lambda _: json_reply(document())),
         routing.Route("/docs", lambda _: FileResponse(_DOCS_PAGE)),
-        routing.Route("/", lambda _: RedirectResponse("docs")),
+        *(routing.Route(path, lambda _: RedirectResponse("console/")) for path in ("/", "/console")),
+        routing.Mount("/console", _Console(directory=Path(__file__).with_name("console"), html=True)),
         routing.Mount("/swagger", StaticFiles(directory=swagger_ui_path)),
     ]
     handlers: Any = dict.fromkeys((404, 405), _no_such_route)
-    return Starlette(routes=routes, lifespan=lifespan, exception_handlers=handlers)
+    pages = Starlette(routes=routes, lifespan=lifespan, exception_handlers=handlers)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        """API calls are found by one look-up, and pass no router or middleware."""
+        if scope.get("method") == "POST" and scope["path"] in api:
+            await _call_api(scope, receive, send, api[scope["path"]])
+        else:
+            await pages(scope, receive, send)
+
+    return app

@@ -6,36 +6,39 @@ from typing import Any
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from fourtell.contract import DOMAINS, message_class
-from fourtell.rpc.channels import CHANNEL_OPTIONS
+from fourtell.contract import DOMAINS, TIMING_KEY, message_class
+from fourtell.rpc.channels import open_channel
 from fourtell.rpc.statuses import from_status
 from fourtell.settings import Settings
 from fourtell.telemetry.tracing import outgoing
-from fourtell_gateway.routes import Route, all_routes
+from fourtell_gateway.routes import all_routes
 
 _HEALTH_SECONDS = 2.0
 
 
 class Backends:
     def __init__(self, settings: Settings) -> None:
-        self._channels = {
-            domain: grpc.aio.insecure_channel(settings.address_of(domain), CHANNEL_OPTIONS) for domain in DOMAINS
-        }
-        self._calls: dict[Route, Any] = {
-            route: self._channels[route.domain].unary_unary(
+        self._channels = {domain: open_channel(settings, settings.address_of(domain), grpc.aio) for domain in DOMAINS}
+        self._calls: dict[tuple[str, str], Any] = {
+            (route.domain, route.method.name): self._channels[route.domain].unary_unary(
                 f"/{route.method.containing_service.full_name}/{route.method.name}",
                 message_class(route.method.input_type).SerializeToString,
                 message_class(route.method.output_type).FromString,
             )
             for route in all_routes()
+            if route.domain in DOMAINS
         }
 
-    async def call(self, route: Route, request: Any, key: str, seconds: float) -> Any:
-        metadata = (("authorization", f"Bearer {key}"), *outgoing().items())
+    async def call(self, key: str, seconds: float, stages: list[str], domain: str, method: str, request: Any) -> Any:
+        """The service's own timings are added to `stages`."""
+        metadata = (("authorization", f"Bearer {key}"), (TIMING_KEY, ""), *outgoing().items())
+        call = self._calls[domain, method](request, metadata=metadata, timeout=seconds)
         try:
-            return await self._calls[route](request, metadata=metadata, timeout=seconds)
+            reply = await call
         except grpc.aio.AioRpcError as failure:
-            raise from_status(failure, route.domain) from None
+            raise from_status(failure, domain) from None
+        stages.extend((await call.trailing_metadata()).get_all(TIMING_KEY))
+        return reply
 
     async def readiness(self) -> dict[str, bool]:
         answers = await asyncio.gather(*map(_is_serving, self._channels.values()))

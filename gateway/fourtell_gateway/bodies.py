@@ -1,11 +1,12 @@
 """HTTP bodies to request messages. In a list of items, one that cannot be read fails alone."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from google.protobuf.descriptor import Descriptor
-from starlette.requests import Request
+from starlette.types import Receive
 
 from fourtell.card_numbers import mask
 from fourtell.contract import MAX_REQUEST_BYTES, message_class, rules_of
@@ -22,15 +23,25 @@ class Parsed:
     item_problems: dict[int, InvalidInput] = field(default_factory=dict)
 
 
-async def read_body(request: Request) -> bytes:
-    too_large = TooLarge(f"the body is over the limit of {MAX_REQUEST_BYTES // 2**20} MiB")
-    if int(request.headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
-        raise too_large
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_REQUEST_BYTES:
-            raise too_large
+def _refuse_over_limit(size: int) -> int:
+    if size > MAX_REQUEST_BYTES:
+        raise TooLarge(f"the body is over the limit of {MAX_REQUEST_BYTES // 2**20} MiB")
+    return size
+
+
+def stated_size(headers: Mapping[str, str]) -> int:
+    """A body that comes in chunks states none, and is reckoned as a large batch."""
+    return _refuse_over_limit(int(headers.get("content-length", 2**20 if "transfer-encoding" in headers else 0)))
+
+
+async def read_body(receive: Receive) -> bytes:
+    body, more = bytearray(), True
+    while more:
+        if (message := await receive())["type"] == "http.disconnect":
+            raise InvalidInput("the connection closed before the body had arrived")
+        body += message.get("body", b"")
+        more = message.get("more_body", False)
+        _refuse_over_limit(len(body))
     return bytes(body)
 
 

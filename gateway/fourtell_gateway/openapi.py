@@ -17,12 +17,10 @@ _PROBLEM = {
         "status": {"type": "integer"},
     },
 }
-_TIMEOUT = {
-    "name": "X-Timeout-Ms",
-    "in": "header",
-    "description": "How long you will wait. Work that is still queued by then is dropped.",
-    "schema": {"type": "integer", "minimum": 1, "maximum": 9_999_999},
-}
+_ABOUT = (
+    "Every call takes an `X-Timeout-Ms` header, from 1 to 9999999: how long you will wait. "
+    "Work that is still queued by then is dropped, and the reply is 504."
+)
 
 
 def _operation(route: Route, schemas: Schemas, comments: dict[str, str]) -> dict[str, Any]:
@@ -34,7 +32,6 @@ def _operation(route: Route, schemas: Schemas, comments: dict[str, str]) -> dict
         "operationId": route.domain + method.name,
         "tags": [route.domain],
         "summary": comments[method.full_name],
-        "parameters": [_TIMEOUT],
         "requestBody": {"required": True, "content": {"application/json": body}},
         "responses": {
             "200": {"description": comments[method.output_type.full_name], "content": answer},
@@ -50,8 +47,10 @@ def openapi_document() -> dict[str, Any]:
     schemas = Schemas(comments)
     return {
         "openapi": "3.0.3",
-        "info": {"title": "Fourtell", "version": version("fourtell")},
-        "tags": [{"name": domain, "description": comments[service_of(domain).full_name]} for domain in DOMAINS],
+        "info": {"title": "Fourtell", "version": version("fourtell"), "description": _ABOUT},
+        "tags": [
+            {"name": domain, "description": comments[service_of(domain).full_name]} for domain in (*DOMAINS, "token")
+        ],
         "paths": {route.path: {"post": _operation(route, schemas, comments)} for route in all_routes()},
         "security": [{"key": []}],
         "components": {

@@ -1,5 +1,6 @@
 """JSON replies, and errors as RFC 9457 problem documents."""
 
+import math
 from http import HTTPStatus
 from typing import Any
 
@@ -10,7 +11,7 @@ from fourtell import errors
 from fourtell.messages import error_message
 
 PROBLEM_TYPE = "application/problem+json"
-STATUSES = {
+STATUSES: dict[type[errors.FourtellError], HTTPStatus] = {
     errors.InvalidInput: HTTPStatus.BAD_REQUEST,
     errors.Unauthenticated: HTTPStatus.UNAUTHORIZED,
     errors.Forbidden: HTTPStatus.FORBIDDEN,
@@ -23,7 +24,6 @@ STATUSES = {
 }
 _EXTRA_HEADERS = {
     HTTPStatus.UNAUTHORIZED: {"www-authenticate": "Bearer"},
-    HTTPStatus.TOO_MANY_REQUESTS: {"retry-after": "1"},
     HTTPStatus.SERVICE_UNAVAILABLE: {"retry-after": "1"},
 }
 
@@ -37,4 +37,5 @@ def problem_reply(error: errors.FourtellError, trace_id: str, status: HTTPStatus
     told = error_message(error)
     problem = {"type": "about:blank", "title": status.phrase, "status": status.value, "detail": told.message}
     problem |= {"reason": told.reason, "trace_id": trace_id} | ({"field": told.field} if told.field else {})
-    return Response(orjson.dumps(problem), status, _EXTRA_HEADERS.get(status), PROBLEM_TYPE)
+    waiting = {"retry-after": str(math.ceil(error.retry_seconds))} if isinstance(error, errors.Overloaded) else None
+    return Response(orjson.dumps(problem), status, waiting or _EXTRA_HEADERS.get(status), PROBLEM_TYPE)

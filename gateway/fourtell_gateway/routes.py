@@ -1,6 +1,7 @@
 """The HTTP route of each unary call in the protos."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from google.protobuf.descriptor import MethodDescriptor
 
@@ -12,13 +13,14 @@ class Route:
     domain: str
     method: MethodDescriptor
 
-    @property
+    @cached_property
     def path(self) -> str:
         return http_path(self.domain, self.method)
 
 
 def all_routes() -> list[Route]:
-    return [
+    across_signals = [Route("token", method) for method in service_of("token").methods]
+    return across_signals + [
         Route(domain, method)
         for domain in DOMAINS
         for method in (*service_of(domain).methods, *REGISTRY.methods)

@@ -4,12 +4,14 @@ import logging
 import math
 import signal
 import socket
+import ssl
 import time
 from types import FrameType
 
 import uvicorn
 
 from fourtell.errors import SetupError
+from fourtell.rpc.tls import server_credentials
 from fourtell.settings import Settings
 from fourtell_gateway.app import build_app
 
@@ -28,6 +30,8 @@ class _Server(uvicorn.Server):
 
 
 def run_gateway(settings: Settings, port: int) -> None:
+    # Refuses half a set of TLS files, with which this would serve in the clear.
+    server_credentials(settings)
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
         listener = socket.create_server((settings.host, port), family=family, backlog=2048)
@@ -40,6 +44,10 @@ def run_gateway(settings: Settings, port: int) -> None:
         server_header=False,
         proxy_headers=False,
         ws="none",
+        ssl_certfile=settings.tls_cert,
+        ssl_keyfile=settings.tls_key,
+        ssl_ca_certs=str(settings.tls_ca) if settings.tls_mutual_http else None,
+        ssl_cert_reqs=ssl.CERT_REQUIRED if settings.tls_mutual_http else ssl.CERT_NONE,
         timeout_keep_alive=75,
         timeout_graceful_shutdown=math.ceil(settings.grace_seconds),
     )

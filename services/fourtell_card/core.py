@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from fourtell.card.v1.card_pb2 import ScoreRequest, ScoreResponse
+from fourtell.card.v1.policy_pb2 import ACTION_REVIEW
 from fourtell.core import Answer, Item, stamp
 from fourtell.errors import FourtellError, InvalidInput
+from fourtell.inference.base import FALLBACK
 from fourtell_card.decisions.judge import Judge
-from fourtell_card.features import Described, known_values
+from fourtell_card.facts import pack_facts
+from fourtell_card.features import Described
 from fourtell_card.hashing import Hasher
 from fourtell_card.ledger import Books, Ledger, Raced, sort_out
 from fourtell_card.payment import Payment, read_payment, stored_request
@@ -43,12 +45,14 @@ class CardCore:
             except InvalidInput as problem:
                 results[position] = problem
         # Each race that is lost leaves one more payment stored, so this ends.
+        given_times = [payment.time for payment in payments.values()]
         while len(results) < len(items):
             with suppress(Raced):
-                decided = self._decide(
-                    [items[at] for at in payments], [replace(payment) for payment in payments.values()]
+                results.update(
+                    zip(payments, self._decide([items[at] for at in payments], list(payments.values())), strict=True)
                 )
-                results.update(zip(payments, decided, strict=True))
+            for payment, time in zip(payments.values(), given_times, strict=True):
+                payment.time, payment.known_time = time, None
         return [results[position] for position in range(len(items))]
 
     def _decide(self, items: list[Item[ScoreRequest]], payments: list[Payment]) -> list[ScoreResponse | FourtellError]:
@@ -75,25 +79,25 @@ class CardCore:
             rows = [
                 row for row, payment in enumerate(payments) if payment.namespace == namespace and not payment.is_refund
             ]
-            part = described.take(np.array(rows, int))
+            part = described if len(rows) == len(payments) else described.take(np.array(rows, int))
             verdicts = self._judge.judge(part, books.rulebook(namespace))
             explain = np.array([items[row].request.explain for row in rows], bool)
+            shared = {"currency": self._judge.recipe.currency, "policy_version": verdicts.policy_version}
+            facts = pack_facts(part, self._judge.recipe.inputs, verdicts.inputs)
             for index, (row, reply) in enumerate(zip(rows, self._judge.replies(verdicts, explain), strict=True)):
-                features = part.named(index)
-                replies[row] = reply | {"features": features} if explain[index] else reply
-                inputs = known_values(self._judge.recipe.inputs, verdicts.inputs[index])
-                details[row] |= {
-                    "features": features,
-                    "inputs": {name: inputs[name] for name in inputs.keys() - features},
-                    "earlier": part.earlier[index].tolist(),
-                    "amount": part.payments.amount.item(index),
-                    "currency": self._judge.recipe.currency,
-                    "merchant": payments[row].merchant,
-                    "policy_version": verdicts.policy_version,
-                }
-        answers = []
+                replies[row] = reply | {"features": part.named(index)} if explain[index] else reply
+                details[row].update(shared, merchant=payments[row].merchant, **facts[index])
+        answers, fallback = [], self.model.inference.name == FALLBACK or None
         for item, payment, reply, detail in zip(items, payments, replies, details, strict=True):
-            response = ScoreResponse(**stamp(self.model, item.caller), **reply)
+            response = ScoreResponse(**stamp(self.model, item.caller), **reply, fallback=fallback)
             payment.decision_id, payment.action = response.decision_id, response.action
-            answers.append(Answer(item.caller, stored_request(item.request, payment), response, detail))
+            answers.append(
+                Answer(
+                    item.caller,
+                    stored_request(item.request, payment),
+                    response,
+                    detail,
+                    payment.key if payment.action == ACTION_REVIEW else "",
+                )
+            )
         return answers

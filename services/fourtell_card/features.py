@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import orjson
 
 from fourtell_card.history import past as facts
 from fourtell_card.history.past import DAYS, RECENT, SETTLED_AGE, WINDOWS, CardPast, Reports
@@ -179,9 +180,13 @@ class Described:
         return known_values(COLUMNS, self.values[row])
 
 
+def shortest(values: np.ndarray) -> list:
+    """In the shortest decimals that give the same float32, so 42.1 is not written as 42.099998. NaN is None."""
+    return orjson.loads(orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY))
+
+
 def known_values(names: Iterable[str], values: np.ndarray) -> dict[str, float]:
-    """In the shortest decimals that give the same float32, so 42.1 is not written as 42.099998."""
-    return {name: float(text) for name, text in zip(names, values.astype(str), strict=True) if text != "nan"}
+    return {name: value for name, value in zip(names, shortest(values), strict=True) if value is not None}
 
 
 def describe(payments: Payments, past: CardPast, reports: Reports) -> Described:

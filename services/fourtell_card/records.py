@@ -1,5 +1,6 @@
 """Card's stored decisions."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
@@ -20,23 +21,28 @@ from fourtell.store.decisions import Decision
 from fourtell.store.hash_key import load_hash_key
 from fourtell_card.decisions.judge import Judge
 from fourtell_card.decisions.policy import Rulebook
-from fourtell_card.features import COLUMNS, FEATURES_VERSION, LABELS, Described
+from fourtell_card.facts import named_facts, unpack_facts
+from fourtell_card.features import FEATURES_VERSION, LABELS, Described
 from fourtell_card.hashing import HASHED, Hasher
+from fourtell_card.history.past import DAYS
 from fourtell_card.payment import as_columns, read_payment
 from fourtell_card.payments import DAY
 from fourtell_card.settings import CardSettings
 from fourtell_card.store import tables
+from fourtell_card.store.forgetting import prune_history
 from fourtell_card.store.labels import labels_of
 from fourtell_card.store.policies import get_policy
 
 
 class CardRecords(Records):
     domain, labels, features_version = "card", LABELS, FEATURES_VERSION
+    cannot_wait = True
 
     def __init__(self, settings: Settings, database: Database) -> None:
         super().__init__(settings, database)
         self.card_settings = load(CardSettings)
         self.settling: int = round(self.card_settings.dispute_days * DAY)
+        self.fewest_days_kept = max(math.ceil(self.card_settings.dispute_days), DAYS) + 1
         self.hasher_for = cache(partial(Hasher, load_hash_key(settings, database)))
         self._rulebook = lru_cache(8)(self._load_rulebook)
 
@@ -69,8 +75,8 @@ class CardRecords(Records):
         columns = replace(
             as_columns([payment], self.card_settings, details["currency"]), amount=np.array([details["amount"]], float)
         )
-        values = np.array([[details["features"].get(name) for name in COLUMNS]], np.float32)
-        return Described(columns, values, np.array([details["earlier"]], np.float32))
+        values, earlier = unpack_facts(details)
+        return Described(columns, values[None], earlier[None])
 
     def _load_rulebook(self, namespace: str, version: int) -> Rulebook:
         with self.database.reading() as connection:
@@ -83,10 +89,7 @@ class CardRecords(Records):
         return Outcome.of_two(LABELS, response.action > ACTION_APPROVE, response.fraud_probability)
 
     def measures(self, decisions: Sequence[Decision]) -> list[dict[str, float]]:
-        return [
-            {SCORE: each.response.fraud_probability} | each.details["features"] | each.details["inputs"]
-            for each in decisions
-        ]
+        return [{SCORE: each.response.fraud_probability} | named_facts(each.details) for each in decisions]
 
     def truths(self, connection: sa.Connection, decisions: Sequence[Decision]) -> list[str | None]:
         histories = labels_of(connection, [decision.details["payment"] for decision in decisions])
@@ -105,6 +108,9 @@ class CardRecords(Records):
         query = sa.select(payments.c.decision_id).join(labels, labels.c.payment == payments.c.payment)
         query = query.where(payments.c.namespace == namespace, payments.c.decision_id.is_not(None))
         return connection.scalars(query.order_by(labels.c.known_time.desc()).limit(limit)).all()
+
+    def prune(self, before: int) -> int:
+        return prune_history(self.database, before)
 
     def decision_of(self, connection: sa.Connection, namespace: str, transaction_id: str) -> str | None:
         return decision_with_key(connection, self.hasher_for(namespace)("payment", transaction_id))

@@ -9,6 +9,7 @@ from fourtell.serving.receipts import receipts
 from fourtell.serving.servicer import Parts, Servicer
 from fourtell_card.core import CardCore
 from fourtell_card.decisions.judge import REFUND, Judge
+from fourtell_card.hashing import HASHED
 from fourtell_card.payment import Payment, read_payment
 from fourtell_card.records import CardRecords
 from fourtell_card.store.as_of import features_as_of
@@ -47,7 +48,11 @@ class CardServicer(Servicer):
 
     def GetDecision(self, request: card.GetDecisionRequest, caller: Caller) -> card.GetDecisionResponse:
         key = self._ledger.hasher_for(caller.namespace)("payment", request.transaction_id)
-        return self._ledger.archive.decision(caller.namespace, key, request.decision_id, explain=True)
+        found = self._ledger.archive.decision(caller.namespace, key, request.decision_id, explain=True)
+        found.history.extend(
+            self._ledger.archive.history(found.payment.card_id.removeprefix(HASHED), found.decision.decision_id)
+        )
+        return found
 
     def GetFeatures(self, request: card.GetFeaturesRequest, caller: Caller) -> card.GetFeaturesResponse:
         payment = read_payment(request.payment, self._ledger.hasher_for(caller.namespace))

@@ -1,15 +1,17 @@
 """Cached features, analysts' verdicts and the code seen at each address. Rows are only ever added."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import sqlalchemy as sa
 
 from fourtell.core import Answer, Caller, now_micros
 from fourtell.models.model import Model
-from fourtell.ponzi.v1.ponzi_pb2 import AnalystVerdict, ContractLabel, GetFeaturesResponse
+from fourtell.ponzi.v1.ponzi_pb2 import VERDICT_PONZI, AnalystVerdict, ContractLabel, GetFeaturesResponse
 from fourtell.store.database import Database, metadata
 from fourtell.store.decisions import insert_answers
+from fourtell.store.reviews import close_reviews
 from fourtell.telemetry.stages import stage
 from fourtell_ponzi.counts import COUNT_NAMES
 from fourtell_ponzi.features import FEATURES_VERSION
@@ -115,7 +117,7 @@ class PonziStore:
                 connection.execute(self._add_profiles, profile_rows)
             if seen:
                 connection.execute(sightings.insert(), seen)
-            insert_answers(connection, model, answers)
+            insert_answers(connection, model, list(map(_for_review, answers)))
 
     def label(self, caller: Caller, labels: Sequence[ContractLabel]) -> list[bool]:
         """For each, whether it changed what stood."""
@@ -131,6 +133,7 @@ class PonziStore:
                     rows.append(key._asdict() | who | {"ponzi": label.ponzi, "note": label.note})
             if rows:
                 connection.execute(verdicts.insert(), rows)
+            close_reviews(connection, caller.namespace, "ponzi", [key.code_hash for key in keys])
         return added
 
     def code_at(self, namespace: str, chain: str, address: str, known_time: int) -> str | None:
@@ -155,6 +158,12 @@ class PonziStore:
             for _, row in _rows(connection, _VERDICTS.where(verdicts.c.known_time <= known_time), [key]):
                 response.analyst_verdict.CopyFrom(_verdict(row))
         return response
+
+
+def _for_review(answer: Answer) -> Answer:
+    """A person confirms the model's accusation once, for all the code's clones."""
+    accused = answer.response.verdict == VERDICT_PONZI and not answer.response.evidence.HasField("analyst_verdict")
+    return replace(answer, review=answer.response.code_hash) if accused else answer
 
 
 def _sighting(answer: Answer, now: int) -> dict[str, object]:

@@ -10,6 +10,8 @@ ALIASES = {
     "time": ("date",),
     "label": ("sentiment",),
     "split": (),
+    "find_entities": (),
+    "explain": (),
 }
 # No digits: published sets number these three classes in different orders.
 LABEL_WORDS = {"negative": 0, "neutral": 1, "positive": 2, "bearish": 0, "bullish": 2}

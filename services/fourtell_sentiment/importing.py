@@ -4,8 +4,10 @@ from fourtell.models.bundle import Manifest
 from fourtell.text.importing import ImportOptions, import_classifier
 from fourtell.training.job import Job
 from fourtell_sentiment.examples import LABEL_WORDS
-from fourtell_sentiment.features import LABELS
+from fourtell_sentiment.features import FEATURES_VERSION, LABELS
 
 
 def import_model(source: str, job: Job) -> Manifest:
-    return import_classifier("sentiment", source, LABELS, LABEL_WORDS, job.options(ImportOptions), job.folder)
+    return import_classifier(
+        "sentiment", FEATURES_VERSION, source, LABELS, LABEL_WORDS, job.options(ImportOptions), job.folder
+    )

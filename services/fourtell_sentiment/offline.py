@@ -9,6 +9,7 @@ from fourtell.core import Core, NoJournal
 from fourtell.evaluation.predictions import Predictions, held_out_rows
 from fourtell.models.model import Model
 from fourtell.sentiment.v1.sentiment_pb2 import ScoreRequest, ScoreResponse
+from fourtell.tables.cells import YES_OR_NO
 from fourtell.tables.scoring import answer_rows, reply_row
 from fourtell.tables.table import Table
 from fourtell.text.predictions import with_texts
@@ -24,8 +25,16 @@ NEEDS = ("sarcasm",)
 
 def _answers(table: Table, model: Model, ask_sarcasm: AskSarcasm | None) -> Iterator[Any]:
     table.require("text")
-    columns = zip(table.text("text"), table.text("entity"), strict=True)
-    requests = (ScoreRequest(text=text, entity=entity) for text, entity in columns)
+    columns = zip(
+        table.text("text"),
+        table.text("entity"),
+        *(table.choices(name, YES_OR_NO) for name in ("find_entities", "explain")),
+        strict=True,
+    )
+    requests = (
+        ScoreRequest(text=text, entity=entity, find_entities=find == 1, explain=explain == 1)
+        for text, entity, find, explain in columns
+    )
     return answer_rows(SentimentCore(model, NoJournal(), ask_sarcasm), table, requests)
 
 

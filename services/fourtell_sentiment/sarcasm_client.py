@@ -9,10 +9,11 @@ import grpc
 
 from fourtell.core import Item
 from fourtell.messages import error_message
-from fourtell.rpc.channels import CHANNEL_OPTIONS
+from fourtell.rpc.channels import open_channel
 from fourtell.rpc.statuses import from_status
 from fourtell.sarcasm.v1.sarcasm_pb2 import ScoreBatchRequest, ScoreRequest, ScoreResponse
 from fourtell.sarcasm.v1.sarcasm_pb2_grpc import SarcasmServiceStub
+from fourtell.settings import Settings
 from fourtell.telemetry.tracing import outgoing
 
 # A silent sarcasm service may use up this much of a caller's time, and sentiment still answers.
@@ -20,14 +21,18 @@ _MAX_SECONDS, _SHARE_OF_DEADLINE = 5.0, 0.7
 
 
 class SarcasmClient:
-    def __init__(self, address: str) -> None:
-        self._stub = SarcasmServiceStub(grpc.insecure_channel(address, CHANNEL_OPTIONS))
+    def __init__(self, settings: Settings) -> None:
+        self._stub = SarcasmServiceStub(open_channel(settings, settings.address_of("sarcasm")))
 
     def ask(self, items: Sequence[Item[ScoreRequest]]) -> Callable[[], list[ScoreResponse]]:
         rows_by_key = defaultdict(list)
         for row, item in enumerate(items):
             rows_by_key[item.caller.key].append(row)
         left = min(item.caller.deadline for item in items) - time.monotonic()
+        # The command line, working on the store, has no key to ask with.
+        unasked = dict.fromkeys(
+            rows_by_key.pop("", ()), ScoreResponse(not_assessed="the sarcasm service was not asked")
+        )
         calls: list[tuple[list[int], Any]] = []
         for key, rows in rows_by_key.items():
             call = self._stub.ScoreBatch.future(
@@ -38,7 +43,7 @@ class SarcasmClient:
             calls.append((rows, call))
 
         def wait() -> list[ScoreResponse]:
-            answers: dict[int, ScoreResponse] = {}
+            answers = dict(unasked)
             for rows, call in calls:
                 try:
                     answers.update(zip(rows, call.result().results, strict=True))

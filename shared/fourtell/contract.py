@@ -19,6 +19,8 @@ REGISTRY = registry_pb2.DESCRIPTOR.services_by_name["RegistryService"]
 
 # The largest request, as an HTTP body or as a gRPC message. Every other limit is in the protos.
 MAX_REQUEST_BYTES = 16 * 2**20
+# A call that has this key in its metadata gets its stages' times back, under the same key.
+TIMING_KEY = "server-timing"
 
 
 def service_of(domain: str) -> ServiceDescriptor:

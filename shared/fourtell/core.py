@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 Request = TypeVar("Request", bound=Message)
 
 DEFAULT_NAMESPACE = "default"
+# For sample traffic, which must never change a model.
+DEMO_NAMESPACE = "demo"
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +35,9 @@ class Caller:
     trace_id: str = ""
     # On the clock of `time.monotonic`.
     deadline: float = math.inf
-    admin: bool = False
+    scopes: frozenset[str] = frozenset()
+    # Milliseconds in each stage, filled in as the call is served.
+    timings: dict[str, float] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +58,8 @@ class Answer:
     response: Any
     # Whatever else went into the answer, as JSON values.
     details: dict[str, Any] = field(default_factory=dict)
+    # If a person should look at it: what their verdict will be about.
+    review: str = ""
 
 
 class Journal(Protocol):

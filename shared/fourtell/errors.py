@@ -7,6 +7,8 @@ class FourtellError(Exception):
     """A failure whose message is written for the user. `reason` is stable, for programs."""
 
     reason = "INTERNAL"
+    # Set by the client.
+    trace_id = ""
 
     def __init__(self, message: str, *, field: str = "") -> None:
         super().__init__(f"{field}: {message}" if field else message)
@@ -39,6 +41,10 @@ class Conflict(FourtellError):
 
 class Overloaded(FourtellError):
     reason = "OVERLOADED"
+
+    def __init__(self, message: str, *, retry_seconds: float = 1.0) -> None:
+        super().__init__(message)
+        self.retry_seconds = retry_seconds
 
 
 class Unavailable(FourtellError):

@@ -25,6 +25,16 @@ def staged_folder(target: Path, *, replace: bool = True) -> Iterator[Path]:
             raise FileExistsError(target) if target.exists() else error from None
 
 
+@contextmanager
+def staged_file(target: Path) -> Iterator[Path]:
+    """A path to write, which takes `target`'s place if the block succeeds."""
+    with tempfile.TemporaryDirectory(prefix=f".{target.name}.", dir=target.absolute().parent) as scratch:
+        yield (staged := Path(scratch, target.name))
+        with staged.open("rb") as file:
+            os.fsync(file.fileno())
+        staged.replace(target)
+
+
 def secret_in(path: Path, prefix: str = "") -> str:
     """The secret in `path`, made if there is none. Processes that race all get the same one."""
     if not path.exists():

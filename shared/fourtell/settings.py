@@ -4,7 +4,16 @@ import os
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic import (
+    Field,
+    FilePath,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from fourtell.contract import DOMAINS
@@ -27,7 +36,20 @@ class Settings(BaseSettings):
     triton_url: str | None = None
     # A model repository that this server polls. Unset, new models are sent to it, which needs its explicit mode.
     triton_repository: Path | None = None
-    # The gateway, for `models` and `replay`. Unset, they work straight on the store.
+    # Each Triton replica has `fourtell triton repository --follow` beside it, and is only waited for.
+    triton_follows: bool = False
+    # Triton has a GPU: networks run there, and text models in half precision.
+    triton_gpu: bool = False
+    # With these, every hop is TLS. One certificate serves this process as a server and as a client.
+    tls_cert: FilePath | None = None
+    tls_key: FilePath | None = None
+    tls_ca: FilePath | None = None
+    # Whether callers must show a certificate from that authority: to the services, and to the gateway.
+    tls_mutual: bool = False
+    tls_mutual_http: bool = False
+    # A link to the operator's tracing tool, with {trace_id} in it, for the console.
+    trace_url: str = Field("", pattern=r"^(https?://.*\{trace_id\}.*)?$")
+    # The gateway, for the commands that can go through it. Unset, they work straight on the store.
     url: str | None = None
     # A key that servers add to the store when they start, and that commands send.
     api_key: SecretStr | None = None
@@ -42,6 +64,8 @@ class Settings(BaseSettings):
     # After SIGTERM: how long to go on taking calls while not ready, then how long running calls may take.
     drain_seconds: float = Field(0.0, ge=0)
     grace_seconds: PositiveFloat = 10.0
+    # Connections are retired at this age, which makes clients look for new replicas.
+    connection_seconds: PositiveFloat = 60.0
     # How often the drift and quality metrics are worked out.
     quality_seconds: PositiveFloat = 60.0
     # Threads for in-process inference.
@@ -57,6 +81,18 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
+
+    @model_validator(mode="after")
+    def _whole_tls(self) -> "Settings":
+        if bool(self.tls_cert) != bool(self.tls_key):
+            raise SetupError("FOURTELL_TLS_CERT and FOURTELL_TLS_KEY go together")
+        if (self.tls_mutual or self.tls_mutual_http) and not (self.tls_ca and self.tls_cert):
+            raise SetupError("mutual TLS needs FOURTELL_TLS_CA, FOURTELL_TLS_CERT and FOURTELL_TLS_KEY")
+        return self
+
+    @property
+    def uses_tls(self) -> bool:
+        return bool(self.tls_cert or self.tls_ca)
 
     def address_of(self, domain: str) -> str:
         """`FOURTELL_CARD_ADDRESS` and the like: where another process finds that service."""

@@ -31,7 +31,7 @@ def test_a_releases_database_and_bundle_still_work(release, tmp_path, monkeypatc
     assert [row["role"] for row in report("models", "list", "card")["models"]] == ["active"]
 
     card = Card(database := open_database(Settings()), home / "bundle")
-    assert Keys(database).find(KEY).admin
+    assert Keys(database).find(KEY).scopes == {"admin"}
     assert card.score(**sent[0]).decision_id == replies[0]["decision_id"]
     features = card.score().features
     assert (features["card_count_30d"], features["card_sum_30d"], features["merchant_frauds"]) == (3, 60, 1)

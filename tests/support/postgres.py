@@ -8,6 +8,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 import psycopg
 
 from tests.support.needs import needs
@@ -40,6 +41,14 @@ class Postgres:
 
     def stop(self):
         self._run("pg_ctl", "--wait", "--mode=fast", "stop")
+
+    def processes(self):
+        server = psutil.Process(int((self._folder / "data/postmaster.pid").read_text().split()[0]))
+        return [server, *server.children()]
+
+    def crash(self):
+        """It writes nothing more, and must recover from its log."""
+        self._run("pg_ctl", "--wait", "--mode=immediate", "stop")
 
     def _url(self, name):
         return f"postgresql://fourtell@127.0.0.1:{self._port}/{name}"

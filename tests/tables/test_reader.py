@@ -84,7 +84,7 @@ def test_numbers_in_the_usual_spellings(tmp_path, cells, numbers):
         ('amount\n"1,234"\n', "decimal mark or a thousands mark"),
         ("amount,amount\n1,2\n", "two columns"),
         ('text\n"never closed\n', "quotation mark"),
-        ("text\ncafé\n".encode("cp1252"), "not UTF-8"),
+        ("text\ncafé\n".encode("cp1252"), "save it as UTF-8"),
         ("text\n", "no rows"),
     ],
 )

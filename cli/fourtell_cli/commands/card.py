@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fourtell.errors import InvalidInput
+from fourtell.errors import InvalidInput, NotFound
 from fourtell.settings import Settings, load
 from fourtell_card.settings import LABEL_DELAY_DAYS
 from fourtell_cli import options
@@ -117,6 +117,25 @@ def label(file: options.File, mapped: options.Mapped = None, namespace: options.
 
     table = read_table(file, LABEL_ALIASES, Columns(options.pairs("--map", mapped)))
     write_report(import_labels(_on_the_store()[0], table, namespace), as_json=False)
+
+
+@card.command()
+def erase(namespace: options.Namespace = "default") -> None:
+    """Delete one card's payments, decisions and labels. Its id is read from standard input, to keep it out of logs."""
+    import sys
+
+    from fourtell.store.schema import open_database
+    from fourtell_card.records import CardRecords
+    from fourtell_card.store.forgetting import erase_card
+
+    if not (
+        card_id := (typer.prompt("Card id", hide_input=True) if sys.stdin.isatty() else sys.stdin.readline()).strip()
+    ):
+        raise InvalidInput("give the card's id on standard input")
+    records = CardRecords(settings := load(Settings), open_database(settings))
+    if not (erased := erase_card(records.database, records.hasher_for(namespace), card_id)):
+        raise NotFound(f"the namespace `{namespace}` has no payment by that card")
+    print(f"Erased {erased:,} payments, with their decisions and labels.")
 
 
 @card.command("set-policy")

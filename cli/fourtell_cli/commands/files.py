@@ -33,20 +33,33 @@ def score(
     file: File,
     model: ModelPath = None,
     output_format: Annotated[Literal["table", "csv", "jsonl"], typer.Option("--format")] = "table",
+    out: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="A .csv, .jsonl or .parquet file, written whole or not at all.")
+    ] = None,
     mapped: Mapped = None,
 ) -> None:
     """Write one result for each row of a file, in order. A bad row's result is an error."""
+    from fourtell.tables.scoring import with_ids
     from fourtell_cli import output
 
+    if out and out.exists() and out.samefile(file):
+        raise InvalidInput("--out: that is the input")
     offline, reply = part(domain, "offline"), service_of(domain).methods_by_name["Score"].output_type
     others = [part(other, "offline").core(local_model(other)) for other in getattr(offline, "NEEDS", ())]
-    rows = _noting_failures(offline.score(table_for(domain, file, mapped), local_model(domain, model), *others))
-    if output_format == "jsonl":
+    id_columns, ids = with_ids(table := table_for(domain, file, mapped))
+    results = _noting_failures(offline.score(table, local_model(domain, model), *others))
+    rows, columns = (
+        (own | row for row, own in zip(results, ids, strict=False)),
+        id_columns + output.reply_columns(reply),
+    )
+    if out:
+        output.write_file(rows, columns, out)
+    elif output_format == "jsonl":
         output.write_jsonl(rows)
     elif output_format == "csv":
-        output.write_csv(rows, reply)
+        output.write_csv(rows, columns)
     else:
-        output.write_table(rows, reply)
+        output.write_table(rows, reply, id_columns[:1])
 
 
 @app.command()

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from fourtell.scopes import ADMIN, DEFAULT_SCOPES, parse_scopes
 from fourtell.settings import Settings, load
 from fourtell_cli.options import Namespace
 
@@ -24,10 +25,21 @@ def _keys() -> "Keys":
 def create(
     name: str,
     namespace: Namespace = "default",
-    admin: Annotated[bool, typer.Option("--admin", help="It may also change models.")] = False,
+    admin: Annotated[bool, typer.Option("--admin", help="The same as --scope admin, which may do everything.")] = False,
+    scopes: Annotated[
+        list[str] | None,
+        typer.Option("--scope", help="score, score:DOMAIN, label, read or admin. Omitted, all but admin."),
+    ] = None,
+    rate: Annotated[
+        float | None, typer.Option(min=0.001, max=1e9, help="Items a second, for each replica. Omitted, no limit.")
+    ] = None,
 ) -> None:
     """Print a new key. Only its digest is stored, so it cannot be shown again."""
-    print(_keys().create(name, namespace, admin=admin))
+    print(
+        _keys().create(
+            name, namespace, parse_scopes([*(scopes or ()), *([ADMIN] if admin else ())]) or DEFAULT_SCOPES, rate
+        )
+    )
 
 
 @app.command("list")
@@ -40,7 +52,8 @@ def list_keys() -> None:
             "id": key.id,
             "namespace": key.namespace,
             "name": key.name,
-            "admin": key.admin,
+            "scopes": key.scopes,
+            "rate": key.rate and f"{key.rate:g}",
             "state": "revoked" if key.revoke_time else "active",
         }
         for key in _keys().all()

@@ -19,9 +19,10 @@ app.add_typer(models)
 
 
 def _call(domain: str, method: str, namespace: str = "default", **fields: Any) -> dict[str, Any]:
-    from fourtell_cli.registry import call
+    from fourtell_cli.calls import Calls
 
-    return call(str(domain), method, namespace, **fields)
+    with Calls(domain, namespace) as calls:
+        return calls(method, **fields)
 
 
 def _show(report: dict[str, Any], output_format: str) -> None:

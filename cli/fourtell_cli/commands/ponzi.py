@@ -7,6 +7,7 @@ import typer
 from fourtell.settings import Settings, load
 from fourtell_cli.options import ModelPath, Namespace
 from fourtell_cli.signals import local_model
+from fourtell_cli.stopping import stop_on_signals
 
 app = typer.Typer()
 
@@ -22,8 +23,6 @@ def watch(
     model: ModelPath = None,
 ) -> None:
     """Score each new or upgraded contract on a chain, print it as JSON, and post Ponzi alerts to a webhook."""
-    import signal
-    import threading
 
     import orjson
 
@@ -41,7 +40,4 @@ def watch(
     if once:
         watcher.catch_up(from_block)
         return
-    stop = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
-    watcher.run(from_block, ponzi.poll_seconds, stop)
+    watcher.run(from_block, ponzi.poll_seconds, stop_on_signals())

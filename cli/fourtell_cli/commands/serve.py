@@ -27,6 +27,9 @@ def serve(
     metrics_port: Annotated[
         int | None, typer.Option(min=0, max=65535, help="Omitted, 1000 above the port. 0 is any free one.")
     ] = None,
+    health_port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="A service's gRPC health alone, without TLS.")
+    ] = None,
     model: ModelPath = None,
 ) -> None:
     """Run one service, or the gateway, until SIGTERM."""
@@ -35,11 +38,12 @@ def serve(
     # XGBoost imports scikit-learn if it can, which serving never uses: 57 MB and most of the start-up time.
     sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
 
+    from fourtell.rpc.tls import check_tls
     from fourtell.telemetry.logs import start_logs
     from fourtell.telemetry.metrics import serve_metrics
     from fourtell.telemetry.tracing import start_tracing
 
-    settings = load(Settings)
+    check_tls(settings := load(Settings))
     port = port or (HTTP_PORT if process == "gateway" else FIRST_GRPC_PORT + DOMAINS.index(process))
     start_logs(process.value, settings.log_level)
     start_tracing(process.value)
@@ -52,5 +56,10 @@ def serve(
         from fourtell.serving.server import run_service
 
         run_service(
-            bundle_for(process.value, model), part(process, "service").build, records_class(process), settings, port
+            bundle_for(process.value, model),
+            part(process, "service").build,
+            records_class(process),
+            settings,
+            port,
+            health_port,
         )

@@ -19,6 +19,8 @@ import typer
 from fourtell.contract import DOMAINS
 from fourtell.errors import SetupError
 from fourtell.files import secret_in
+from fourtell.rpc.tls import check_tls, client_context
+from fourtell.scopes import ADMIN
 from fourtell.settings import FIRST_GRPC_PORT, HTTP_PORT, Settings, load
 from fourtell_cli.signals import bundle_for
 from fourtell_cli.stack.children import LOOPBACK, Children, free_ports, require_free
@@ -39,11 +41,12 @@ def up(
         int, typer.Option(min=1, max=65536 - len(DOMAINS), help="Card's; ponzi, sentiment and sarcasm follow.")
     ] = FIRST_GRPC_PORT,
     triton: Annotated[bool, typer.Option("--triton", help="Run the models on a real Triton server.")] = False,
+    adapt: Annotated[bool, typer.Option("--adapt", help="Also run `fourtell adapt`.")] = False,
 ) -> None:
     """Run the four services and the gateway until Ctrl-C or SIGTERM."""
     if home:
         os.environ["FOURTELL_HOME"] = str(home)
-    settings = load(Settings)
+    check_tls(settings := load(Settings))
     if triton and settings.triton_url:
         raise SetupError("--triton starts a server, and FOURTELL_TRITON_URL names another: use one of them")
     ports = {domain: grpc_port + offset for offset, domain in enumerate(DOMAINS)}
@@ -71,11 +74,13 @@ def up(
         for name in (*reversed(DOMAINS), "gateway"):
             serve = ["serve", name, f"--port={ports[name]}", f"--metrics-port={metrics[name]}"]
             children.start(name, [sys.executable, "-P", "-m", "fourtell_cli", *serve], os.environ | shared)
+        if adapt:
+            children.start("adapt", [sys.executable, "-P", "-m", "fourtell_cli", "adapt"], os.environ | shared)
         targets = [
             {"targets": [f"{LOOPBACK}:{number}"], "labels": {"process": name}} for name, number in metrics.items()
         ]
         (settings.home / "metrics-targets.json").write_text(json.dumps(targets))
-        children.wait_until(_answers(f"http://{LOOPBACK}:{port}/readyz", "the services"))
+        children.wait_until(_answers(f"{_url(settings, port)}/readyz", "the services", settings))
         _greet(settings, ports, metrics, shared.get("FOURTELL_TRITON_URL", settings.triton_url), key_in_shell)
         children.wait_until(lambda: False, poll_seconds=0.25)
 
@@ -89,7 +94,7 @@ def _prepare_store(settings: Settings) -> str:
     database = open_database(settings)
     path = settings.home / "api.key"
     if not settings.api_key:
-        Keys(database).add(secret_in(path, KEY_PREFIX), path.name, admin=True)
+        Keys(database).add(secret_in(path, KEY_PREFIX), path.name, scopes=[ADMIN])
     database.engine.dispose()
     return "$FOURTELL_API_KEY" if settings.api_key else f"$(cat {shlex.quote(str(path))})"
 
@@ -97,24 +102,32 @@ def _prepare_store(settings: Settings) -> str:
 def _start_triton(
     settings: Settings, children: Children, cleanup: ExitStack, taken: list[int]
 ) -> tuple[Path, int, int]:
-    from fourtell.inference.repository import write_repository
-    from fourtell_cli.stack.triton import LocalTriton
+    from fourtell.inference.repository import Served, write_repository
+    from fourtell_cli.stack.triton import LocalTriton, tls_options
 
     server = LocalTriton(settings.home)
     server.install()
     repository = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="models-", dir=server.folder)))
-    write_repository([bundle_for(domain) for domain in DOMAINS], repository)
+    write_repository([Served(bundle_for(domain)) for domain in DOMAINS], repository)
     port, metrics_port = free_ports(2, taken)
     with (server.folder / "server.log").open("wb") as log:
-        children.start("triton", server.command(repository, port, metrics_port), server.variables(), log)
+        children.start(
+            "triton", server.command(repository, port, metrics_port) + tls_options(settings), server.variables(), log
+        )
     # Triton opens its ports once the models have loaded.
-    children.wait_until(_answers(f"http://{LOOPBACK}:{metrics_port}/metrics", "Triton"))
+    children.wait_until(_answers(f"http://{LOOPBACK}:{metrics_port}/metrics", "Triton", settings))
     return repository, port, metrics_port
 
 
-def _answers(url: str, what: str) -> Callable[[], bool]:
+def _url(settings: Settings, port: int) -> str:
+    return f"{'https' if settings.uses_tls else 'http'}://{LOOPBACK}:{port}"
+
+
+def _answers(url: str, what: str, settings: Settings) -> Callable[[], bool]:
     deadline = time.monotonic() + _START_SECONDS
-    without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    without_proxy = urllib.request.build_opener(
+        urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=client_context(settings))
+    )
 
     def check() -> bool:
         try:
@@ -131,7 +144,7 @@ def _answers(url: str, what: str) -> Callable[[], bool]:
 def _greet(
     settings: Settings, ports: dict[str, int], metrics: dict[str, int], triton_url: str | None, key: str
 ) -> None:
-    url = f"http://{LOOPBACK}:{ports['gateway']}"
+    url = _url(settings, ports["gateway"])
     lines = ["", "Fourtell is ready. Ctrl-C stops it.", ""]
     for name in ("gateway", *DOMAINS):
         address = url if name == "gateway" else f"gRPC {LOOPBACK}:{ports[name]}"
@@ -139,6 +152,7 @@ def _greet(
     lines += [
         f"  inference  {f'Triton at {triton_url}' if triton_url else 'in process'}",
         f"  home       {settings.home}",
+        f"  console    {url}/console/  (sign in with {key})",
         f"  API docs   {url}/docs",
         "",
         f"""curl {url}/v1/card/score -H "Authorization: Bearer {key}" -d '{_EXAMPLE}'""",

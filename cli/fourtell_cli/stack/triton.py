@@ -11,6 +11,7 @@ from pathlib import Path
 
 from fourtell.errors import SetupError
 from fourtell.progress import note
+from fourtell.settings import Settings
 from fourtell.telemetry.tracing import otlp_http_url
 from fourtell_cli.stack.children import LOOPBACK
 
@@ -19,6 +20,19 @@ _SERVER = "nvidia-pytriton==0.7.0"
 # With numpy 2 the Python backend returns empty tensors.
 _BACKEND_NEEDS = ("numpy==1.26.4", "onnxruntime==1.32.0")
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+
+
+def tls_options(settings: Settings) -> list[str]:
+    if not settings.tls_cert:
+        return []
+    options = [
+        "--grpc-use-ssl=true",
+        f"--grpc-server-cert={settings.tls_cert}",
+        f"--grpc-server-key={settings.tls_key}",
+    ]
+    return options + (
+        ["--grpc-use-ssl-mutual=true", f"--grpc-root-cert={settings.tls_ca}"] if settings.tls_mutual else []
+    )
 
 
 class LocalTriton:

@@ -6,17 +6,20 @@ training. A burst of fraud is a row of payments that each look a little wrong, w
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import orjson
 
-from fourtell_card.features import Described
+from fourtell_card.features import COLUMNS, Described
 from fourtell_card.history.past import RECENT
 from fourtell_card.payments import HOUR, SECOND, tags
 
 LOOKS_FILE = "looks.json"
 UNKNOWN_HOUR = 24
+_AMOUNTS = [COLUMNS["amount"], *(COLUMNS[f"amount_before_{back}"] for back in range(1, RECENT + 1))]
+_SECONDS = [COLUMNS[f"seconds_since_{back}"] for back in range(1, RECENT + 1)]
 _RECENT = "RECENT_PAYMENTS"
 _AS_RISKY = "looked {:lift} times as risky as the average"
 # Each input's reason code and sentence.
@@ -54,17 +57,20 @@ class Looks:
         }
         (folder / LOOKS_FILE).write_bytes(orjson.dumps(saved))
 
+    @cached_property
+    def _sorted_tags(self) -> tuple[np.ndarray, np.ndarray]:
+        """With one that no category has, so that the list is never empty."""
+        return np.unique(np.append(tags(self.categories), np.float32(-1)), return_index=True)
+
     def cells(self, category_tags: np.ndarray, hours: np.ndarray, amounts: np.ndarray) -> tuple[np.ndarray, ...]:
-        category = np.full(category_tags.shape, len(self.categories))
-        for number, tag in enumerate(tags(self.categories)):
-            category[category_tags == tag] = number
-        hour = np.nan_to_num(hours, nan=UNKNOWN_HOUR).astype(int)
+        known, numbers = self._sorted_tags
+        place = np.minimum(np.searchsorted(known, category_tags), len(known) - 1)
+        category = np.where(known[place] == category_tags, numbers[place], len(self.categories))
+        hour = np.fmin(hours, UNKNOWN_HOUR).astype(int)
         return category, hour, np.searchsorted(self.amount_edges, amounts)
 
     def inputs(self, described: Described) -> dict[str, np.ndarray]:
-        backs = range(1, RECENT + 1)
-        amounts = np.column_stack([described["amount"], *(described[f"amount_before_{back}"] for back in backs)])
-        seconds = np.column_stack([described[f"seconds_since_{back}"] for back in backs])
+        amounts, seconds = described.values[:, _AMOUNTS], described.values[:, _SECONDS]
         categories = np.column_stack([tags(described.payments.category), described.earlier[..., 0]])
         hours = np.column_stack([described["hour"], described.earlier[..., 1]])
         looks = np.where(np.isnan(amounts), np.nan, self.table[self.cells(categories, hours, amounts)])

@@ -47,6 +47,9 @@ class InputBuilder:
         self._places = {
             name: {value: place for place, value in enumerate(values)} for name, values in recipe.vocabularies.items()
         }
+        self._feature_columns = np.flatnonzero([name in COLUMNS for name in recipe.inputs])
+        self._features = np.array([COLUMNS[name] for name in recipe.inputs if name in COLUMNS], int)
+        self._others = [(column, name) for column, name in enumerate(recipe.inputs) if name not in COLUMNS]
         self.number_attributes = [
             name.removeprefix(ATTRIBUTE)
             for name in recipe.inputs
@@ -64,9 +67,10 @@ class InputBuilder:
         looks = self._looks.inputs(described) if self._looks else {}
         matrix = np.empty((len(described), len(self._recipe.inputs)), np.float32)
         lacking = np.zeros(len(described))
-        for column, name in enumerate(self._recipe.inputs):
-            if name in COLUMNS or name in looks:
-                matrix[:, column] = looks[name] if name in looks else described[name]
+        matrix[:, self._feature_columns] = described.values[:, self._features]
+        for column, name in self._others:
+            if name in looks:
+                matrix[:, column] = looks[name]
                 continue
             if name in self._places:
                 texts = given_texts(described.payments, name)

@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
-from fourtell.card.v1.card_pb2 import GetDecisionResponse, ScoreRequest, ScoreResponse
+from fourtell.card.v1.card_pb2 import GetDecisionResponse, PastPayment, ScoreRequest, ScoreResponse
 from fourtell.errors import NotFound
 from fourtell.lifecycle.shelf import Shelf
 from fourtell.store.decisions import Decision, load_decisions
 from fourtell_card.records import CardRecords, decision_with_key
 from fourtell_card.store.labels import labels_of
+from fourtell_card.store.tables import payments
+
+_HISTORY_SHOWN = 20
 
 
 class Archive:
@@ -34,6 +37,27 @@ class Archive:
             found.decision.features.update(explained.features)
             found.decision.ClearField("reasons")
             found.decision.reasons.extend(explained.reasons)
+        return found
+
+    def history(self, card: str, decision_id: str) -> list[PastPayment]:
+        latest = payments.select().filter_by(card=card).order_by(payments.c.time.desc(), payments.c.arrival.desc())
+        with self._records.database.reading() as connection:
+            rows = connection.execute(latest.limit(_HISTORY_SHOWN + 1)).all() if card else []
+            labels = labels_of(connection, [row.payment for row in rows])
+        found = []
+        for row in [row for row in rows if row.decision_id != decision_id][:_HISTORY_SHOWN]:
+            fraud = labels[row.payment][-1][2] if labels[row.payment] else None
+            found.append(
+                PastPayment(
+                    amount=row.amount,
+                    currency=row.currency,
+                    merchant=row.merchant_name,
+                    category=row.category,
+                    action=row.action or None,
+                    fraud=fraud,
+                )
+            )
+            found[-1].time.FromMicroseconds(row.time)
         return found
 
     def _explained(self, decision: Decision) -> ScoreResponse:

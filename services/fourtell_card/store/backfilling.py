@@ -1,5 +1,6 @@
 """Past payments and their labels from a file into the store. The file is checked whole before any of it is written."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -61,9 +62,10 @@ def _in_chunks(
         with ledger.database.reading() as connection:
             stored = stored_payments(connection, chunk)
         for payment in chunk:
-            if (earlier := stored.get(payment.key)) and (earlier.card, earlier.amount) == (
-                payment.card,
-                payment.amount,
+            if (
+                (earlier := stored.get(payment.key))
+                and earlier.card == payment.card
+                and math.isclose(earlier.amount, payment.amount, rel_tol=1e-13)
             ):
                 payment.fingerprint = earlier.fingerprint
         yield start, chunk, sort_out(chunk, stored)

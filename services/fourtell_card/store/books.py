@@ -8,13 +8,14 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from operator import attrgetter
 
 import numpy as np
 import sqlalchemy as sa
 
 from fourtell.core import Answer, now_micros
 from fourtell.models.model import Model
-from fourtell.store.bulk import insert_rows, look_up_each
+from fourtell.store.bulk import TAKEN, insert_rows, look_up_each
 from fourtell.store.decisions import insert_answers
 from fourtell.telemetry.stages import stage
 from fourtell_card.decisions.policy import Rulebook
@@ -37,6 +38,7 @@ _COPIED = (
     *("namespace", "fingerprint", "card", "merchant", "merchant_name", "category", "currency", "time_zone", "time"),
     *("known_time", "amount", "latitude", "longitude", "attributes", "decision_id", "action"),
 )
+_copied_from = attrgetter(*_COPIED)
 
 
 @dataclass
@@ -57,8 +59,8 @@ _REPLACE_HEAD = "ON CONFLICT (card) DO UPDATE SET " + ", ".join(
 
 
 def lock_heads(connection: sa.Connection, cards: Iterable[str]) -> None:
-    """The conflict clause locks a row that exists, without writing to it."""
-    rows = [asdict(_Head(card)) for card in sorted(cards)]
+    """The conflict clause locks a row that exists, without writing to it. On SQLite a writer is already alone."""
+    rows = [vars(_Head(card)) for card in sorted(cards)] if connection.dialect.name != "sqlite" else []
     insert_rows(connection, tables.heads, rows, "ON CONFLICT (card) DO UPDATE SET payments = 0 WHERE false")
 
 
@@ -96,6 +98,8 @@ class SqlBooks:
             currency,
             rulebook_of,
         )
+        # The new payments as columns, once they have been described.
+        self._described: Payments | None = None
         self._attributes = {"db.system.name": connection.dialect.name}
         cards = {payment.card for payment in payments} - {""}
         with stage("sql.lock", self._attributes):
@@ -103,8 +107,8 @@ class SqlBooks:
             heads = [_Head(*facts) for _, *facts in look_up_each(connection, _HEAD, [{"card": card} for card in cards])]
             self.stored = stored_payments(connection, payments)
             self._firsts = first_times(connection, payments)
-        self._heads = {head.card: head for head in heads}
-        for head in heads:
+        self._heads = {card: _Head(card) for card in cards} | {head.card: head for head in heads}
+        for head in self._heads.values():
             if head.payments and head.currency != currency:
                 reconvert(connection, head.card, settings, currency)
                 ((_, head.priced, head.thousandths),) = totals_at(connection, [(head.card, _FOR_EVER)]).tolist()
@@ -128,7 +132,8 @@ class SqlBooks:
                 for whole, part in zip((past, reports), others, strict=True):
                     for name, values in vars(part).items():
                         getattr(whole, name)[row] = values[0]
-        _add_batch_mates(columns.take(slice(len(new))), past, reports)
+        self._described = columns.take(slice(len(new))) if undecided else columns
+        _add_batch_mates(self._described, past, reports)
         return describe(columns, past, reports)
 
     def commit(
@@ -148,7 +153,7 @@ class SqlBooks:
 
     def add(self, new: Sequence[Payment]) -> None:
         self._give_times(new)
-        columns = as_columns(new, self._settings, self._currency)
+        columns = self._described if self._described is not None else as_columns(new, self._settings, self._currency)
         rows = []
         late: dict[str, int] = {}
         for payment, amount, whole, hour in zip(
@@ -167,10 +172,11 @@ class SqlBooks:
                 "running_priced": head.priced,
                 "running_thousandths": head.thousandths,
             }
-            rows.append(row | {name: getattr(payment, name) for name in _COPIED})
+            row.update(zip(_COPIED, _copied_from(payment), strict=True))
+            rows.append(row)
         try:
             insert_rows(self._connection, tables.payments, sorted(rows, key=lambda row: row["payment"]))
-        except sa.exc.IntegrityError:
+        except TAKEN:
             raise Raced from None
         for card, from_time in late.items():
             retotal(self._connection, card, from_time)
@@ -186,20 +192,22 @@ class SqlBooks:
             payment.time = payment.known_time if payment.time is None else payment.time
 
     def _add_firsts(self, new: Sequence[Payment]) -> None:
-        earlier: dict[str, int] = {}
+        earlier: dict[str, Payment] = {}
         for payment in new:
             for place in filter(None, payment.places):
-                if payment.time < earlier.get(place, self._firsts.get(place, _FOR_EVER)):
-                    earlier[place] = payment.time
-        rows = [{"place": place, "time": time} for place, time in earlier.items()]
+                if payment.time < (earlier[place].time if place in earlier else self._firsts.get(place, _FOR_EVER)):
+                    earlier[place] = payment
+        rows = [{"place": place, "time": first.time, "card": first.card} for place, first in earlier.items()]
         insert_rows(self._connection, tables.firsts, rows, "ON CONFLICT (place) DO UPDATE SET time = excluded.time")
 
 
 def _add_batch_mates(new: Payments, past: CardPast, reports: Reports) -> None:
     """Each new payment also sees those before it in its batch. Most batches have nothing to add."""
     if len(set(new.card)) < len(new):
-        for rows, among_mates in card_pasts(new):
-            past.add(rows, among_mates)
+        times_seen = Counter(new.card)
+        repeated = np.flatnonzero([times_seen[card] > 1 for card in new.card])
+        for rows, among_mates in card_pasts(new.take(repeated)):
+            past.add(repeated[rows], among_mates)
     if len(new) and np.ptp(new.time // DAY) >= SETTLED_AGE:
         settled = ReportIndex(new, LabelChanges.none()).reports(np.arange(len(new)))
         reports.merchant_payments[: len(new)] += settled.merchant_payments

@@ -10,6 +10,7 @@ from fourtell.core import now_micros
 from fourtell.errors import NotFound
 from fourtell.store.bulk import insert_rows, look_up_each
 from fourtell.store.decisions import load_decisions
+from fourtell.store.reviews import close_reviews
 from fourtell_card.hashing import Hasher
 from fourtell_card.payments import DAY
 from fourtell_card.store import tables
@@ -68,6 +69,7 @@ def attach(connection: sa.Connection, hasher: Hasher, author: str, labels: Seque
             rows.append(vars(label) | {"revision": revision, "author": author, "known_time": known_time})
     insert_rows(connection, tables.labels, rows)
     add_to_days(connection, "frauds", frauds)
+    close_reviews(connection, hasher.namespace, "card", keys)
     return results
 
 

@@ -7,16 +7,17 @@ import sqlalchemy as sa
 from fourtell.card.v1.policy_pb2 import GetPolicyResponse, Policy
 from fourtell.core import now_micros
 from fourtell.errors import NotFound
+from fourtell.store.bulk import look_up_each
 from fourtell_card.decisions.policy import BUILT_IN, Rulebook, check_policy, storable
 from fourtell_card.hashing import Hasher
 from fourtell_card.store.books import lock_heads
 from fourtell_card.store.tables import policies
 
-_LATEST = sa.select(sa.func.max(policies.c.version)).where(policies.c.namespace == sa.bindparam("namespace"))
+_LATEST = "SELECT version FROM card_policies WHERE namespace = :namespace ORDER BY version DESC LIMIT 1"
 
 
 def _latest_version(connection: sa.Connection, namespace: str) -> int:
-    return connection.scalar(_LATEST, {"namespace": namespace}) or 0
+    return next((row[1] for row in look_up_each(connection, _LATEST, [{"namespace": namespace}])), 0)
 
 
 def get_policy(connection: sa.Connection, namespace: str, version: int | None) -> GetPolicyResponse:

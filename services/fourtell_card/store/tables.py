@@ -34,7 +34,21 @@ payments = sa.Table(
     *(_column(f"running_{name}") for name in ("count", "priced", "thousandths")),
     _column("decision_id", sa.Text, optional=True),
     _column("action", sa.Integer, optional=True),
-    sa.Index("card_payments_by_card", "card", "time", "arrival"),
+    # With all that scoring reads, which then needs no row of the table.
+    sa.Index(
+        "card_payments_by_card",
+        "card",
+        "time",
+        "arrival",
+        "running_count",
+        "running_priced",
+        "running_thousandths",
+        "converted",
+        "category",
+        "hour",
+        "latitude",
+        "longitude",
+    ),
     sa.Index("card_payments_by_merchant", "merchant", "time"),
 )
 
@@ -48,7 +62,9 @@ heads = sa.Table(
 )
 
 # When a card first paid at a merchant, or in a category.
-firsts = sa.Table("card_firsts", metadata, _column("place", sa.Text, key=True), _column("time"))
+firsts = sa.Table(
+    "card_firsts", metadata, _column("place", sa.Text, key=True), _column("time"), _column("card", sa.Text)
+)
 
 # By UTC day: a merchant's payments and reported frauds, or a card's reported frauds.
 days = sa.Table(

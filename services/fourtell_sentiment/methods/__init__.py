@@ -1,6 +1,6 @@
 """Trainable methods, one module each."""
 
 # The first is the default.
-METHODS = ("transformer",)
+METHODS = ("transformer", "cnn-bilstm")
 # Those that `fourtell reproduce` can run.
-PUBLISHED: tuple[str, ...] = ()
+PUBLISHED = ("cnn-bilstm",)

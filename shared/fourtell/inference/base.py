@@ -9,11 +9,16 @@ Tensors = Mapping[str, np.ndarray]
 
 # The most rows in one call: Triton's `max_batch_size`, and a bound on memory in process.
 MAX_ROWS = 256
+# Text is padded to one of a few widths, because Triton only merges requests of equal shape.
+WIDTHS = (16, 24, 32, 48, 64, 96, 128)
+# The name of inference that ran in process because Triton did not answer.
+FALLBACK = "fallback"
 
 
 class Inference(Protocol):
-    # Kept with each answer.
-    name: str
+    @property
+    def name(self) -> str:
+        """Kept with each answer."""
 
     def prepare(self) -> None:
         """Do whatever must come before `run` can work. Called again and again, to recover."""

@@ -16,4 +16,4 @@ def inference_for(bundle: Bundle, settings: Settings) -> Inference:
         return in_process(bundle, settings.inference_threads)
     from fourtell.inference.triton import TritonInference
 
-    return TritonInference(settings.triton_url, bundle, settings.triton_repository)
+    return TritonInference(bundle, settings)

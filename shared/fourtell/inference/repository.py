@@ -1,42 +1,106 @@
 """A Triton model repository, generated from bundles."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from google.protobuf import text_format
 from tritonclient.grpc.model_config_pb2 import ModelConfig
 from tritonclient.utils import np_to_triton_dtype
 
+from fourtell.contract import DOMAINS
 from fourtell.files import staged_folder
-from fourtell.inference.base import MAX_ROWS
-from fourtell.models.bundle import GRAPH, OUTPUT, Bundle
+from fourtell.inference.base import MAX_ROWS, WIDTHS
+from fourtell.models.bundle import GRAPH, OUTPUT, Bundle, TensorSpec
 
 
-def model_config(bundle: Bundle) -> ModelConfig:
-    manifest = bundle.manifest
-    return ModelConfig(
-        name=bundle.serving_name,
-        backend="onnxruntime",
-        max_batch_size=MAX_ROWS,
-        input=[
-            {"name": spec.name, "data_type": f"TYPE_{np_to_triton_dtype(np.dtype(spec.dtype))}", "dims": spec.shape}
-            for spec in manifest.inputs
-        ],
-        output=[{"name": OUTPUT, "data_type": "TYPE_FP32", "dims": [len(manifest.labels)]}],
-        # Merges calls from replicas that are already waiting, and never waits for more.
-        dynamic_batching={},
-        # Trees and int8 operators run on the CPU whatever the server has.
-        instance_group=[{"kind": "KIND_CPU", "count": 1}],
-    )
+def _type(spec: TensorSpec) -> str:
+    return f"TYPE_{np_to_triton_dtype(np.dtype(spec.dtype))}"
 
 
-def write_repository(bundles: Iterable[Bundle], repository: Path) -> None:
-    """Add a folder for each bundle. Folders that are there already, and may be in use, are left alone."""
-    for bundle in bundles:
-        with suppress(FileExistsError), staged_folder(repository / bundle.serving_name, replace=False) as folder:
-            (folder / "config.pbtxt").write_text(text_format.MessageToString(model_config(bundle)))
-            (folder / "1").mkdir()
-            shutil.copyfile(bundle.graph, folder / "1" / GRAPH)
+@dataclass(frozen=True)
+class Served:
+    """A bundle as Triton has it."""
+
+    bundle: Bundle
+    on_gpu: bool = False
+
+    @classmethod
+    def of(cls, bundle: Bundle, gpu: bool) -> "Served":
+        """Trees and SVMs stay on the CPU, since ONNX Runtime has no CUDA kernels for them."""
+        if not gpu:
+            return cls(bundle)
+        import onnx
+
+        return cls(bundle, not any(node.domain for node in onnx.load(bundle.graph).graph.node))
+
+    @property
+    def is_half(self) -> bool:
+        """Only text models. Others read raw amounts and seconds, which half precision cannot hold."""
+        return self.on_gpu and all(spec.dtype == "int64" for spec in self.bundle.manifest.inputs)
+
+    @property
+    def name(self) -> str:
+        return self.bundle.serving_name + ("_fp16" if self.is_half else "")
+
+    def graph(self) -> bytes:
+        if not self.is_half:
+            return self.bundle.graph.read_bytes()
+        from fourtell.inference.half import half_precision
+
+        return half_precision(self.bundle.graph)
+
+    def config(self) -> ModelConfig:
+        manifest = self.bundle.manifest
+        return ModelConfig(
+            name=self.name,
+            backend="onnxruntime",
+            max_batch_size=MAX_ROWS,
+            input=[{"name": spec.name, "data_type": _type(spec), "dims": spec.shape} for spec in manifest.inputs],
+            output=[{"name": OUTPUT, "data_type": "TYPE_FP32", "dims": [len(manifest.labels)]}],
+            # Merges calls that are already waiting, and never waits for more.
+            dynamic_batching={"default_queue_policy": {"max_queue_size": 1024}},
+            instance_group=[{"kind": "KIND_GPU" if self.on_gpu else "KIND_CPU", "count": 1}],
+            model_warmup=self._warm_up() if self.on_gpu else [],
+        )
+
+    def _warm_up(self) -> list[dict[str, Any]]:
+        """CUDA picks its kernels the first time that it meets each width."""
+        specs = self.bundle.manifest.inputs
+        return [
+            {
+                "name": f"width_{width}",
+                "batch_size": 8,
+                "inputs": {
+                    spec.name: {
+                        "data_type": _type(spec),
+                        "dims": [width if size < 0 else size for size in spec.shape],
+                        "zero_data": True,
+                    }
+                    for spec in specs
+                },
+            }
+            for width in (WIDTHS if any(-1 in spec.shape for spec in specs) else WIDTHS[:1])
+        ]
+
+
+def write_repository(models: Collection[Served], repository: Path) -> None:
+    """Add a folder for each model. Folders that are there already, and may be in use, are left alone."""
+    for model in models:
+        if not (repository / model.name).exists():
+            with suppress(FileExistsError), staged_folder(repository / model.name, replace=False) as folder:
+                (folder / "config.pbtxt").write_text(text_format.MessageToString(model.config()))
+                (folder / "1").mkdir()
+                (folder / "1" / GRAPH).write_bytes(model.graph())
+
+
+def remove_others(models: Collection[Served], repository: Path) -> None:
+    """Of the folders that Fourtell wrote. A server that polls then unloads them."""
+    for domain in DOMAINS:
+        for folder in repository.glob(f"{domain}_{'[0-9a-f]' * 12}*"):
+            if folder.name not in {model.name for model in models}:
+                shutil.rmtree(folder)

@@ -1,68 +1,94 @@
-"""Inference on a Triton server, over gRPC."""
+"""Inference on a Triton server, over gRPC, with tensors as raw bytes."""
 
 import time
-from pathlib import Path
+from typing import Any
 
+import grpc
 import numpy as np
 import orjson
-import tritonclient.grpc as triton
 from google.protobuf.json_format import MessageToDict
 from opentelemetry import trace
-from tritonclient.utils import InferenceServerException, np_to_triton_dtype
+from tritonclient.grpc import service_pb2, service_pb2_grpc
+from tritonclient.utils import np_to_triton_dtype
 
 from fourtell.errors import DeadlineExceeded, Unavailable
 from fourtell.inference.base import Tensors
-from fourtell.inference.repository import model_config, write_repository
-from fourtell.models.bundle import GRAPH, OUTPUT, Bundle
+from fourtell.inference.repository import Served, write_repository
+from fourtell.models.bundle import GRAPH, Bundle
 from fourtell.rpc.channels import CHANNEL_OPTIONS
+from fourtell.rpc.tls import channel_credentials
+from fourtell.settings import Settings
 from fourtell.telemetry.stages import seconds_left
 from fourtell.telemetry.tracing import outgoing
 
 _INFER_SECONDS, _LOAD_SECONDS = 30.0, 120.0
+# Calls go to each replica in turn, so this many answers in a row speak for them all.
+_REPLICAS_ASKED = 8
+
+
+def triton_stub(settings: Settings) -> Any:
+    address = str(settings.triton_url).removeprefix("grpc://").removeprefix("http://")
+    credentials = channel_credentials(settings)
+    channel = (
+        grpc.secure_channel(address, credentials, CHANNEL_OPTIONS)
+        if credentials
+        else grpc.insecure_channel(address, CHANNEL_OPTIONS)
+    )
+    return service_pb2_grpc.GRPCInferenceServiceStub(channel)
 
 
 class TritonInference:
-    name = "triton"
-
-    def __init__(self, url: str, bundle: Bundle, repository: Path | None = None) -> None:
-        self._bundle, self._repository = bundle, repository
-        self._client = triton.InferenceServerClient(url.split("://")[-1], channel_args=CHANNEL_OPTIONS)
+    def __init__(self, bundle: Bundle, settings: Settings) -> None:
+        self._served, self._settings, self._stub = (
+            Served.of(bundle, settings.triton_gpu),
+            settings,
+            triton_stub(settings),
+        )
+        self.name = "triton-fp16" if self._served.is_half else "triton"
+        self._has_served = False
 
     def prepare(self) -> None:
         """Give the bundle to a server that lacks it: in the folder that it polls, or else by its explicit mode."""
-        name = self._bundle.serving_name
+        name = self._served.name
         try:
             if self._is_ready():
                 return
-            if self._repository:
-                write_repository([self._bundle], self._repository)
-                deadline = time.monotonic() + _LOAD_SECONDS
-                while not self._is_ready():
-                    if time.monotonic() > deadline:
-                        raise Unavailable(f"Triton has not loaded {name}; its log says why")
-                    time.sleep(0.1)
-            else:
-                config = orjson.dumps(MessageToDict(model_config(self._bundle), preserving_proto_field_name=True))
-                files = {f"file:1/{GRAPH}": self._bundle.graph.read_bytes()}
-                self._client.load_model(name, config=config.decode(), files=files, client_timeout=_LOAD_SECONDS)
-        except InferenceServerException as error:
-            raise Unavailable(f"Triton cannot serve {name}: {error.message()}") from error
+            if self._settings.triton_repository:
+                write_repository([self._served], self._settings.triton_repository)
+            elif not self._settings.triton_follows:
+                config = orjson.dumps(MessageToDict(self._served.config(), preserving_proto_field_name=True)).decode()
+                files = {"config": {"string_param": config}, f"file:1/{GRAPH}": {"bytes_param": self._served.graph()}}
+                self._stub.RepositoryModelLoad(
+                    service_pb2.RepositoryModelLoadRequest(model_name=name, parameters=files), timeout=_LOAD_SECONDS
+                )
+            deadline = time.monotonic() + _LOAD_SECONDS
+            while not self._is_ready():
+                if time.monotonic() > deadline:
+                    raise Unavailable(f"Triton has not loaded {name}; its log says why")
+                time.sleep(0.1)
+        except grpc.RpcError as error:
+            raise Unavailable(f"Triton cannot serve {name}: {error.details()}") from error
 
     def _is_ready(self) -> bool:
-        return self._client.is_model_ready(self._bundle.serving_name, client_timeout=2.0)
+        request, asks = (
+            service_pb2.ModelReadyRequest(name=self._served.name),
+            1 if self._has_served else _REPLICAS_ASKED,
+        )
+        self._has_served = all(self._stub.ModelReady(request, timeout=2.0).ready for _ in range(asks))
+        return self._has_served
 
     def run(self, inputs: Tensors) -> np.ndarray:
-        tensors = [
-            triton.InferInput(name, values.shape, np_to_triton_dtype(values.dtype)).set_data_from_numpy(values)
-            for name, values in inputs.items()
-        ]
+        request = service_pb2.ModelInferRequest(model_name=self._served.name)
+        for name, values in inputs.items():
+            request.inputs.add(name=name, datatype=np_to_triton_dtype(values.dtype), shape=values.shape)
+            request.raw_input_contents.append(values.tobytes())
         # Triton traces every call that has a traceparent, even one that is marked as not sampled.
-        headers = outgoing() if trace.get_current_span().is_recording() else None
+        headers = tuple(outgoing().items()) if trace.get_current_span().is_recording() else None
         timeout = seconds_left(_INFER_SECONDS)
         try:
-            reply = self._client.infer(self._bundle.serving_name, tensors, headers=headers, client_timeout=timeout)
-        except InferenceServerException as error:
-            if "DEADLINE_EXCEEDED" in str(error.status()) and timeout < _INFER_SECONDS:
+            reply = self._stub.ModelInfer(request, metadata=headers, timeout=timeout)
+        except grpc.RpcError as error:
+            if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED and timeout < _INFER_SECONDS:
                 raise DeadlineExceeded("Triton did not answer before the deadline") from error
-            raise Unavailable(f"Triton could not run the model ({error.status()})") from error
-        return reply.as_numpy(OUTPUT)
+            raise Unavailable(f"Triton could not run the model ({error.code().name})") from error
+        return np.frombuffer(reply.raw_output_contents[0], np.float32).reshape(reply.outputs[0].shape)

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from fourtell.errors import FourtellError, Unavailable
-from fourtell.inference.choice import inference_for
+from fourtell.inference.choice import in_process, inference_for
+from fourtell.inference.fallback import WithFallback
 from fourtell.lifecycle.quality import publish_quality
 from fourtell.lifecycle.records import Records
 from fourtell.lifecycle.shadow import Shadow
@@ -54,7 +55,11 @@ class Host:
         return self.servicer.parts.model
 
     def _model(self, bundle: Bundle) -> Model:
-        return Model(bundle, inference_for(bundle, self._records.settings))
+        settings = self._records.settings
+        inference = inference_for(bundle, settings)
+        if settings.triton_url and self._records.cannot_wait:
+            inference = WithFallback(inference, in_process(bundle, settings.inference_threads))
+        return Model(bundle, inference)
 
     def _switch_to(self, model: Model) -> None:
         self.servicer: Servicer = self._build(

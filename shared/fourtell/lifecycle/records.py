@@ -37,6 +37,9 @@ class Records(ABC):
     features_version: int
     # Microseconds after which a decision's truth can be known without a label; None if it cannot.
     settling: int | None = None
+    # Whether the model runs in process when Triton does not answer.
+    cannot_wait = False
+    fewest_days_kept = 1
 
     def __init__(self, settings: Settings, database: Database) -> None:
         self.settings, self.database = settings, database
@@ -59,6 +62,10 @@ class Records(ABC):
     def latest_labelled(self, connection: sa.Connection, namespace: str, limit: int) -> Sequence[str]:
         """Ids of decisions that have labels, however old."""
         return latest_labelled(connection, self.domain, namespace, limit)
+
+    def prune(self, before: int) -> int:
+        """Delete this signal's own rows that are no longer needed, and say how many."""
+        return 0
 
     def decision_of(self, connection: sa.Connection, namespace: str, transaction_id: str) -> str | None:
         return None

@@ -1,18 +1,22 @@
 """Scores stored decisions again, and says what differs."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
-from fourtell.errors import FourtellError, NotFound
+from fourtell.errors import FourtellError, InvalidInput, NotFound
 from fourtell.lifecycle.records import Records
 from fourtell.lifecycle.shelf import Shelf
 from fourtell.messages import error_message, to_json
+from fourtell.models.profile import SCORE
 from fourtell.registry.v1.registry_pb2 import Replayed, ReplayRequest, ReplayResponse
 from fourtell.store.decisions import Decision, decisions_in_trace, load_decisions
 
 _TOLERANCE = 1e-4
 _MOST_IN_A_TRACE = 100
-_IDS = ("decision_id", "trace_id")
+_SHOWN = ("stage_ms", "inference", "policy_version", "sarcasm_decision_id")
+# These say how an answer was given, and not what it was.
+_CARRIED_OVER = ("decision_id", "trace_id", "fallback")
 
 
 def _differences(then: Any, now: Any, path: str) -> Iterator[str]:
@@ -26,20 +30,34 @@ def _differences(then: Any, now: Any, path: str) -> Iterator[str]:
         yield path
 
 
-def _replayed(decision: Decision, response: Any) -> Replayed:
+def _replayed(records: Records, decision: Decision, response: Any) -> Replayed:
     stored = to_json(decision.response)
     again = {"error": to_json(error_message(response))} if isinstance(response, FourtellError) else to_json(response)
-    again |= {name: stored[name] for name in _IDS}
+    again |= {name: stored[name] for name in _CARRIED_OVER if name in stored}
     differences = list(_differences(stored, again, ""))
     found = Replayed(decision_id=decision.decision_id, identical=not differences, differences=differences)
     found.decision_time.FromMicroseconds(decision.time)
+    if records.outcome(decision.response).called:
+        (measures,) = records.measures([decision])
+        found.details["features"] = {
+            name: value for name, value in measures.items() if name != SCORE and math.isfinite(value)
+        }
     for struct, document in (
         (found.request, to_json(decision.request)),
         (found.stored, stored),
         (found.replayed, again),
+        (found.details, {name: decision.details[name] for name in _SHOWN if name in decision.details}),
     ):
         struct.update(document)
     return found
+
+
+def _again(shelf: Shelf, decision: Decision) -> Any:
+    """A model that this release cannot run must not hide what was stored."""
+    try:
+        return shelf.rescorer(decision.model_version)([decision])[0]
+    except InvalidInput as refusal:
+        return refusal
 
 
 def replay(records: Records, shelf: Shelf, namespace: str, request: ReplayRequest) -> ReplayResponse:
@@ -51,6 +69,4 @@ def replay(records: Records, shelf: Shelf, namespace: str, request: ReplayReques
             decisions = load_decisions(connection, records.domain, [(namespace, decision_id or "")])
     if not decisions:
         raise NotFound(f"no {records.domain} decision has that id")
-    return ReplayResponse(
-        decisions=[_replayed(each, shelf.rescorer(each.model_version)([each])[0]) for each in decisions]
-    )
+    return ReplayResponse(decisions=[_replayed(records, each, _again(shelf, each)) for each in decisions])

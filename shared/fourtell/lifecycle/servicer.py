@@ -3,25 +3,24 @@
 from dataclasses import replace
 
 from fourtell.core import Caller
-from fourtell.errors import Conflict, Forbidden, InvalidInput, NotFound
+from fourtell.errors import Conflict, InvalidInput, NotFound
 from fourtell.inference.choice import inference_for
 from fourtell.lifecycle.comparison import compare
 from fourtell.lifecycle.quality import quality_of
 from fourtell.lifecycle.records import Records
 from fourtell.lifecycle.replay import replay
 from fourtell.lifecycle.shelf import Shelf
+from fourtell.messages import to_json
 from fourtell.models.model import Model
 from fourtell.registry.v1 import registry_pb2 as registry
 from fourtell.store.bundles import add_part, list_bundles
-from fourtell.store.registry import State, change, changes, state_of
+from fourtell.store.decisions import load_decisions
+from fourtell.store.registry import State, active_version, change, changes, state_of
+from fourtell.store.reviews import waiting_reviews
 
 # Even with no labels, these show a candidate that cannot assess the traffic.
 _TRIED_BEFORE_PROMOTING = 100
-
-
-def _require_admin(caller: Caller) -> None:
-    if not caller.admin:
-        raise Forbidden("this call needs an admin key; `fourtell keys create NAME --admin` makes one")
+_REVIEWS_LISTED = 50
 
 
 class RegistryServicer:
@@ -29,31 +28,22 @@ class RegistryServicer:
         self._records, self._shelf = records, shelf
         self._database, self._domain = records.database, records.domain
 
-    def _active(self, state: State) -> str:
-        """Until a promotion, the model that the latest replica started with. Empty if none has."""
-        if state.promoted:
-            return state.promoted[-1]
-        with self._database.reading() as connection:
-            started = [
-                (row.start_time, row.version) for row in list_bundles(connection, self._domain) if row.start_time
-            ]
-        return max(started, default=(0, ""))[1]
-
-    def _serving(self, state: State) -> str:
-        if not (active := self._active(state)):
+    def _serving(self) -> str:
+        if not (active := active_version(self._database, self._domain)):
             raise NotFound(f"no {self._domain} model has served from this store")
         return active
 
-    def _warm(self, version: str) -> None:
+    def _warm(self, version: str, caller: Caller) -> None:
         self._shelf.rescorer(version)
+        if self._records.settings.triton_follows:
+            change(self._database, self._domain, "load", version, caller.key_name, lambda state: state)
         if self._records.settings.triton_url:
             bundle = self._shelf.bundle(version)
             Model(bundle, inference_for(bundle, self._records.settings)).probe()
 
     def ListModels(self, request: registry.ListModelsRequest, caller: Caller) -> registry.ListModelsResponse:
-        _require_admin(caller)
         state, found = state_of(self._database, self._domain), registry.ListModelsResponse()
-        roles = {state.shadow: "shadow", self._active(state): "active"}
+        roles = {state.shadow: "shadow", active_version(self._database, self._domain): "active"}
         with self._database.reading() as connection:
             for row in list_bundles(connection, self._domain):
                 stored = found.models.add(
@@ -67,7 +57,6 @@ class RegistryServicer:
         return found
 
     def AddModel(self, request: registry.AddModelRequest, caller: Caller) -> registry.AddModelResponse:
-        _require_admin(caller)
         archive = add_part(self._database, request.sha256, request.parts, request.part, request.content)
         found = registry.AddModelResponse()
         if archive is not None:
@@ -77,7 +66,6 @@ class RegistryServicer:
         return found
 
     def ShadowModel(self, request: registry.ShadowModelRequest, caller: Caller) -> registry.ShadowModelResponse:
-        _require_admin(caller)
         if request.version:
             self._shelf.rescorer(request.version)
         change(
@@ -91,17 +79,15 @@ class RegistryServicer:
         return registry.ShadowModelResponse()
 
     def CompareModels(self, request: registry.CompareModelsRequest, caller: Caller) -> registry.CompareModelsResponse:
-        _require_admin(caller)
         state = state_of(self._database, self._domain)
         if not (candidate := request.version or state.shadow):
             raise InvalidInput("there is no shadow, so name a candidate", field="version")
         self._shelf.rescorer(candidate)
-        return compare(self._records, self._shelf, caller.namespace, self._serving(state), candidate)
+        return compare(self._records, self._shelf, caller.namespace, self._serving(), candidate)
 
     def PromoteModel(self, request: registry.PromoteModelRequest, caller: Caller) -> registry.PromoteModelResponse:
-        _require_admin(caller)
-        self._warm(version := request.version)
-        active, found = self._active(state_of(self._database, self._domain)), registry.PromoteModelResponse()
+        self._warm(version := request.version, caller)
+        active, found = active_version(self._database, self._domain), registry.PromoteModelResponse()
         if active and not request.force:
             compared = compare(self._records, self._shelf, caller.namespace, active, version, _TRIED_BEFORE_PROMOTING)
             if compared.finding == registry.FINDING_WORSE:
@@ -123,11 +109,10 @@ class RegistryServicer:
         return found
 
     def RollbackModel(self, request: registry.RollbackModelRequest, caller: Caller) -> registry.RollbackModelResponse:
-        _require_admin(caller)
         promoted = state_of(self._database, self._domain).promoted
         if len(promoted) < 2:
             raise Conflict("there is no earlier model to go back to")
-        self._warm(promoted[-2])
+        self._warm(promoted[-2], caller)
 
         def roll_back(state: State) -> State:
             # Two people who both mean to undo one promotion must not undo two.
@@ -141,6 +126,26 @@ class RegistryServicer:
     def Replay(self, request: registry.ReplayRequest, caller: Caller) -> registry.ReplayResponse:
         return replay(self._records, self._shelf, caller.namespace, request)
 
+    def ListReviews(self, request: registry.ListReviewsRequest, caller: Caller) -> registry.ListReviewsResponse:
+        with self._database.reading() as connection:
+            ids, total = waiting_reviews(connection, caller.namespace, self._domain, _REVIEWS_LISTED)
+            decisions = load_decisions(connection, self._domain, [(caller.namespace, each) for each in ids])
+        found = registry.ListReviewsResponse(total=total)
+        for decision in sorted(decisions, key=lambda decision: ids.index(decision.decision_id)):
+            review = found.reviews.add(decision_id=decision.decision_id)
+            review.decision_time.FromMicroseconds(decision.time)
+            review.request.update(to_json(decision.request))
+            review.stored.update(to_json(decision.response))
+        return found
+
+    def GetKey(self, request: registry.GetKeyRequest, caller: Caller) -> registry.GetKeyResponse:
+        return registry.GetKeyResponse(
+            name=caller.key_name,
+            namespace=caller.namespace,
+            scopes=sorted(caller.scopes),
+            trace_url=self._records.settings.trace_url,
+        )
+
     def GetQuality(self, request: registry.GetQualityRequest, caller: Caller) -> registry.GetQualityResponse:
-        bundle = self._shelf.bundle(self._serving(state_of(self._database, self._domain)))
+        bundle = self._shelf.bundle(self._serving())
         return quality_of(self._records, bundle, caller.namespace)

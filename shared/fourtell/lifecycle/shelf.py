@@ -40,18 +40,24 @@ class Shelf:
             keep_bundle(self._records.database, bundle)
         return bundle
 
+    def model(self, version: str) -> Model:
+        """In process, so that a look at an old model leaves nothing loaded on Triton."""
+        return self._in_process(self.bundle(version))
+
+    def _in_process(self, bundle: Bundle) -> Model:
+        return Model(bundle, in_process(bundle, self._records.settings.inference_threads))
+
     def _open(self, path: Path) -> Bundle:
         return open_bundle(path, self._records.domain, self._records.features_version)
 
     def _rescorer(self, version: str) -> Rescorer:
-        """In process, so that a look at an old model leaves nothing loaded on Triton."""
         with refusing(f"model {version}", str(self._folder / f"{self._records.domain}_{version}")):
             return self._warmed(self.bundle(version))
 
     def _warmed(self, bundle: Bundle) -> Rescorer:
         if sorted(bundle.manifest.labels) != sorted(self._records.labels):
             raise SetupError(f"its labels must be {', '.join(self._records.labels)}")
-        model = Model(bundle, in_process(bundle, self._records.settings.inference_threads))
+        model = self._in_process(bundle)
         model.probe()
         return self._records.rescorer(model)
 

@@ -1,5 +1,6 @@
 """Errors as gRPC statuses, there and back."""
 
+from datetime import timedelta
 from typing import Any
 
 import grpc
@@ -24,11 +25,14 @@ _DETAILS_KEY = "grpc-status-details-bin"
 
 
 def to_status(error: errors.FourtellError, trace_id: str) -> tuple[grpc.StatusCode, str, tuple[Any, ...]]:
-    """The code, the message and the trailing metadata, which holds a `google.rpc.ErrorInfo`."""
+    """The code, the message and the trailing metadata, which holds a `google.rpc.ErrorInfo` and any `RetryInfo`."""
     told = error_message(error)
     rich = status_pb2.Status(code=_CODES.get(type(error), grpc.StatusCode.INTERNAL).value[0], message=told.message)
     facts = {"trace_id": trace_id, "field": told.field}
     rich.details.add().Pack(error_details_pb2.ErrorInfo(reason=told.reason, domain="fourtell", metadata=facts))
+    if isinstance(error, errors.Overloaded | errors.Unavailable):
+        delay = timedelta(seconds=getattr(error, "retry_seconds", 1.0))
+        rich.details.add().Pack(error_details_pb2.RetryInfo(retry_delay=delay))
     status = rpc_status.to_status(rich)
     return status.code, status.details, (*status.trailing_metadata, ("trace-id", trace_id))
 
@@ -39,9 +43,15 @@ def from_status(failure: Any, domain: str) -> errors.FourtellError:
     if _DETAILS_KEY in trailers:
         rich, info = status_pb2.Status.FromString(trailers[_DETAILS_KEY]), error_details_pb2.ErrorInfo()
         if rich.details and rich.details[0].Unpack(info):
-            return errors.from_reason(info.reason, rich.message, info.metadata["field"])
+            error, retry = (
+                errors.from_reason(info.reason, rich.message, info.metadata["field"]),
+                error_details_pb2.RetryInfo(),
+            )
+            if isinstance(error, errors.Overloaded) and rich.details[-1].Unpack(retry):
+                error.retry_seconds = retry.retry_delay.ToTimedelta().total_seconds()
+            return error
     if failure.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
         return errors.DeadlineExceeded(f"the {domain} service did not answer in time")
     if failure.code() == grpc.StatusCode.RESOURCE_EXHAUSTED:
         return errors.TooLarge(f"the request is too large for the {domain} service")
-    return errors.Unavailable(f"the {domain} service cannot be reached")
+    return errors.Unavailable(f"the {domain} service cannot be reached ({failure.code().name})")

@@ -1,30 +1,69 @@
-"""The key check."""
+"""The key check, and each key's rate limit."""
 
 import asyncio
 import time
+from dataclasses import dataclass
 
-from fourtell.core import Caller
-from fourtell.errors import Unauthenticated
+from fourtell.errors import Overloaded, Unauthenticated
 from fourtell.rpc.bearer import bearer_key
-from fourtell.store.keys import Keys
+from fourtell.store.keys import Holder, Keys
 
-# A revoked key works for at most this long.
-_REMEMBER_SECONDS = 2.0
+# A key is read again in the background after the first, and a revoked one works for at most the second.
+_REFRESH_SECONDS, _REMEMBER_SECONDS = 1.0, 2.0
+_MOST_LOOK_UPS = 64
+
+
+@dataclass
+class Pass:
+    """A key that is in force, with what is left of its allowance in this process."""
+
+    holder: Holder
+    read_at: float
+    allowance: float = 0.0
+    spent_at: float = 0.0
+
+    def spend(self, items: int) -> None:
+        """Up to a second's worth may be saved. A larger batch goes through, and is paid off afterwards."""
+        if rate := self.holder.rate:
+            now = time.monotonic()
+            self.allowance, self.spent_at = min(rate, self.allowance + (now - self.spent_at) * rate), now
+            if (lacking := min(rate, 1) - self.allowance) > 0:
+                raise Overloaded(f"this key may send {rate:g} items a second", retry_seconds=lacking / rate)
+            self.allowance -= items
 
 
 class Access:
     def __init__(self, keys: Keys) -> None:
         self._keys = keys
         # Only keys that were found are remembered, so strangers cannot grow this.
-        self._found: dict[str, tuple[float, Caller]] = {}
+        self._passes: dict[str, Pass] = {}
+        self._look_ups: dict[str, asyncio.Task[Pass | Exception]] = {}
 
-    async def identify(self, authorization: str) -> Caller:
+    async def identify(self, authorization: str) -> Pass:
         key = bearer_key(authorization)
-        expiry, holder = self._found.get(key, (0.0, None))
-        if holder is None or expiry < time.monotonic():
+        found = self._passes.get(key)
+        age = time.monotonic() - found.read_at if found else _REMEMBER_SECONDS
+        if age >= _REFRESH_SECONDS and key not in self._look_ups:
+            if not found and len(self._look_ups) >= _MOST_LOOK_UPS:
+                raise Overloaded("too many new keys are being checked")
+            self._look_ups[key] = asyncio.create_task(self._look_up(key))
+        if found and age < _REMEMBER_SECONDS:
+            return found
+        if isinstance(outcome := await asyncio.shield(self._look_ups[key]), Exception):
+            raise outcome
+        return outcome
+
+    async def _look_up(self, key: str) -> Pass | Exception:
+        """Gives its error rather than raising it, since nobody may be waiting."""
+        try:
             holder = await asyncio.to_thread(self._keys.find, key)
-            if holder is None:
-                self._found.pop(key, None)
-                raise Unauthenticated("the key is not known, or has been revoked")
-            self._found[key] = (time.monotonic() + _REMEMBER_SECONDS, holder)
-        return holder
+        except Exception as error:
+            return error
+        finally:
+            del self._look_ups[key]
+        if holder is None:
+            self._passes.pop(key, None)
+            return Unauthenticated("the key is not known, or has been revoked")
+        found = self._passes.setdefault(key, Pass(holder, 0.0, holder.rate or 0.0))
+        found.holder, found.read_at = holder, time.monotonic()
+        return found

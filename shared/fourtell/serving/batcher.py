@@ -14,7 +14,10 @@ from opentelemetry import trace
 from fourtell.core import Caller, Core, Item
 from fourtell.errors import DeadlineExceeded, Overloaded, Unavailable, as_known
 from fourtell.telemetry import metrics
-from fourtell.telemetry.stages import working_for
+from fourtell.telemetry.stages import timings, working_for
+
+# Work that only just misses its deadline is all wasted, so the wait is overestimated.
+_MARGIN = 1.5
 
 
 @dataclass
@@ -26,6 +29,7 @@ class _Job:
     caller: Caller
     span: trace.Span
     done: asyncio.Future[list[Any]]
+    queued_at: float = field(default_factory=time.monotonic)
     taken: int = 0
     results: list[Any] = field(default_factory=list)
 
@@ -35,7 +39,8 @@ class Batcher:
         self._core = core
         self._capacity = queue_batches
         self._jobs: deque[_Job] = deque()
-        self._waiting = 0.0
+        # In batches: what is waiting, and what is running. Then how long full batches have been taking.
+        self._waiting = self._running = self._batch_seconds = 0.0
         self._worker: asyncio.Task[None] | None = None
         # One thread: batches run in order, and the event loop stays free to take calls.
         self._thread = ThreadPoolExecutor(1, "batch")
@@ -49,8 +54,11 @@ class Batcher:
         """A response or an error for each request."""
         if not requests:
             return []
+        wait = (self._waiting + self._running) * self._batch_seconds
         if self._waiting >= self._capacity:
-            raise Overloaded("the queue is full; try again in a second")
+            raise Overloaded("the queue is full", retry_seconds=max(1.0, wait / 2))
+        if self._jobs and wait * _MARGIN > caller.deadline - time.monotonic():
+            raise Overloaded("the queue is too long for this call's deadline", retry_seconds=wait)
         costs = [self._core.cost(request) for request in requests]
         job = _Job(requests, costs, caller, trace.get_current_span(), asyncio.get_running_loop().create_future())
         self._jobs.append(job)
@@ -64,15 +72,27 @@ class Batcher:
             items = [Item(request, job.caller) for job, requests in shares for request in requests]
             spans = [job.span for job, _ in shares]
             metrics.BATCH_ITEMS.observe(len(items))
+            began = time.monotonic()
             try:
-                results = await asyncio.get_running_loop().run_in_executor(self._thread, self._run, items, spans)
+                results, stages = await asyncio.get_running_loop().run_in_executor(
+                    self._thread, self._run, items, spans
+                )
             except (Unavailable, DeadlineExceeded) as error:
                 for job, _ in shares:
                     if not job.done.done():
                         job.done.set_exception(error)
                 continue
+            if self._running >= 1:
+                pace = (time.monotonic() - began) / self._running
+                self._batch_seconds += (pace - self._batch_seconds) * (0.3 if self._batch_seconds else 1)
+            metrics.STAGE_SECONDS.labels("queue").observe(began - shares[0][0].queued_at)
             remaining = iter(results)
             for job, requests in shares:
+                spent = job.caller.timings
+                spent.setdefault("queue", (began - job.queued_at) * 1e3)
+                spent.update(
+                    {name: spent.get(name, 0) + more for name, more in stages.items()} if job.results else stages
+                )
                 job.results += [next(remaining) for _ in requests]
                 if len(job.results) == len(job.requests) and not job.done.done():
                     job.done.set_result(job.results)
@@ -98,11 +118,12 @@ class Batcher:
             shares.append((job, job.requests[first : job.taken]))
             if job.taken < len(job.costs):
                 self._jobs.append(job)
+        self._running = 1.0 - room
         return shares
 
-    def _run(self, items: list[Item], spans: list[trace.Span]) -> list[Any]:
+    def _run(self, items: list[Item], spans: list[trace.Span]) -> tuple[list[Any], dict[str, float]]:
         with working_for(spans, max(item.caller.deadline for item in items)):
-            return self._score_apart(items)
+            return self._score_apart(items), timings()
 
     def _score_apart(self, items: list[Item]) -> list[Any]:
         """If a batch breaks the core, halve it until the item at fault fails alone."""

@@ -2,10 +2,8 @@
 
 import asyncio
 import inspect
-import math
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from dataclasses import replace
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 import grpc
@@ -14,18 +12,21 @@ from google.protobuf.message import DecodeError, Message
 from grpc_reflection.v1alpha import reflection
 from opentelemetry import trace
 
-from fourtell.contract import message_class
+from fourtell.contract import TIMING_KEY, message_class
 from fourtell.core import Caller
-from fourtell.errors import DeadlineExceeded, FourtellError, InvalidInput
+from fourtell.errors import DeadlineExceeded, FourtellError, InvalidInput, Overloaded
 from fourtell.messages import check
 from fourtell.rpc.statuses import to_status
-from fourtell.serving.access import Access
+from fourtell.scopes import require, scope_for
+from fourtell.serving.access import Access, Pass
 from fourtell.serving.servicer import Servicer
 from fourtell.serving.streams import answer_stream
-from fourtell.telemetry.calls import observed_call
+from fourtell.telemetry.calls import ObservedCall
 from fourtell.telemetry.stages import working_for
 
 Context = grpc.aio.ServicerContext
+# Of the calls that run in threads, which are all but scoring.
+_MOST_IN_THREADS = 64
 
 
 def _headers(context: Context) -> dict[str, Any]:
@@ -39,18 +40,15 @@ def _parse(kind: type[Message], data: bytes) -> Message | InvalidInput:
         return InvalidInput(f"the message is not a valid {kind.DESCRIPTOR.full_name}")
 
 
-async def _answer(method: Any, request: Message, caller: Caller) -> Any:
-    def run() -> Message:
-        with working_for([trace.get_current_span()], caller.deadline):
-            return method(request, caller)
-
-    return await (method(request, caller) if inspect.iscoroutinefunction(method) else asyncio.to_thread(run))
+def _caller(granted: Pass, trace_id: str, seconds: float) -> Caller:
+    holder = granted.holder
+    return Caller(holder.namespace, holder.name, holder.key, trace_id, time.monotonic() + seconds, holder.scopes)
 
 
 class Handlers:
-    def __init__(self, access: Access, timeout_seconds: float) -> None:
-        self._access = access
-        self._timeout_seconds = timeout_seconds
+    def __init__(self, domain: str, access: Access, timeout_seconds: float) -> None:
+        self._domain, self._access, self._timeout_seconds = domain, access, timeout_seconds
+        self._in_threads = 0
 
     def for_service(self, service: ServiceDescriptor, servicer: Callable[[], Any]) -> grpc.GenericRpcHandler:
         """`servicer` gives the one that is current, which changes with the model."""
@@ -62,12 +60,12 @@ class Handlers:
 
     def for_reflection(self, service_names: list[str]) -> Any:
         """gRPC's own reflection, behind the key check like every call but health."""
-        identify = self._identify
+        access = self._access
 
         class Reflection(reflection.aio.ReflectionServicer):  # type: ignore[misc]
             async def ServerReflectionInfo(self, requests: Any, context: Context) -> AsyncIterator[Message]:
-                with observed_call("ServerReflectionInfo", headers := _headers(context)) as call:
-                    await identify(headers, call.trace_id, math.inf)
+                with ObservedCall("ServerReflectionInfo", headers := _headers(context)) as call:
+                    await access.identify(headers.get("authorization", ""))
                 if call.error:
                     await context.abort(*to_status(call.error, call.trace_id))
                 async for response in super().ServerReflectionInfo(requests, context):
@@ -75,31 +73,58 @@ class Handlers:
 
         return Reflection([*service_names, reflection.SERVICE_NAME])
 
-    async def _identify(self, headers: dict[str, Any], trace_id: str, deadline: float) -> Caller:
-        return replace(
-            await self._access.identify(headers.get("authorization", "")), trace_id=trace_id, deadline=deadline
-        )
+    async def _admit(self, headers: dict[str, Any], scope: str) -> Pass:
+        granted = await self._access.identify(headers.get("authorization", ""))
+        require(scope, granted.holder.scopes)
+        return granted
 
     def _seconds_allowed(self, context: Context) -> float:
         seconds = context.time_remaining()
         return self._timeout_seconds if seconds is None else seconds
 
+    async def _in_thread(self, method: Any, request: Message, caller: Caller) -> Any:
+        def run() -> Message:
+            with working_for([trace.get_current_span()], caller.deadline):
+                return method(request, caller)
+
+        if self._in_threads >= _MOST_IN_THREADS:
+            raise Overloaded("too many calls of this kind are waiting")
+        self._in_threads += 1
+        try:
+            return await asyncio.to_thread(run)
+        finally:
+            self._in_threads -= 1
+
     def _unary(self, method: MethodDescriptor, servicer: Callable[[], Any]) -> grpc.RpcMethodHandler:
         name, kind = f"{method.containing_service.full_name}/{method.name}", message_class(method.input_type)
+        own_name, scope, has_items = (
+            method.name,
+            scope_for(self._domain, method.name),
+            "items" in method.input_type.fields_by_name,
+        )
+        is_async = inspect.iscoroutinefunction(getattr(servicer(), own_name))
 
         async def handle(data: bytes, context: Context) -> bytes:
-            with observed_call(name, headers := _headers(context)) as call:
+            with ObservedCall(name, headers := _headers(context)) as call:
                 seconds = self._seconds_allowed(context)
                 try:
                     async with asyncio.timeout(seconds):
-                        caller = await self._identify(headers, call.trace_id, time.monotonic() + seconds)
-                        request = _parse(kind, data)
+                        granted = await self._admit(headers, scope)
+                        request: Any = _parse(kind, data)
                         if isinstance(request, FourtellError):
                             raise request
-                        response = await _answer(getattr(servicer(), method.name), check(request), caller)
+                        check(request)
+                        granted.spend(max(1, len(request.items)) if has_items else 1)
+                        answer, caller = getattr(servicer(), own_name), _caller(granted, call.trace_id, seconds)
+                        response = await (
+                            answer(request, caller) if is_async else self._in_thread(answer, request, caller)
+                        )
                 except TimeoutError:
                     raise DeadlineExceeded("the deadline passed before the answer was ready") from None
                 response.trace_id = call.trace_id
+                if TIMING_KEY in headers:
+                    stages = ", ".join(f"{stage};dur={spent:.2f}" for stage, spent in caller.timings.items())
+                    context.set_trailing_metadata(((TIMING_KEY, stages),))
             if call.error:
                 await context.abort(*to_status(call.error, call.trace_id))
             return response.SerializeToString()
@@ -108,18 +133,25 @@ class Handlers:
 
     def _stream(self, method: MethodDescriptor, servicer: Callable[[], Servicer]) -> grpc.RpcMethodHandler:
         name, kind = f"{method.containing_service.full_name}/{method.name}", message_class(method.input_type)
+        scope = scope_for(self._domain, method.name)
 
         async def handle(messages: AsyncIterator[bytes], context: Context) -> None:
-            with observed_call(name, headers := _headers(context)) as call:
-
-                def identify() -> Awaitable[Caller]:
-                    return self._identify(headers, call.trace_id, time.monotonic() + self._seconds_allowed(context))
+            with ObservedCall(name, headers := _headers(context)) as call:
 
                 async def answer(requests: list[Any]) -> list[Message]:
                     """A stream outlives keys, deadlines and models, so each batch takes them afresh."""
-                    return await servicer().answer_each(requests, await identify())
+                    while True:
+                        granted = await self._admit(headers, scope)
+                        try:
+                            granted.spend(len(requests))
+                            break
+                        except Overloaded as refusal:
+                            await asyncio.sleep(refusal.retry_seconds)
+                    return await servicer().answer_each(
+                        requests, _caller(granted, call.trace_id, self._seconds_allowed(context))
+                    )
 
-                await identify()
+                await self._admit(headers, scope)
                 async for response in answer_stream((_parse(kind, data) async for data in messages), answer):
                     await context.write(response.SerializeToString())
             if call.error:

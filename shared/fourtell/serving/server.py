@@ -17,12 +17,15 @@ from fourtell.lifecycle.host import Host
 from fourtell.lifecycle.records import Records
 from fourtell.lifecycle.servicer import RegistryServicer
 from fourtell.models.bundle import Bundle
+from fourtell.rpc.tls import server_credentials
+from fourtell.scopes import ADMIN
 from fourtell.serving.access import Access
 from fourtell.serving.handlers import Handlers
 from fourtell.serving.servicer import Parts, Servicer
 from fourtell.settings import Settings
 from fourtell.store.keys import Keys
 from fourtell.store.schema import open_database
+from fourtell.telemetry import metrics
 
 _log = logging.getLogger(__name__)
 
@@ -30,45 +33,70 @@ _SERVER_OPTIONS = [
     ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
     # Otherwise a second server would silently share a busy port.
     ("grpc.so_reuseport", 0),
+    # Clients ping, to find a frozen replica.
+    ("grpc.http2.min_ping_interval_without_data_ms", 1000),
+    ("grpc.keepalive_permit_without_calls", 1),
 ]
+# The health service's name for "this process runs", whatever the state of the store and Triton.
+LIVENESS = "liveness"
 _PROBE_SECONDS, _PROBE_TIMEOUT_SECONDS = 2.0, 5.0
 
 
 def run_service(
-    bundle: Bundle, build: Callable[[Parts], Servicer], kind: type[Records], settings: Settings, port: int
+    bundle: Bundle,
+    build: Callable[[Parts], Servicer],
+    kind: type[Records],
+    settings: Settings,
+    port: int,
+    health_port: int | None,
 ) -> None:
     """`bundle` serves until another is promoted."""
     # A call gives up the interpreter lock dozens of times, and would wait 5 ms each time behind background work.
     sys.setswitchinterval(0.0005)
     database = open_database(settings)
     if settings.api_key:
-        Keys(database).add(settings.api_key.get_secret_value(), "FOURTELL_API_KEY", admin=True)
+        Keys(database).add(settings.api_key.get_secret_value(), "FOURTELL_API_KEY", scopes=[ADMIN])
     records = kind(settings, database)
-    uvloop.run(_serve(Host(records, bundle, build), records, port))
+    uvloop.run(_serve(Host(records, bundle, build), records, port, health_port))
 
 
-async def _serve(host: Host, records: Records, port: int) -> None:
+def _listen(server: grpc.aio.Server, host: str, port: int, credentials: grpc.ServerCredentials | None) -> str:
+    address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    try:
+        server.add_secure_port(address, credentials) if credentials else server.add_insecure_port(address)
+    except RuntimeError as error:
+        raise SetupError(f"cannot listen on {address}: is the port in use?") from error
+    return address
+
+
+async def _serve(host: Host, records: Records, port: int, health_port: int | None) -> None:
     settings, service, registry = records.settings, service_of(records.domain), RegistryServicer(records, host.shelf)
-    handlers = Handlers(Access(Keys(records.database)), settings.timeout_seconds)
+    handlers = Handlers(records.domain, Access(Keys(records.database)), settings.timeout_seconds)
     readiness = health.aio.HealthServicer()
     services = [handlers.for_service(service, lambda: host.servicer), handlers.for_service(REGISTRY, lambda: registry)]
-    server = grpc.aio.server(handlers=services, options=_SERVER_OPTIONS)
+    server = grpc.aio.server(
+        handlers=services,
+        options=[*_SERVER_OPTIONS, ("grpc.max_connection_age_ms", round(settings.connection_seconds * 1000))],
+    )
     health_pb2_grpc.add_HealthServicer_to_server(readiness, server)
     reflection_pb2_grpc.add_ServerReflectionServicer_to_server(
         handlers.for_reflection([service.full_name, REGISTRY.full_name, health.SERVICE_NAME]), server
     )
-    address = f"[{settings.host}]:{port}" if ":" in settings.host else f"{settings.host}:{port}"
-    try:
-        server.add_insecure_port(address)
-    except RuntimeError as error:
-        raise SetupError(f"cannot listen on {address}: is the port in use?") from error
+    address = _listen(server, settings.host, port, server_credentials(settings))
+    # Kubernetes' gRPC probes cannot speak TLS, so health alone is also served in the clear.
+    probes = grpc.aio.server(options=_SERVER_OPTIONS)
+    health_pb2_grpc.add_HealthServicer_to_server(readiness, probes)
+    if health_port:
+        _listen(probes, settings.host, health_port, None)
 
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     await readiness.set("", health_pb2.HealthCheckResponse.NOT_SERVING)
     watcher = asyncio.create_task(_watch_readiness(host, readiness, ("", service.full_name)))
+    await readiness.set(LIVENESS, health_pb2.HealthCheckResponse.SERVING)
     await server.start()
+    await probes.start()
     host.start()
     _log.info("listening", extra={"address": address, "model": host.model.bundle.serving_name})
 
@@ -77,6 +105,7 @@ async def _serve(host: Host, records: Records, port: int) -> None:
     await readiness.enter_graceful_shutdown()
     await asyncio.sleep(settings.drain_seconds)
     await server.stop(settings.grace_seconds)
+    await probes.stop(None)
     records.database.engine.dispose()
     _log.info("stopped")
 
@@ -86,6 +115,7 @@ async def _watch_readiness(host: Host, readiness: health.aio.HealthServicer, nam
 
     def probe() -> None:
         parts = host.servicer.parts
+        parts.database.tidy()
         parts.database.ping()
         if parts.settings.triton_url:
             parts.model.probe()
@@ -99,6 +129,7 @@ async def _watch_readiness(host: Host, readiness: health.aio.HealthServicer, nam
             found = str(attempt.exception() or "") if attempt.done() else "the store or Triton does not answer"
             if found != problem:
                 problem = found
+                metrics.READY.set(not found)
                 _log.log(logging.WARNING if found else logging.INFO, f"not ready: {found}" if found else "ready")
                 for name in names:
                     await readiness.set(name, "NOT_SERVING" if found else "SERVING")

@@ -1,7 +1,11 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
+import fcntl
 import logging
+import os
+import random
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +21,13 @@ from fourtell.settings import Settings
 _log = logging.getLogger(__name__)
 
 metadata = sa.MetaData()
+
+heartbeats = sa.Table(
+    "heartbeats",
+    metadata,
+    sa.Column("slot", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("time", sa.BigInteger, nullable=False),
+)
 
 # A frozen replica's transaction is ended after the first, so that waiters get its locks within the second.
 FROZEN_SECONDS, LOCK_WAIT_SECONDS = 5, 8
@@ -42,7 +53,9 @@ class Database:
         }
         self.is_sqlite = parsed.get_backend_name() == "sqlite"
         if self.is_sqlite:
-            self.engine = sa.create_engine(parsed, connect_args={"timeout": LOCK_WAIT_SECONDS}, **options)
+            self.engine = sa.create_engine(
+                parsed, connect_args={"timeout": LOCK_WAIT_SECONDS}, pool_use_lifo=True, **options
+            )
             sa.event.listen(self.engine, "connect", _configure_sqlite)
         elif parsed.get_backend_name() in ("postgres", "postgresql"):
             self.engine = sa.create_engine(
@@ -54,6 +67,7 @@ class Database:
         else:
             raise SetupError("FOURTELL_DATABASE_URL must begin with postgresql:// or sqlite://")
         self.span_attributes = {"db.system.name": self.engine.dialect.name}
+        self._committed_at = 0.0
 
     @classmethod
     def configured(cls, settings: Settings) -> "Database":
@@ -78,35 +92,76 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """A transaction that commits if the block succeeds. On SQLite it is the only writer."""
-        with self._connected() as connection:
+        with self._turn(), self._connected() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
             connection.commit()
+        self._committed_at = time.monotonic()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """SQLite's own waiting is by sleeping and trying again, in which a busy writer starves the others."""
+        if not self.is_sqlite:
+            yield
+            return
+        try:
+            descriptor = os.open(f"{self.engine.url.database}-turn", os.O_CREAT | os.O_RDONLY, 0o600)
+        except OSError as error:
+            raise Unavailable("the store is not available") from error
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)
 
     def take_time(self, connection: sa.Connection) -> None:
         """Let this transaction pause for longer than a frozen replica may."""
         if not self.is_sqlite:
             connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '10min'")
 
+    def lock(self, connection: sa.Connection, name: str) -> None:
+        """Held until the end of a writing transaction. On SQLite that transaction is already alone."""
+        if not self.is_sqlite:
+            connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", (name,))
+
     def upsert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
     def ping(self) -> None:
-        with self._connected() as connection:
-            connection.exec_driver_sql("SELECT 1")
+        """Raises unless a write would succeed, which on a full disk or a standby it would not."""
+        if time.monotonic() - self._committed_at > 1.0:
+            now = {"time": time.time_ns() // 1000}
+            # Several slots, so that a frozen replica's lock holds up few others.
+            insert = self.upsert(heartbeats).values(slot=random.randrange(64), **now)
+            with self.writing() as connection:
+                connection.execute(insert.on_conflict_do_update(index_elements=["slot"], set_=now))
+
+    def tidy(self) -> None:
+        """Copy SQLite's write-ahead log into the database, while calls go on."""
+        if self.is_sqlite:
+            with self._connected() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def empty_log(self) -> None:
+        """SQLite's write-ahead log still holds the pages of rows that have been deleted."""
+        if self.is_sqlite:
+            with self._connected() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     @contextmanager
     def _connected(self) -> Iterator[sa.Connection]:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError, sqlite3.OperationalError) as error:
             lost = getattr(error, "connection_invalidated", False)
-            if not lost and not isinstance(error, sa.exc.OperationalError | sa.exc.TimeoutError):
+            if not lost and not isinstance(
+                error, sa.exc.OperationalError | sa.exc.TimeoutError | sqlite3.OperationalError
+            ):
                 raise
-            cause = str(getattr(error, "orig", error)).strip()
+            cause, self._committed_at = str(getattr(error, "orig", error)).strip(), 0.0
             _log.warning("the store failed: %s", cause)
             raise Unavailable("the store is not available") from error
 
@@ -116,6 +171,10 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA secure_delete = ON")
+    connection.execute("PRAGMA cache_size = -16000")
+    # Only as a last resort: `tidy` does this off the callers' path.
+    connection.execute("PRAGMA wal_autocheckpoint = 16000")
 
 
 def _configure_postgres(connection: Any, _: object) -> None:

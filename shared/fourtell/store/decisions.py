@@ -12,6 +12,7 @@ from fourtell.core import Answer, now_micros
 from fourtell.models.model import Model
 from fourtell.store.bulk import insert_rows
 from fourtell.store.database import Database, metadata
+from fourtell.store.reviews import queue_reviews
 from fourtell.telemetry.stages import stage, timings
 
 decisions = sa.Table(
@@ -50,6 +51,7 @@ def insert_answers(connection: sa.Connection, model: Model, answers: Sequence[An
         for answer in answers
     ]
     insert_rows(connection, decisions, rows)
+    queue_reviews(connection, model.manifest.domain, answers, now)
 
 
 class SqlJournal:
@@ -109,8 +111,14 @@ def load_decisions(connection: sa.Connection, domain: str, keys: Sequence[tuple[
     return [decision for query in queries for decision in _read(connection, domain, query)]
 
 
-def latest_decisions(connection: sa.Connection, domain: str, namespace: str, limit: int, before: int) -> list[Decision]:
-    query = decisions.select().filter_by(namespace=namespace, domain=domain).where(decisions.c.time < before)
+def latest_decisions(
+    connection: sa.Connection, domain: str, namespace: str, limit: int, before: int, after: int = 0
+) -> list[Decision]:
+    query = (
+        decisions.select()
+        .filter_by(namespace=namespace, domain=domain)
+        .where(decisions.c.time < before, decisions.c.time > after)
+    )
     return _read(connection, domain, query.order_by(decisions.c.time.desc()).limit(limit))
 
 

@@ -17,20 +17,29 @@ hash_key = sa.Table(
 )
 
 
-def load_hash_key(settings: Settings, database: Database) -> bytes:
-    """Refuses a missing or different key, with which every card would silently look new."""
+def _key(settings: Settings, stored: str | None) -> tuple[bytes, str]:
+    """The key and its fingerprint. With a missing or different one, every card would silently look new."""
     path = settings.home / "hash.key"
+    if not (settings.hash_key or path.exists() or stored is None):
+        raise SetupError(f"this database's hashing key is missing: restore {path}, or set FOURTELL_HASH_KEY")
+    secret = settings.hash_key.get_secret_value() if settings.hash_key else secret_in(path)
+    key = hashlib.sha256(secret.encode()).digest()
+    if stored not in (None, fingerprint := hashlib.sha256(key).hexdigest()):
+        source = "FOURTELL_HASH_KEY" if settings.hash_key else path
+        raise SetupError(f"{source} is not the hashing key that this database's card ids were stored with")
+    return key, fingerprint
+
+
+def check_hash_key(settings: Settings, database: Database) -> None:
+    with database.reading() as connection:
+        if stored := connection.scalar(sa.select(hash_key.c.fingerprint)):
+            _key(settings, stored)
+
+
+def load_hash_key(settings: Settings, database: Database) -> bytes:
+    """The first key that a database meets becomes its own."""
     with database.writing() as connection:
-        if settings.hash_key:
-            secret = settings.hash_key.get_secret_value()
-        elif path.exists() or not connection.scalar(sa.select(hash_key.c.fingerprint)):
-            secret = secret_in(path)
-        else:
-            raise SetupError(f"this database's hashing key is missing: restore {path}, or set FOURTELL_HASH_KEY")
-        key = hashlib.sha256(secret.encode()).digest()
-        fingerprint = hashlib.sha256(key).hexdigest()
+        database.lock(connection, "hash key")
+        key, fingerprint = _key(settings, connection.scalar(sa.select(hash_key.c.fingerprint)))
         connection.execute(database.upsert(hash_key).on_conflict_do_nothing(), {"id": 1, "fingerprint": fingerprint})
-        if connection.scalar(sa.select(hash_key.c.fingerprint)) != fingerprint:
-            source = "FOURTELL_HASH_KEY" if settings.hash_key else path
-            raise SetupError(f"{source} is not the hashing key that this database's card ids were stored with")
     return key

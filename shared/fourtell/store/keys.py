@@ -3,13 +3,15 @@
 import hashlib
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
 
-from fourtell.core import DEFAULT_NAMESPACE, Caller, check_namespace, now_micros
+from fourtell.core import DEFAULT_NAMESPACE, check_namespace, now_micros
 from fourtell.errors import InvalidInput, NotFound
+from fourtell.scopes import DEFAULT_SCOPES
 from fourtell.store.database import Database, metadata
 
 KEY_PREFIX = "ft_"
@@ -23,9 +25,21 @@ api_keys = sa.Table(
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("create_time", sa.BigInteger, nullable=False),
     sa.Column("revoke_time", sa.BigInteger),
-    sa.Column("admin", sa.Boolean, nullable=False, server_default=sa.false()),
+    # With spaces between.
+    sa.Column("scopes", sa.Text, nullable=False),
+    # Items a second, in each process. Null is no limit.
+    sa.Column("rate", sa.Double),
 )
 _key_id = sa.func.substr(api_keys.c.digest, 1, _ID_LENGTH)
+
+
+@dataclass(frozen=True)
+class Holder:
+    namespace: str
+    name: str
+    key: str = field(repr=False)
+    scopes: frozenset[str]
+    rate: float | None
 
 
 def digest(key: str) -> str:
@@ -36,18 +50,34 @@ class Keys:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, key: str, name: str, namespace: str = DEFAULT_NAMESPACE, *, admin: bool = False) -> None:
+    def add(
+        self,
+        key: str,
+        name: str,
+        namespace: str = DEFAULT_NAMESPACE,
+        scopes: Collection[str] = DEFAULT_SCOPES,
+        rate: float | None = None,
+    ) -> None:
         """A key that is already there stays as it is, revoked or not."""
         if not re.fullmatch(r"[!-~]{1,256}", key):
             raise InvalidInput("a key must be printable ASCII without spaces, to travel in a header")
         check_namespace(namespace)
-        row = {"digest": digest(key), "namespace": namespace, "name": name, "admin": admin, "create_time": now_micros()}
+        row = {
+            "digest": digest(key),
+            "namespace": namespace,
+            "name": name,
+            "create_time": now_micros(),
+            "scopes": " ".join(sorted(scopes)),
+            "rate": rate,
+        }
         with self._database.writing() as connection:
             connection.execute(self._database.upsert(api_keys).on_conflict_do_nothing(), row)
 
-    def create(self, name: str, namespace: str, *, admin: bool = False) -> str:
+    def create(
+        self, name: str, namespace: str, scopes: Collection[str] = DEFAULT_SCOPES, rate: float | None = None
+    ) -> str:
         key = KEY_PREFIX + secrets.token_urlsafe(32)
-        self.add(key, name, namespace, admin=admin)
+        self.add(key, name, namespace, scopes, rate)
         return key
 
     def revoke(self, key_id: str) -> None:
@@ -56,16 +86,14 @@ class Keys:
             if not connection.execute(change).rowcount:
                 raise NotFound("no key has that id; `fourtell keys list` shows them")
 
-    def find(self, key: str) -> Caller | None:
+    def find(self, key: str) -> Holder | None:
         """Who holds a key that is in force."""
         query = api_keys.select().where(api_keys.c.digest == digest(key), api_keys.c.revoke_time.is_(None))
         with self._database.reading() as connection:
             row = connection.execute(query).first()
-        return Caller(row.namespace, row.name, key, admin=row.admin) if row else None
+        return Holder(row.namespace, row.name, key, frozenset(row.scopes.split()), row.rate) if row else None
 
     def all(self) -> Sequence[Any]:
-        query = sa.select(
-            _key_id.label("id"), api_keys.c.namespace, api_keys.c.name, api_keys.c.admin, api_keys.c.revoke_time
-        )
+        query = sa.select(_key_id.label("id"), *api_keys.c["namespace", "name", "scopes", "rate", "revoke_time"])
         with self._database.reading() as connection:
             return connection.execute(query.order_by(api_keys.c.create_time)).all()

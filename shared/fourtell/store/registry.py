@@ -7,7 +7,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from fourtell.core import now_micros
+from fourtell.store.bundles import list_bundles
 from fourtell.store.database import Database, metadata
+
+# The author of a change that no person made.
+AUTOMATIC = "adaptation"
 
 model_changes = sa.Table(
     "model_changes",
@@ -44,6 +48,25 @@ def _latest(connection: sa.Connection, domain: str) -> tuple[int, State]:
 def state_of(database: Database, domain: str) -> State:
     with database.reading() as connection:
         return _latest(connection, domain)[1]
+
+
+def active_version(database: Database, domain: str) -> str:
+    """Until a promotion, the model that the latest replica started with. Empty if none has."""
+    with database.reading() as connection:
+        if promoted := _latest(connection, domain)[1].promoted:
+            return promoted[-1]
+        started = [(row.start_time, row.version) for row in list_bundles(connection, domain) if row.start_time]
+    return max(started, default=(0, ""))[1]
+
+
+def versions_in_use(database: Database, domain: str) -> set[str]:
+    """Those that a replica serves, has just served, or may be about to."""
+    with database.reading() as connection:
+        started = sorted((row.start_time, row.version) for row in list_bundles(connection, domain) if row.start_time)
+        recent = [row.version for row in changes(connection, domain, 3)]
+        return {*_latest(connection, domain)[1].promoted[-2:], *recent, *(version for _, version in started[-2:])} - {
+            ""
+        }
 
 
 def change(

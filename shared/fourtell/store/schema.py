@@ -23,17 +23,21 @@ def open_database(settings: Settings) -> Database:
     return database
 
 
-def _revision(connection: sa.Connection) -> str | None:
+def revision_of(connection: sa.Connection) -> str | None:
     if not sa.inspect(connection).has_table(VERSION_TABLE):
         return None
     return connection.scalar(sa.text(f"SELECT version_num FROM {VERSION_TABLE}"))
 
 
+def revisions() -> list[str]:
+    return sorted(path.name.split("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+
+
 def migrate(database: Database) -> None:
     """Safe to run from many processes at once. Alembic is only imported when there is work for it."""
-    known = sorted(path.name.split("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+    known = revisions()
     with database.reading() as connection:
-        revision = _revision(connection)
+        revision = revision_of(connection)
     if revision == known[-1]:
         return
     if revision and revision not in known:

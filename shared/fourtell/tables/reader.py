@@ -1,10 +1,11 @@
-"""Opens CSV, TSV, JSON Lines and Parquet files, gzipped or not, and names their columns."""
+"""Opens CSV, TSV, JSON Lines and Parquet files, gzipped or not, and workbooks, and names their columns."""
 
 import csv
 import gzip
 import itertools
+import json
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
@@ -13,6 +14,7 @@ import orjson
 import polars as pl
 
 from fourtell.errors import FourtellError, InvalidInput
+from fourtell.tables import workbooks
 from fourtell.tables.table import Table, column_key
 
 # For each field, the other headers that it is known by, best first.
@@ -42,12 +44,12 @@ def read_table(path: Path, aliases: Aliases, columns: Columns | None = None) -> 
             table = _read_parquet(path)
         elif suffix in (".jsonl", ".ndjson", ".json"):
             table = _read_json_lines(path)
-        elif suffix in (".xlsx", ".xls", ".ods"):
-            raise InvalidInput(f"{path} is a workbook: save the sheet as CSV UTF-8")
+        elif suffix in workbooks.SUFFIXES:
+            table = _read_workbook(path, known)
         else:
             table = _read_delimited(path, known)
-    except UnicodeDecodeError:
-        raise InvalidInput(f"{path} is not UTF-8 text: save it as UTF-8") from None
+    except UnicodeError:
+        raise InvalidInput(f"{path} is neither UTF-8 nor UTF-16 text: save it as UTF-8") from None
     except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
         raise InvalidInput(f"cannot read {path}: {error}") from error
     if not len(table):
@@ -61,7 +63,8 @@ def _open(path: Path, mode: str, **options: Any) -> Any:
 
 
 def _open_text(path: Path) -> IO[str]:
-    return _open(path, "rt", encoding="utf-8-sig", newline="")
+    with _open(path, "rb") as file:
+        return _open(path, "rt", encoding=json.detect_encoding(file.read(4)), newline="")
 
 
 def _read_parquet(path: Path) -> Table:
@@ -105,15 +108,19 @@ def _read_json_lines(path: Path) -> Table:
     return Table(path, frame, pl.Series(lines), problems=problems)
 
 
+def _merit(names: Sequence[str], known: set[str]) -> tuple[int, int]:
+    """Of a row as the header. Titles above the best one are passed over."""
+    recognised = len(known & {column_key(name) for name in names})
+    return recognised, sum(bool(name.strip()) for name in names) if recognised else 0
+
+
 def _find_header(path: Path, known: set[str]) -> tuple[int, str]:
-    """The line and separator that give the most known column names; titles above them are passed over."""
+    """Its line, and the separator."""
     with _open_text(path) as file:
         head = list(itertools.islice(file, _HEADER_WITHIN_LINES))
 
     def merit(choice: tuple[int, str]) -> tuple[int, int]:
-        names = next(csv.reader([head[choice[0]]], delimiter=choice[1]), [])
-        recognised = len(known & {column_key(name) for name in names})
-        return recognised, sum(bool(name.strip()) for name in names) if recognised else 0
+        return _merit(next(csv.reader([head[choice[0]]], delimiter=choice[1]), []), known)
 
     filled = [number for number, line in enumerate(head) if line.strip()]
     default = "\t" if ".tsv" in path.name.lower() else ","
@@ -122,37 +129,59 @@ def _find_header(path: Path, known: set[str]) -> tuple[int, str]:
 
 def _read_delimited(path: Path, known: set[str]) -> Table:
     csv.field_size_limit(_MAX_CELL_CHARACTERS)
-    problems: dict[int, FourtellError] = {}
-    lines: list[int] = []
-    skipped = 0
+    last_good = 1
 
-    def rows(reader: Any, header: list[str]) -> Iterator[list[str]]:
-        width = len(header)
-        while width and not header[width - 1].strip():
-            width -= 1
+    def numbered(reader: Any) -> Iterator[tuple[int, list[str]]]:
+        nonlocal last_good
         for row in reader:
-            if not "".join(row).strip() or row == header:
-                continue
-            if len(row) < width or any(row[len(header) :]):
-                problems[len(lines)] = InvalidInput(f"the row has {len(row)} cells, and the header {width}")
-            lines.append(skipped + reader.line_num)
-            yield row if len(row) == len(header) else (row + [""] * len(header))[: len(header)]
+            yield (last_good := skipped + reader.line_num), row
 
     try:
         skipped, separator = _find_header(path, known)
         with _open_text(path) as file:
             reader = csv.reader(itertools.islice(file, skipped, None), delimiter=separator, strict=True)
-            header = next(reader, [])
-            names = [name.strip() or f"unnamed_{number}" for number, name in enumerate(header, 1)]
-            if repeated := [name for name in names if names.count(name) > 1]:
-                raise InvalidInput(f"{path} has two columns called {repeated[0]}")
-            schema = dict.fromkeys(names, pl.String)
-            chunks = [pl.DataFrame(chunk, schema, orient="row") for chunk in _chunks(rows(reader, header))]
+            return _table_of(path, next(reader, []), numbered(reader), separator)
     except csv.Error as error:
-        after = lines[-1] if lines else skipped + 1
-        raise InvalidInput(f"{path}, after row {after}: a quotation mark is out of place ({error})") from None
-    frame = pl.concat(chunks) if chunks else pl.DataFrame()
-    return Table(path, frame, pl.Series(lines), separator, problems=problems)
+        raise InvalidInput(f"{path}, after row {last_good}: a quotation mark is out of place ({error})") from None
+
+
+def _read_workbook(path: Path, known: set[str]) -> Table:
+    """The one sheet whose header fits best."""
+    sheets = []
+    for name, rows in workbooks.sheets_of(path):
+        merits = [_merit(row, known) for row in rows[:_HEADER_WITHIN_LINES]]
+        if filled := [number for number in range(len(merits)) if any(rows[number])]:
+            header = max(filled, key=merits.__getitem__)
+            sheets.append((merits[header][0], name, header, rows))
+    best = [sheet for sheet in sheets if sheet[0] == max(each[0] for each in sheets)]
+    if len(best) != 1:
+        names = ", ".join(sheet[1] for sheet in best)
+        raise InvalidInput(
+            f"{path} has several sheets that could be meant ({names}): keep one" if best else f"{path} has no rows"
+        )
+    _, _, header, rows = best[0]
+    return _table_of(path, rows[header], enumerate(rows[header + 1 :], header + 2), ",")
+
+
+def _table_of(path: Path, header: list[str], numbered: Iterable[tuple[int, list[str]]], separator: str) -> Table:
+    problems: dict[int, FourtellError] = {}
+    lines: list[int] = []
+    names = [name.strip() or f"unnamed_{number}" for number, name in enumerate(header, 1)]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InvalidInput(f"{path} has two columns called {repeated[0]}")
+    width = max((number for number, name in enumerate(header, 1) if name.strip()), default=0)
+
+    def rows() -> Iterator[list[str]]:
+        for line, row in numbered:
+            if not "".join(row).strip() or row == header:
+                continue
+            if len(row) < width or any(row[len(header) :]):
+                problems[len(lines)] = InvalidInput(f"the row has {len(row)} cells, and the header {width}")
+            lines.append(line)
+            yield row if len(row) == len(header) else (row + [""] * len(header))[: len(header)]
+
+    chunks = [pl.DataFrame(chunk, dict.fromkeys(names, pl.String), orient="row") for chunk in _chunks(rows())]
+    return Table(path, pl.concat(chunks) if chunks else pl.DataFrame(), pl.Series(lines), separator, problems=problems)
 
 
 def _chunks(rows: Iterator[Any]) -> Iterator[list[Any]]:

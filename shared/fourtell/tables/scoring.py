@@ -1,20 +1,38 @@
 """Scores a file's rows through a service's own core, with no server and no store."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 
+import polars as pl
 from google.protobuf.message import Message
 
+from fourtell.card_numbers import mask
 from fourtell.core import Caller, Core, Item
 from fourtell.errors import FourtellError
 from fourtell.messages import error_message, problem_with, to_json
 from fourtell.progress import progress
-from fourtell.tables.table import Table
+from fourtell.tables.table import Table, column_key
 
 # Nothing is stored or traced, so these would name nothing.
 NOT_IN_FILES = ("decision_id", "trace_id")
-_CHUNK = 256
+_IDS, _CHUNK = ("id", "transaction_id", "address"), 256
+
+
+def with_ids(table: Table) -> tuple[list[str], Iterator[dict[str, Any]]]:
+    """The columns that identify the input's rows, and each row's values, to be carried into its result."""
+    found = {
+        name: header
+        for name in _IDS
+        for header in table.frame.columns
+        if column_key(header) == column_key(name) and not table.frame[header].dtype.is_nested()
+    }
+    rows = table.frame.select(pl.col(header).cast(pl.String).alias(name) for name, header in found.items()).iter_rows(
+        named=True
+    )
+    return list(found), (
+        {name: value and mask(value) for name, value in row.items()} for row in rows
+    ) if found else repeat({})
 
 
 def error_row(error: FourtellError) -> dict[str, Any]:

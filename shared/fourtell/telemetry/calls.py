@@ -2,47 +2,59 @@
 
 import asyncio
 import logging
-import os
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, Self
 
-from opentelemetry import trace
+from opentelemetry import context, trace
 
 from fourtell.errors import FourtellError, as_known
 from fourtell.telemetry import metrics
-from fourtell.telemetry.tracing import incoming, tracer
+from fourtell.telemetry.tracing import server_span
 
 _log = logging.getLogger(__name__)
 
 
+@cache
+def _series(method: str, outcome: str) -> tuple[Any, Any]:
+    return metrics.CALLS.labels(method, outcome), metrics.CALL_SECONDS.labels(method)
+
+
 class ObservedCall:
-    def __init__(self, trace_id: str) -> None:
-        self.trace_id = trace_id
+    """An exception in the block ends up in `error`, for the transport to send."""
+
+    def __init__(self, method: str, headers: Mapping[str, str]) -> None:
+        self._method, self._began = method, time.perf_counter()
+        self._span = server_span(method, headers.get("traceparent"))
+        self.trace_id = trace.format_trace_id(self._span.get_span_context().trace_id)
         self.error: FourtellError | None = None
 
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._began
 
-@contextmanager
-def observed_call(method: str, headers: Mapping[str, str]) -> Iterator[ObservedCall]:
-    """An exception in the block ends up in `error`, for the transport to send."""
-    began, outcome = time.perf_counter(), "OK"
-    with tracer.start_as_current_span(
-        method, incoming(headers), trace.SpanKind.SERVER, record_exception=False, set_status_on_exception=False
-    ) as span:
-        # OTEL_SDK_DISABLED leaves spans without ids, and a reply always has one.
-        number = span.get_span_context().trace_id
-        call = ObservedCall(trace.format_trace_id(number) if number else os.urandom(16).hex())
-        try:
-            yield call
-        except asyncio.CancelledError:
-            outcome = "CANCELLED"
-            raise
-        except Exception as error:
-            call.error = as_known(error)
-            outcome = call.error.reason
-            span.set_status(trace.StatusCode.ERROR, outcome)
-        finally:
-            seconds = time.perf_counter() - began
-            metrics.CALLS.labels(method, outcome).inc()
-            metrics.CALL_SECONDS.labels(method).observe(seconds)
-            _log.info(method, extra={"outcome": outcome, "ms": round(seconds * 1e3, 2), "trace_id": call.trace_id})
+    def __enter__(self) -> Self:
+        self._token = context.attach(trace.set_span_in_context(self._span))
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        outcome, seconds = "CANCELLED" if isinstance(error, asyncio.CancelledError) else "OK", self.seconds
+        if isinstance(error, Exception):
+            self.error = as_known(error)
+            outcome = self.error.reason
+            self._span.set_status(trace.StatusCode.ERROR, outcome)
+        count, duration = _series(self._method, outcome)
+        count.inc()
+        duration.observe(seconds)
+        # An answer has its record in the store, and a line for each refusal would deepen an overload.
+        level = logging.DEBUG if outcome in ("OK", "OVERLOADED") else logging.INFO
+        if _log.isEnabledFor(level):
+            _log.log(
+                level,
+                self._method,
+                extra={"outcome": outcome, "ms": round(seconds * 1e3, 2), "trace_id": self.trace_id},
+            )
+        context.detach(self._token)
+        self._span.end()
+        return self.error is not None

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from opentelemetry import trace
 
@@ -45,15 +45,19 @@ def stage(name: str, attributes: dict[str, str] | None = None) -> Iterator[None]
         yield
         return
     began = time.time_ns()
-    sampled = trace.get_current_span().is_recording()
-    span = tracer.start_span(name, attributes=attributes) if sampled else trace.get_current_span()
+    span = trace.get_current_span()
     try:
-        with trace.use_span(span, end_on_exit=sampled, record_exception=False, set_status_on_exception=False):
-            try:
-                yield
-            except Exception as error:
-                span.set_status(trace.StatusCode.ERROR, type(error).__name__)
-                raise
+        if span.is_recording():
+            with tracer.start_as_current_span(
+                name, attributes=attributes, record_exception=False, set_status_on_exception=False
+            ) as span:
+                try:
+                    yield
+                except Exception as error:
+                    span.set_status(trace.StatusCode.ERROR, type(error).__name__)
+                    raise
+        else:
+            yield
     finally:
         ended = time.time_ns()
         work.milliseconds[name] = round(work.milliseconds.get(name, 0) + (ended - began) / 1e6, 3)
@@ -61,6 +65,17 @@ def stage(name: str, attributes: dict[str, str] | None = None) -> Iterator[None]
         for follower in work.followers:
             parent, links = trace.set_span_in_context(follower), [trace.Link(span.get_span_context())]
             tracer.start_span(name, parent, attributes=attributes, links=links, start_time=began).end(ended)
+
+
+@contextmanager
+def hurried(seconds: float) -> Iterator[None]:
+    """Give a step at most this long, and at most half of the time that is left."""
+    work, now = _work.get() or _Work(), time.monotonic()
+    token = _work.set(replace(work, deadline=now + min(seconds, max(0.02, (work.deadline - now) / 2))))
+    try:
+        yield
+    finally:
+        _work.reset(token)
 
 
 def timings() -> dict[str, float]:

@@ -1,14 +1,14 @@
 """OpenTelemetry, set up by the standard `OTEL_*` variables."""
 
 import os
-from collections.abc import Mapping
+import random
+from functools import cache
 
 from opentelemetry import trace
 from opentelemetry.context import Context
 from opentelemetry.sdk.resources import SERVICE_NAME, Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter
-from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 tracer = trace.get_tracer("fourtell")
@@ -19,6 +19,7 @@ def _otlp_setting(name: str) -> str | None:
     return os.environ.get(f"OTEL_EXPORTER_OTLP_TRACES_{name}") or os.environ.get(f"OTEL_EXPORTER_OTLP_{name}")
 
 
+@cache
 def _exporting() -> bool:
     return bool(_otlp_setting("ENDPOINT")) and os.environ.get("OTEL_TRACES_EXPORTER") != "none"
 
@@ -42,17 +43,21 @@ def _exporter() -> SpanExporter:
 
 
 def start_tracing(process: str) -> None:
-    """With no endpoint, spans are not recorded, but calls still get and pass on trace ids."""
-    resource = Resource.create({SERVICE_NAME: os.environ.get("OTEL_SERVICE_NAME") or f"fourtell-{process}"})
-    provider = TracerProvider(sampler=None if _exporting() else ALWAYS_OFF, resource=resource)
     if _exporting():
+        name = os.environ.get("OTEL_SERVICE_NAME") or f"fourtell-{process}"
+        provider = TracerProvider(resource=Resource.create({SERVICE_NAME: name}))
         provider.add_span_processor(BatchSpanProcessor(_exporter()))
-    trace.set_tracer_provider(provider)
+        trace.set_tracer_provider(provider)
 
 
-def incoming(headers: Mapping[str, str]) -> Context:
-    # `tracestate` is free text from the caller, and would be copied into every span.
-    return _W3C.extract({"traceparent": headers.get("traceparent", "")})
+def server_span(name: str, traceparent: str | None) -> trace.Span:
+    """With no collector nothing is recorded, but a call still has a trace id, and passes its caller's on."""
+    # `tracestate` is left out: it is free text from the caller, and would be copied into every span.
+    parent = _W3C.extract({"traceparent": traceparent}) if traceparent else Context()
+    span = tracer.start_span(name, parent, trace.SpanKind.SERVER) if _exporting() else trace.get_current_span(parent)
+    if span.get_span_context().is_valid:
+        return span
+    return trace.NonRecordingSpan(trace.SpanContext(random.getrandbits(128), random.getrandbits(64), is_remote=False))
 
 
 def outgoing() -> dict[str, str]:

@@ -193,6 +193,7 @@ class ScoreResponse(_message.Message):
     FEATURES_FIELD_NUMBER: _builtins.int
     POLICY_VERSION_FIELD_NUMBER: _builtins.int
     NOTICE_FIELD_NUMBER: _builtins.int
+    FALLBACK_FIELD_NUMBER: _builtins.int
     decision_id: _builtins.str
     """Names the stored record of this answer."""
     trace_id: _builtins.str
@@ -207,6 +208,8 @@ class ScoreResponse(_message.Message):
     """The policy that chose the action. 0 is the built-in one."""
     notice: _builtins.str
     """Set in every reply of the starter model, which has only seen simulated data."""
+    fallback: _builtins.bool
+    """Set if Triton did not answer, and the service ran the same model itself. The answer is as good."""
     @_builtins.property
     def model(self) -> _common_pb2.Model:
         """The model that answered."""
@@ -239,13 +242,16 @@ class ScoreResponse(_message.Message):
         features: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         policy_version: _builtins.int | None = ...,
         notice: _builtins.str | None = ...,
+        fallback: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_fraud_probability", b"_fraud_probability", "_not_assessed", b"_not_assessed", "_notice", b"_notice", "_policy_version", b"_policy_version", "action", b"action", "error", b"error", "fraud_probability", b"fraud_probability", "model", b"model", "not_assessed", b"not_assessed", "notice", b"notice", "policy_version", b"policy_version"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_fallback", b"_fallback", "_fraud_probability", b"_fraud_probability", "_not_assessed", b"_not_assessed", "_notice", b"_notice", "_policy_version", b"_policy_version", "action", b"action", "error", b"error", "fallback", b"fallback", "fraud_probability", b"fraud_probability", "model", b"model", "not_assessed", b"not_assessed", "notice", b"notice", "policy_version", b"policy_version"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_fraud_probability", b"_fraud_probability", "_not_assessed", b"_not_assessed", "_notice", b"_notice", "_policy_version", b"_policy_version", "action", b"action", "decision_id", b"decision_id", "error", b"error", "features", b"features", "fraud_probability", b"fraud_probability", "model", b"model", "not_assessed", b"not_assessed", "notice", b"notice", "policy_version", b"policy_version", "reasons", b"reasons", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_fallback", b"_fallback", "_fraud_probability", b"_fraud_probability", "_not_assessed", b"_not_assessed", "_notice", b"_notice", "_policy_version", b"_policy_version", "action", b"action", "decision_id", b"decision_id", "error", b"error", "fallback", b"fallback", "features", b"features", "fraud_probability", b"fraud_probability", "model", b"model", "not_assessed", b"not_assessed", "notice", b"notice", "policy_version", b"policy_version", "reasons", b"reasons", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__action: _TypeAlias = _typing.Literal["action"]  # noqa: Y015
     _WhichOneofArgType__action: _TypeAlias = _typing.Literal["_action", b"_action"]  # noqa: Y015
+    _WhichOneofReturnType__fallback: _TypeAlias = _typing.Literal["fallback"]  # noqa: Y015
+    _WhichOneofArgType__fallback: _TypeAlias = _typing.Literal["_fallback", b"_fallback"]  # noqa: Y015
     _WhichOneofReturnType__fraud_probability: _TypeAlias = _typing.Literal["fraud_probability"]  # noqa: Y015
     _WhichOneofArgType__fraud_probability: _TypeAlias = _typing.Literal["_fraud_probability", b"_fraud_probability"]  # noqa: Y015
     _WhichOneofReturnType__not_assessed: _TypeAlias = _typing.Literal["not_assessed"]  # noqa: Y015
@@ -256,6 +262,8 @@ class ScoreResponse(_message.Message):
     _WhichOneofArgType__policy_version: _TypeAlias = _typing.Literal["_policy_version", b"_policy_version"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__action) -> _WhichOneofReturnType__action | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__fallback) -> _WhichOneofReturnType__fallback | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__fraud_probability) -> _WhichOneofReturnType__fraud_probability | None: ...
     @_typing.overload
@@ -509,6 +517,7 @@ class GetDecisionResponse(_message.Message):
     DECISION_TIME_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
+    HISTORY_FIELD_NUMBER: _builtins.int
     trace_id: _builtins.str
     """The call's trace, as 32 hex digits."""
     @_builtins.property
@@ -527,6 +536,10 @@ class GetDecisionResponse(_message.Message):
     def labels(self) -> _containers.RepeatedCompositeFieldContainer[Global___PaymentLabel]:
         """Every label, oldest first. The last one stands."""
 
+    @_builtins.property
+    def history(self) -> _containers.RepeatedCompositeFieldContainer[Global___PastPayment]:
+        """The card's 20 latest other payments as of now, newest first."""
+
     def __init__(
         self,
         *,
@@ -535,14 +548,70 @@ class GetDecisionResponse(_message.Message):
         decision_time: _timestamp_pb2.Timestamp | None = ...,
         labels: _abc.Iterable[Global___PaymentLabel] | None = ...,
         trace_id: _builtins.str = ...,
+        history: _abc.Iterable[Global___PastPayment] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision", "decision_time", b"decision_time", "payment", b"payment"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision", "decision_time", b"decision_time", "labels", b"labels", "payment", b"payment", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision", "decision_time", b"decision_time", "history", b"history", "labels", b"labels", "payment", b"payment", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetDecisionResponse: _TypeAlias = GetDecisionResponse  # noqa: Y015
+
+@_typing.final
+class PastPayment(_message.Message):
+    """A payment in a card's history."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TIME_FIELD_NUMBER: _builtins.int
+    AMOUNT_FIELD_NUMBER: _builtins.int
+    CURRENCY_FIELD_NUMBER: _builtins.int
+    MERCHANT_FIELD_NUMBER: _builtins.int
+    CATEGORY_FIELD_NUMBER: _builtins.int
+    ACTION_FIELD_NUMBER: _builtins.int
+    FRAUD_FIELD_NUMBER: _builtins.int
+    amount: _builtins.float
+    """In `currency`."""
+    currency: _builtins.str
+    """As it was given."""
+    merchant: _builtins.str
+    """In lower case."""
+    category: _builtins.str
+    """In lower case."""
+    action: _policy_pb2.Action.ValueType
+    """What was decided, if it was scored."""
+    fraud: _builtins.bool
+    """Its standing label, if it has one."""
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """When it happened."""
+
+    def __init__(
+        self,
+        *,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        amount: _builtins.float = ...,
+        currency: _builtins.str = ...,
+        merchant: _builtins.str = ...,
+        category: _builtins.str = ...,
+        action: _policy_pb2.Action.ValueType | None = ...,
+        fraud: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_fraud", b"_fraud", "action", b"action", "fraud", b"fraud", "time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_fraud", b"_fraud", "action", b"action", "amount", b"amount", "category", b"category", "currency", b"currency", "fraud", b"fraud", "merchant", b"merchant", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__action: _TypeAlias = _typing.Literal["action"]  # noqa: Y015
+    _WhichOneofArgType__action: _TypeAlias = _typing.Literal["_action", b"_action"]  # noqa: Y015
+    _WhichOneofReturnType__fraud: _TypeAlias = _typing.Literal["fraud"]  # noqa: Y015
+    _WhichOneofArgType__fraud: _TypeAlias = _typing.Literal["_fraud", b"_fraud"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__action) -> _WhichOneofReturnType__action | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__fraud) -> _WhichOneofReturnType__fraud | None: ...
+
+Global___PastPayment: _TypeAlias = PastPayment  # noqa: Y015
 
 @_typing.final
 class GetFeaturesRequest(_message.Message):

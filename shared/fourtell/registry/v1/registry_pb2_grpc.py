@@ -76,6 +76,16 @@ class RegistryServiceStub:
                 request_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.GetQualityRequest.SerializeToString,
                 response_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.GetQualityResponse.FromString,
                 _registered_method=True)
+        self.ListReviews = channel.unary_unary(
+                '/fourtell.registry.v1.RegistryService/ListReviews',
+                request_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListReviewsRequest.SerializeToString,
+                response_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListReviewsResponse.FromString,
+                _registered_method=True)
+        self.GetKey = channel.unary_unary(
+                '/fourtell.registry.v1.RegistryService/GetKey',
+                request_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.GetKeyRequest.SerializeToString,
+                response_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.GetKeyResponse.FromString,
+                _registered_method=True)
 
 
 class RegistryServiceServicer:
@@ -139,6 +149,20 @@ class RegistryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListReviews(self, request, context):
+        """Gives the decisions that wait for a person: payments held for review, and contracts called Ponzi.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetKey(self, request, context):
+        """Says what the caller's own key is and may do.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_RegistryServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -181,6 +205,16 @@ def add_RegistryServiceServicer_to_server(servicer, server):
                     servicer.GetQuality,
                     request_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.GetQualityRequest.FromString,
                     response_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.GetQualityResponse.SerializeToString,
+            ),
+            'ListReviews': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListReviews,
+                    request_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListReviewsRequest.FromString,
+                    response_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListReviewsResponse.SerializeToString,
+            ),
+            'GetKey': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetKey,
+                    request_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.GetKeyRequest.FromString,
+                    response_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.GetKeyResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -401,6 +435,60 @@ class RegistryService:
             '/fourtell.registry.v1.RegistryService/GetQuality',
             fourtell_dot_registry_dot_v1_dot_registry__pb2.GetQualityRequest.SerializeToString,
             fourtell_dot_registry_dot_v1_dot_registry__pb2.GetQualityResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListReviews(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.registry.v1.RegistryService/ListReviews',
+            fourtell_dot_registry_dot_v1_dot_registry__pb2.ListReviewsRequest.SerializeToString,
+            fourtell_dot_registry_dot_v1_dot_registry__pb2.ListReviewsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetKey(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.registry.v1.RegistryService/GetKey',
+            fourtell_dot_registry_dot_v1_dot_registry__pb2.GetKeyRequest.SerializeToString,
+            fourtell_dot_registry_dot_v1_dot_registry__pb2.GetKeyResponse.FromString,
             options,
             channel_credentials,
             insecure,

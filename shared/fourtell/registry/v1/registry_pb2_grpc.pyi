@@ -51,6 +51,10 @@ class RegistryServiceStub:
     """Scores stored inputs again with the features, model and policy of their moment."""
     GetQuality: _grpc.UnaryUnaryMultiCallable[_registry_pb2.GetQualityRequest, _registry_pb2.GetQualityResponse]
     """Returns the active model's drift, and its precision and recall on the labels so far."""
+    ListReviews: _grpc.UnaryUnaryMultiCallable[_registry_pb2.ListReviewsRequest, _registry_pb2.ListReviewsResponse]
+    """Gives the decisions that wait for a person: payments held for review, and contracts called Ponzi."""
+    GetKey: _grpc.UnaryUnaryMultiCallable[_registry_pb2.GetKeyRequest, _registry_pb2.GetKeyResponse]
+    """Says what the caller's own key is and may do."""
 
 @_typing.type_check_only
 class RegistryServiceAsyncStub(RegistryServiceStub):
@@ -75,6 +79,10 @@ class RegistryServiceAsyncStub(RegistryServiceStub):
     """Scores stored inputs again with the features, model and policy of their moment."""
     GetQuality: _aio.UnaryUnaryMultiCallable[_registry_pb2.GetQualityRequest, _registry_pb2.GetQualityResponse]  # type: ignore[assignment]
     """Returns the active model's drift, and its precision and recall on the labels so far."""
+    ListReviews: _aio.UnaryUnaryMultiCallable[_registry_pb2.ListReviewsRequest, _registry_pb2.ListReviewsResponse]  # type: ignore[assignment]
+    """Gives the decisions that wait for a person: payments held for review, and contracts called Ponzi."""
+    GetKey: _aio.UnaryUnaryMultiCallable[_registry_pb2.GetKeyRequest, _registry_pb2.GetKeyResponse]  # type: ignore[assignment]
+    """Says what the caller's own key is and may do."""
 
 class RegistryServiceServicer(metaclass=_abc_1.ABCMeta):
     """Judges, replaces and rolls back models. Every signal's server has this service, for its own models.
@@ -144,5 +152,21 @@ class RegistryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_registry_pb2.GetQualityResponse, _abc.Awaitable[_registry_pb2.GetQualityResponse]]:
         """Returns the active model's drift, and its precision and recall on the labels so far."""
+
+    @_abc_1.abstractmethod
+    def ListReviews(
+        self,
+        request: _registry_pb2.ListReviewsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_registry_pb2.ListReviewsResponse, _abc.Awaitable[_registry_pb2.ListReviewsResponse]]:
+        """Gives the decisions that wait for a person: payments held for review, and contracts called Ponzi."""
+
+    @_abc_1.abstractmethod
+    def GetKey(
+        self,
+        request: _registry_pb2.GetKeyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_registry_pb2.GetKeyResponse, _abc.Awaitable[_registry_pb2.GetKeyResponse]]:
+        """Says what the caller's own key is and may do."""
 
 def add_RegistryServiceServicer_to_server(servicer: RegistryServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

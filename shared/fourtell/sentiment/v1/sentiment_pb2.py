@@ -23,11 +23,13 @@ _sym_db = _symbol_database.Default()
 
 
 from fourtell.buf_validate import validate_pb2 as buf_dot_validate_dot_validate__pb2
+from fourtell.sentiment.v1 import adaptation_pb2 as fourtell_dot_sentiment_dot_v1_dot_adaptation__pb2
+from fourtell.sentiment.v1 import index_pb2 as fourtell_dot_sentiment_dot_v1_dot_index__pb2
 from fourtell.v1 import common_pb2 as fourtell_dot_v1_dot_common__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%fourtell/sentiment/v1/sentiment.proto\x12\x15\x66ourtell.sentiment.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x18\x66ourtell/v1/common.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe1\x01\n\x0cScoreRequest\x12\x8c\x01\n\x04text\x18\x01 \x01(\tB~\xbaH{r;\x18\xa0\x9c\x01\x92\x02\x34\x41\x63me beats earnings estimates and raises its outlook\xba\x01\x38\n\x0etext.not_blank\x12\x11must not be blank\x1a\x13this.matches(\'\\\\S\')\xc8\x01\x01\x12\x18\n\x06\x65ntity\x18\x02 \x01(\tB\x08\xbaH\x05r\x03\x18\xc8\x01\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"D\n\rProbabilities\x12\x10\n\x08negative\x18\x01 \x01(\x01\x12\x0f\n\x07neutral\x18\x02 \x01(\x01\x12\x10\n\x08positive\x18\x03 \x01(\x01\"\xb9\x03\n\rScoreResponse\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x01 \x01(\t\x12\x10\n\x08trace_id\x18\x02 \x01(\t\x12!\n\x05model\x18\x03 \x01(\x0b\x32\x12.fourtell.v1.Model\x12!\n\x05\x65rror\x18\x04 \x01(\x0b\x32\x12.fourtell.v1.Error\x12\x19\n\x0cnot_assessed\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x34\n\x05label\x18\x06 \x01(\x0e\x32 .fourtell.sentiment.v1.SentimentH\x01\x88\x01\x01\x12\x12\n\x05score\x18\x07 \x01(\x01H\x02\x88\x01\x01\x12;\n\rprobabilities\x18\x08 \x01(\x0b\x32$.fourtell.sentiment.v1.Probabilities\x12 \n\x13sarcasm_probability\x18\t \x01(\x01H\x03\x88\x01\x01\x12!\n\x14sarcasm_not_assessed\x18\n \x01(\tH\x04\x88\x01\x01\x42\x0f\n\r_not_assessedB\x08\n\x06_labelB\x08\n\x06_scoreB\x16\n\x14_sarcasm_probabilityB\x17\n\x15_sarcasm_not_assessed\"Y\n\x11ScoreBatchRequest\x12\x44\n\x05items\x18\x01 \x03(\x0b\x32#.fourtell.sentiment.v1.ScoreRequestB\x10\xbaH\r\x92\x01\n\x08\x01\x10\x80\x02\"\x03\xd8\x01\x03\"]\n\x12ScoreBatchResponse\x12\x35\n\x07results\x18\x01 \x03(\x0b\x32$.fourtell.sentiment.v1.ScoreResponse\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"\xc4\x01\n\tTextLabel\x12M\n\x0b\x64\x65\x63ision_id\x18\x01 \x01(\tB8\xbaH5r32\x0e^[0-9a-f]{32}$\x92\x02 0123456789abcdef0123456789abcdef\x12<\n\x05label\x18\x02 \x01(\x0e\x32 .fourtell.sentiment.v1.SentimentB\x0b\xbaH\x08\x82\x01\x02\x10\x01\xc8\x01\x01\x12*\n\x06source\x18\x03 \x01(\tB\x1a\xbaH\x17r\x15\x32\x13^[[:print:]]{0,64}$\"Q\n\x0cLabelRequest\x12\x41\n\x05items\x18\x01 \x03(\x0b\x32 .fourtell.sentiment.v1.TextLabelB\x10\xbaH\r\x92\x01\n\x08\x01\x10\xe8\x07\"\x03\xd8\x01\x03\"H\n\rLabelResponse\x12%\n\x07results\x18\x01 \x03(\x0b\x32\x14.fourtell.v1.Receipt\x12\x10\n\x08trace_id\x18\x02 \x01(\t*m\n\tSentiment\x12\x19\n\x15SENTIMENT_UNSPECIFIED\x10\x00\x12\x16\n\x12SENTIMENT_NEGATIVE\x10\x01\x12\x15\n\x11SENTIMENT_NEUTRAL\x10\x02\x12\x16\n\x12SENTIMENT_POSITIVE\x10\x03\x32\xfb\x02\n\x10SentimentService\x12R\n\x05Score\x12#.fourtell.sentiment.v1.ScoreRequest\x1a$.fourtell.sentiment.v1.ScoreResponse\x12\x61\n\nScoreBatch\x12(.fourtell.sentiment.v1.ScoreBatchRequest\x1a).fourtell.sentiment.v1.ScoreBatchResponse\x12\\\n\x0bScoreStream\x12#.fourtell.sentiment.v1.ScoreRequest\x1a$.fourtell.sentiment.v1.ScoreResponse(\x01\x30\x01\x12R\n\x05Label\x12#.fourtell.sentiment.v1.LabelRequest\x1a$.fourtell.sentiment.v1.LabelResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%fourtell/sentiment/v1/sentiment.proto\x12\x15\x66ourtell.sentiment.v1\x1a\x1b\x62uf/validate/validate.proto\x1a&fourtell/sentiment/v1/adaptation.proto\x1a!fourtell/sentiment/v1/index.proto\x1a\x18\x66ourtell/v1/common.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x89\x02\n\x0cScoreRequest\x12\x8c\x01\n\x04text\x18\x01 \x01(\tB~\xbaH{r;\x18\xa0\x9c\x01\x92\x02\x34\x41\x63me beats earnings estimates and raises its outlook\xba\x01\x38\n\x0etext.not_blank\x12\x11must not be blank\x1a\x13this.matches(\'\\\\S\')\xc8\x01\x01\x12\x18\n\x06\x65ntity\x18\x02 \x01(\tB\x08\xbaH\x05r\x03\x18\xc8\x01\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x15\n\rfind_entities\x18\x04 \x01(\x08\x12\x0f\n\x07\x65xplain\x18\x05 \x01(\x08\"D\n\rProbabilities\x12\x10\n\x08negative\x18\x01 \x01(\x01\x12\x0f\n\x07neutral\x18\x02 \x01(\x01\x12\x10\n\x08positive\x18\x03 \x01(\x01\"\xcf\x04\n\rScoreResponse\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x01 \x01(\t\x12\x10\n\x08trace_id\x18\x02 \x01(\t\x12!\n\x05model\x18\x03 \x01(\x0b\x32\x12.fourtell.v1.Model\x12!\n\x05\x65rror\x18\x04 \x01(\x0b\x32\x12.fourtell.v1.Error\x12\x19\n\x0cnot_assessed\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x34\n\x05label\x18\x06 \x01(\x0e\x32 .fourtell.sentiment.v1.SentimentH\x01\x88\x01\x01\x12\x12\n\x05score\x18\x07 \x01(\x01H\x02\x88\x01\x01\x12;\n\rprobabilities\x18\x08 \x01(\x0b\x32$.fourtell.sentiment.v1.Probabilities\x12 \n\x13sarcasm_probability\x18\t \x01(\x01H\x03\x88\x01\x01\x12!\n\x14sarcasm_not_assessed\x18\n \x01(\tH\x04\x88\x01\x01\x12\x38\n\x08\x65ntities\x18\x0b \x03(\x0b\x32&.fourtell.sentiment.v1.EntitySentiment\x12*\n\x05words\x18\x0c \x03(\x0b\x32\x1b.fourtell.sentiment.v1.Part\x12.\n\tsentences\x18\r \x03(\x0b\x32\x1b.fourtell.sentiment.v1.PartB\x0f\n\r_not_assessedB\x08\n\x06_labelB\x08\n\x06_scoreB\x16\n\x14_sarcasm_probabilityB\x17\n\x15_sarcasm_not_assessed\"a\n\x0f\x45ntitySentiment\x12\x0e\n\x06ticker\x18\x01 \x01(\t\x12/\n\x05label\x18\x02 \x01(\x0e\x32 .fourtell.sentiment.v1.Sentiment\x12\r\n\x05score\x18\x03 \x01(\x01\"$\n\x04Part\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0e\n\x06\x65\x66\x66\x65\x63t\x18\x02 \x01(\x01\"Y\n\x11ScoreBatchRequest\x12\x44\n\x05items\x18\x01 \x03(\x0b\x32#.fourtell.sentiment.v1.ScoreRequestB\x10\xbaH\r\x92\x01\n\x08\x01\x10\x80\x02\"\x03\xd8\x01\x03\"]\n\x12ScoreBatchResponse\x12\x35\n\x07results\x18\x01 \x03(\x0b\x32$.fourtell.sentiment.v1.ScoreResponse\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"\xc4\x01\n\tTextLabel\x12M\n\x0b\x64\x65\x63ision_id\x18\x01 \x01(\tB8\xbaH5r32\x0e^[0-9a-f]{32}$\x92\x02 0123456789abcdef0123456789abcdef\x12<\n\x05label\x18\x02 \x01(\x0e\x32 .fourtell.sentiment.v1.SentimentB\x0b\xbaH\x08\x82\x01\x02\x10\x01\xc8\x01\x01\x12*\n\x06source\x18\x03 \x01(\tB\x1a\xbaH\x17r\x15\x32\x13^[[:print:]]{0,64}$\"Q\n\x0cLabelRequest\x12\x41\n\x05items\x18\x01 \x03(\x0b\x32 .fourtell.sentiment.v1.TextLabelB\x10\xbaH\r\x92\x01\n\x08\x01\x10\xe8\x07\"\x03\xd8\x01\x03\"H\n\rLabelResponse\x12%\n\x07results\x18\x01 \x03(\x0b\x32\x14.fourtell.v1.Receipt\x12\x10\n\x08trace_id\x18\x02 \x01(\t*m\n\tSentiment\x12\x19\n\x15SENTIMENT_UNSPECIFIED\x10\x00\x12\x16\n\x12SENTIMENT_NEGATIVE\x10\x01\x12\x15\n\x11SENTIMENT_NEUTRAL\x10\x02\x12\x16\n\x12SENTIMENT_POSITIVE\x10\x03\x32\x82\n\n\x10SentimentService\x12R\n\x05Score\x12#.fourtell.sentiment.v1.ScoreRequest\x1a$.fourtell.sentiment.v1.ScoreResponse\x12\x61\n\nScoreBatch\x12(.fourtell.sentiment.v1.ScoreBatchRequest\x1a).fourtell.sentiment.v1.ScoreBatchResponse\x12\\\n\x0bScoreStream\x12#.fourtell.sentiment.v1.ScoreRequest\x1a$.fourtell.sentiment.v1.ScoreResponse(\x01\x30\x01\x12R\n\x05Label\x12#.fourtell.sentiment.v1.LabelRequest\x1a$.fourtell.sentiment.v1.LabelResponse\x12g\n\x0cSetWatchlist\x12*.fourtell.sentiment.v1.SetWatchlistRequest\x1a+.fourtell.sentiment.v1.SetWatchlistResponse\x12g\n\x0cGetWatchlist\x12*.fourtell.sentiment.v1.GetWatchlistRequest\x1a+.fourtell.sentiment.v1.GetWatchlistResponse\x12U\n\x06Ingest\x12$.fourtell.sentiment.v1.IngestRequest\x1a%.fourtell.sentiment.v1.IngestResponse\x12X\n\x07GetFeed\x12%.fourtell.sentiment.v1.GetFeedRequest\x1a&.fourtell.sentiment.v1.GetFeedResponse\x12[\n\x08GetIndex\x12&.fourtell.sentiment.v1.GetIndexRequest\x1a\'.fourtell.sentiment.v1.GetIndexResponse\x12\x64\n\x0bListTickers\x12).fourtell.sentiment.v1.ListTickersRequest\x1a*.fourtell.sentiment.v1.ListTickersResponse\x12g\n\x0cRebuildIndex\x12*.fourtell.sentiment.v1.RebuildIndexRequest\x1a+.fourtell.sentiment.v1.RebuildIndexResponse\x12j\n\rGetAdaptation\x12+.fourtell.sentiment.v1.GetAdaptationRequest\x1a,.fourtell.sentiment.v1.GetAdaptationResponse\x12j\n\rSetAdaptation\x12+.fourtell.sentiment.v1.SetAdaptationRequest\x1a,.fourtell.sentiment.v1.SetAdaptationResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -48,24 +50,28 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TEXTLABEL'].fields_by_name['source']._serialized_options = b'\272H\027r\0252\023^[[:print:]]{0,64}$'
   _globals['_LABELREQUEST'].fields_by_name['items']._loaded_options = None
   _globals['_LABELREQUEST'].fields_by_name['items']._serialized_options = b'\272H\r\222\001\n\010\001\020\350\007\"\003\330\001\003'
-  _globals['_SENTIMENT']._serialized_start=1436
-  _globals['_SENTIMENT']._serialized_end=1545
-  _globals['_SCOREREQUEST']._serialized_start=153
-  _globals['_SCOREREQUEST']._serialized_end=378
-  _globals['_PROBABILITIES']._serialized_start=380
-  _globals['_PROBABILITIES']._serialized_end=448
-  _globals['_SCORERESPONSE']._serialized_start=451
-  _globals['_SCORERESPONSE']._serialized_end=892
-  _globals['_SCOREBATCHREQUEST']._serialized_start=894
-  _globals['_SCOREBATCHREQUEST']._serialized_end=983
-  _globals['_SCOREBATCHRESPONSE']._serialized_start=985
-  _globals['_SCOREBATCHRESPONSE']._serialized_end=1078
-  _globals['_TEXTLABEL']._serialized_start=1081
-  _globals['_TEXTLABEL']._serialized_end=1277
-  _globals['_LABELREQUEST']._serialized_start=1279
-  _globals['_LABELREQUEST']._serialized_end=1360
-  _globals['_LABELRESPONSE']._serialized_start=1362
-  _globals['_LABELRESPONSE']._serialized_end=1434
-  _globals['_SENTIMENTSERVICE']._serialized_start=1548
-  _globals['_SENTIMENTSERVICE']._serialized_end=1927
+  _globals['_SENTIMENT']._serialized_start=1838
+  _globals['_SENTIMENT']._serialized_end=1947
+  _globals['_SCOREREQUEST']._serialized_start=228
+  _globals['_SCOREREQUEST']._serialized_end=493
+  _globals['_PROBABILITIES']._serialized_start=495
+  _globals['_PROBABILITIES']._serialized_end=563
+  _globals['_SCORERESPONSE']._serialized_start=566
+  _globals['_SCORERESPONSE']._serialized_end=1157
+  _globals['_ENTITYSENTIMENT']._serialized_start=1159
+  _globals['_ENTITYSENTIMENT']._serialized_end=1256
+  _globals['_PART']._serialized_start=1258
+  _globals['_PART']._serialized_end=1294
+  _globals['_SCOREBATCHREQUEST']._serialized_start=1296
+  _globals['_SCOREBATCHREQUEST']._serialized_end=1385
+  _globals['_SCOREBATCHRESPONSE']._serialized_start=1387
+  _globals['_SCOREBATCHRESPONSE']._serialized_end=1480
+  _globals['_TEXTLABEL']._serialized_start=1483
+  _globals['_TEXTLABEL']._serialized_end=1679
+  _globals['_LABELREQUEST']._serialized_start=1681
+  _globals['_LABELREQUEST']._serialized_end=1762
+  _globals['_LABELRESPONSE']._serialized_start=1764
+  _globals['_LABELRESPONSE']._serialized_end=1836
+  _globals['_SENTIMENTSERVICE']._serialized_start=1950
+  _globals['_SENTIMENTSERVICE']._serialized_end=3232
 # @@protoc_insertion_point(module_scope)

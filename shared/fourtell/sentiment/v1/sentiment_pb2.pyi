@@ -58,10 +58,18 @@ class ScoreRequest(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     ENTITY_FIELD_NUMBER: _builtins.int
     TIME_FIELD_NUMBER: _builtins.int
+    FIND_ENTITIES_FIELD_NUMBER: _builtins.int
+    EXPLAIN_FIELD_NUMBER: _builtins.int
     text: _builtins.str
-    """English text. A long one is read whole, in windows."""
+    """English text. A long one is read whole, by sentence."""
     entity: _builtins.str
-    """A company or ticker as the text spells it. With one, the sentiment is toward that entity."""
+    """A company or ticker as the text spells it, or one on the watchlist. With one, the sentiment is toward that
+    entity, and a text that does not mention it is not assessed.
+    """
+    find_entities: _builtins.bool
+    """Also answer for each cashtag, and each company on the watchlist, that the text mentions."""
+    explain: _builtins.bool
+    """Also give the words that moved the score, and a long text's sentences."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
         """When the text was published. It is stored with the answer, and does not change it."""
@@ -72,10 +80,12 @@ class ScoreRequest(_message.Message):
         text: _builtins.str = ...,
         entity: _builtins.str = ...,
         time: _timestamp_pb2.Timestamp | None = ...,
+        find_entities: _builtins.bool = ...,
+        explain: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "text", b"text", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "explain", b"explain", "find_entities", b"find_entities", "text", b"text", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -127,6 +137,9 @@ class ScoreResponse(_message.Message):
     PROBABILITIES_FIELD_NUMBER: _builtins.int
     SARCASM_PROBABILITY_FIELD_NUMBER: _builtins.int
     SARCASM_NOT_ASSESSED_FIELD_NUMBER: _builtins.int
+    ENTITIES_FIELD_NUMBER: _builtins.int
+    WORDS_FIELD_NUMBER: _builtins.int
+    SENTENCES_FIELD_NUMBER: _builtins.int
     decision_id: _builtins.str
     """Names the stored record of this answer."""
     trace_id: _builtins.str
@@ -151,7 +164,19 @@ class ScoreResponse(_message.Message):
 
     @_builtins.property
     def probabilities(self) -> Global___Probabilities:
-        """For a long text, the mean over its windows."""
+        """For a long text, a mean over its sentences, in which the neutral ones count for little."""
+
+    @_builtins.property
+    def entities(self) -> _containers.RepeatedCompositeFieldContainer[Global___EntitySentiment]:
+        """With `find_entities`: the first 20 tickers in the text."""
+
+    @_builtins.property
+    def words(self) -> _containers.RepeatedCompositeFieldContainer[Global___Part]:
+        """With `explain`: the words of the most telling sentence that moved its score most."""
+
+    @_builtins.property
+    def sentences(self) -> _containers.RepeatedCompositeFieldContainer[Global___Part]:
+        """With `explain`, where several sentences were read: each of them."""
 
     def __init__(
         self,
@@ -166,10 +191,13 @@ class ScoreResponse(_message.Message):
         probabilities: Global___Probabilities | None = ...,
         sarcasm_probability: _builtins.float | None = ...,
         sarcasm_not_assessed: _builtins.str | None = ...,
+        entities: _abc.Iterable[Global___EntitySentiment] | None = ...,
+        words: _abc.Iterable[Global___Part] | None = ...,
+        sentences: _abc.Iterable[Global___Part] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_label", b"_label", "_not_assessed", b"_not_assessed", "_sarcasm_not_assessed", b"_sarcasm_not_assessed", "_sarcasm_probability", b"_sarcasm_probability", "_score", b"_score", "error", b"error", "label", b"label", "model", b"model", "not_assessed", b"not_assessed", "probabilities", b"probabilities", "sarcasm_not_assessed", b"sarcasm_not_assessed", "sarcasm_probability", b"sarcasm_probability", "score", b"score"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_label", b"_label", "_not_assessed", b"_not_assessed", "_sarcasm_not_assessed", b"_sarcasm_not_assessed", "_sarcasm_probability", b"_sarcasm_probability", "_score", b"_score", "decision_id", b"decision_id", "error", b"error", "label", b"label", "model", b"model", "not_assessed", b"not_assessed", "probabilities", b"probabilities", "sarcasm_not_assessed", b"sarcasm_not_assessed", "sarcasm_probability", b"sarcasm_probability", "score", b"score", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_label", b"_label", "_not_assessed", b"_not_assessed", "_sarcasm_not_assessed", b"_sarcasm_not_assessed", "_sarcasm_probability", b"_sarcasm_probability", "_score", b"_score", "decision_id", b"decision_id", "entities", b"entities", "error", b"error", "label", b"label", "model", b"model", "not_assessed", b"not_assessed", "probabilities", b"probabilities", "sarcasm_not_assessed", b"sarcasm_not_assessed", "sarcasm_probability", b"sarcasm_probability", "score", b"score", "sentences", b"sentences", "trace_id", b"trace_id", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__label: _TypeAlias = _typing.Literal["label"]  # noqa: Y015
     _WhichOneofArgType__label: _TypeAlias = _typing.Literal["_label", b"_label"]  # noqa: Y015
@@ -193,6 +221,62 @@ class ScoreResponse(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__score) -> _WhichOneofReturnType__score | None: ...
 
 Global___ScoreResponse: _TypeAlias = ScoreResponse  # noqa: Y015
+
+@_typing.final
+class EntitySentiment(_message.Message):
+    """The sentiment toward one company."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TICKER_FIELD_NUMBER: _builtins.int
+    LABEL_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
+    ticker: _builtins.str
+    """In capitals, without a `$`."""
+    label: Global___Sentiment.ValueType
+    """The most probable class."""
+    score: _builtins.float
+    """From -1 to 1."""
+    def __init__(
+        self,
+        *,
+        ticker: _builtins.str = ...,
+        label: Global___Sentiment.ValueType = ...,
+        score: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["label", b"label", "score", b"score", "ticker", b"ticker"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EntitySentiment: _TypeAlias = EntitySentiment  # noqa: Y015
+
+@_typing.final
+class Part(_message.Message):
+    """A word or a sentence, and what it did to the score."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    EFFECT_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """As the model read it, in lower case."""
+    effect: _builtins.float
+    """For a word, what the score loses without it. For a sentence, its own score."""
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        effect: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["effect", b"effect", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Part: _TypeAlias = Part  # noqa: Y015
 
 @_typing.final
 class ScoreBatchRequest(_message.Message):

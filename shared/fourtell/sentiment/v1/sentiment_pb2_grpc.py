@@ -3,6 +3,8 @@
 import grpc
 import warnings
 
+from fourtell.sentiment.v1 import adaptation_pb2 as fourtell_dot_sentiment_dot_v1_dot_adaptation__pb2
+from fourtell.sentiment.v1 import index_pb2 as fourtell_dot_sentiment_dot_v1_dot_index__pb2
 from fourtell.sentiment.v1 import sentiment_pb2 as fourtell_dot_sentiment_dot_v1_dot_sentiment__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
@@ -55,6 +57,51 @@ class SentimentServiceStub:
                 request_serializer=fourtell_dot_sentiment_dot_v1_dot_sentiment__pb2.LabelRequest.SerializeToString,
                 response_deserializer=fourtell_dot_sentiment_dot_v1_dot_sentiment__pb2.LabelResponse.FromString,
                 _registered_method=True)
+        self.SetWatchlist = channel.unary_unary(
+                '/fourtell.sentiment.v1.SentimentService/SetWatchlist',
+                request_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.SetWatchlistRequest.SerializeToString,
+                response_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.SetWatchlistResponse.FromString,
+                _registered_method=True)
+        self.GetWatchlist = channel.unary_unary(
+                '/fourtell.sentiment.v1.SentimentService/GetWatchlist',
+                request_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetWatchlistRequest.SerializeToString,
+                response_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetWatchlistResponse.FromString,
+                _registered_method=True)
+        self.Ingest = channel.unary_unary(
+                '/fourtell.sentiment.v1.SentimentService/Ingest',
+                request_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.IngestRequest.SerializeToString,
+                response_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.IngestResponse.FromString,
+                _registered_method=True)
+        self.GetFeed = channel.unary_unary(
+                '/fourtell.sentiment.v1.SentimentService/GetFeed',
+                request_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetFeedRequest.SerializeToString,
+                response_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetFeedResponse.FromString,
+                _registered_method=True)
+        self.GetIndex = channel.unary_unary(
+                '/fourtell.sentiment.v1.SentimentService/GetIndex',
+                request_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetIndexRequest.SerializeToString,
+                response_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetIndexResponse.FromString,
+                _registered_method=True)
+        self.ListTickers = channel.unary_unary(
+                '/fourtell.sentiment.v1.SentimentService/ListTickers',
+                request_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.ListTickersRequest.SerializeToString,
+                response_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.ListTickersResponse.FromString,
+                _registered_method=True)
+        self.RebuildIndex = channel.unary_unary(
+                '/fourtell.sentiment.v1.SentimentService/RebuildIndex',
+                request_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.RebuildIndexRequest.SerializeToString,
+                response_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.RebuildIndexResponse.FromString,
+                _registered_method=True)
+        self.GetAdaptation = channel.unary_unary(
+                '/fourtell.sentiment.v1.SentimentService/GetAdaptation',
+                request_serializer=fourtell_dot_sentiment_dot_v1_dot_adaptation__pb2.GetAdaptationRequest.SerializeToString,
+                response_deserializer=fourtell_dot_sentiment_dot_v1_dot_adaptation__pb2.GetAdaptationResponse.FromString,
+                _registered_method=True)
+        self.SetAdaptation = channel.unary_unary(
+                '/fourtell.sentiment.v1.SentimentService/SetAdaptation',
+                request_serializer=fourtell_dot_sentiment_dot_v1_dot_adaptation__pb2.SetAdaptationRequest.SerializeToString,
+                response_deserializer=fourtell_dot_sentiment_dot_v1_dot_adaptation__pb2.SetAdaptationResponse.FromString,
+                _registered_method=True)
 
 
 class SentimentServiceServicer:
@@ -89,6 +136,69 @@ class SentimentServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SetWatchlist(self, request, context):
+        """Replaces the list of companies whose names and tickers are looked for.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetWatchlist(self, request, context):
+        """Gives that list.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Ingest(self, request, context):
+        """Scores stories, and counts them in the index. A story that is sent again, or syndicated, counts once.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetFeed(self, request, context):
+        """Says how far a feed has been ingested.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetIndex(self, request, context):
+        """Gives a ticker's mood over time, as it was known at some moment.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListTickers(self, request, context):
+        """Gives the tickers that have readings.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RebuildIndex(self, request, context):
+        """Scores some of the stories that a model has not seen. Call it until `remaining` is false.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetAdaptation(self, request, context):
+        """Gives the drift alarms and the model updates.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetAdaptation(self, request, context):
+        """Freezes model updates, or lets them go on. Alarms are raised either way.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_SentimentServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -111,6 +221,51 @@ def add_SentimentServiceServicer_to_server(servicer, server):
                     servicer.Label,
                     request_deserializer=fourtell_dot_sentiment_dot_v1_dot_sentiment__pb2.LabelRequest.FromString,
                     response_serializer=fourtell_dot_sentiment_dot_v1_dot_sentiment__pb2.LabelResponse.SerializeToString,
+            ),
+            'SetWatchlist': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetWatchlist,
+                    request_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.SetWatchlistRequest.FromString,
+                    response_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.SetWatchlistResponse.SerializeToString,
+            ),
+            'GetWatchlist': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetWatchlist,
+                    request_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetWatchlistRequest.FromString,
+                    response_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetWatchlistResponse.SerializeToString,
+            ),
+            'Ingest': grpc.unary_unary_rpc_method_handler(
+                    servicer.Ingest,
+                    request_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.IngestRequest.FromString,
+                    response_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.IngestResponse.SerializeToString,
+            ),
+            'GetFeed': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetFeed,
+                    request_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetFeedRequest.FromString,
+                    response_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetFeedResponse.SerializeToString,
+            ),
+            'GetIndex': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetIndex,
+                    request_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetIndexRequest.FromString,
+                    response_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetIndexResponse.SerializeToString,
+            ),
+            'ListTickers': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTickers,
+                    request_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.ListTickersRequest.FromString,
+                    response_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.ListTickersResponse.SerializeToString,
+            ),
+            'RebuildIndex': grpc.unary_unary_rpc_method_handler(
+                    servicer.RebuildIndex,
+                    request_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.RebuildIndexRequest.FromString,
+                    response_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.RebuildIndexResponse.SerializeToString,
+            ),
+            'GetAdaptation': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetAdaptation,
+                    request_deserializer=fourtell_dot_sentiment_dot_v1_dot_adaptation__pb2.GetAdaptationRequest.FromString,
+                    response_serializer=fourtell_dot_sentiment_dot_v1_dot_adaptation__pb2.GetAdaptationResponse.SerializeToString,
+            ),
+            'SetAdaptation': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetAdaptation,
+                    request_deserializer=fourtell_dot_sentiment_dot_v1_dot_adaptation__pb2.SetAdaptationRequest.FromString,
+                    response_serializer=fourtell_dot_sentiment_dot_v1_dot_adaptation__pb2.SetAdaptationResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -222,6 +377,249 @@ class SentimentService:
             '/fourtell.sentiment.v1.SentimentService/Label',
             fourtell_dot_sentiment_dot_v1_dot_sentiment__pb2.LabelRequest.SerializeToString,
             fourtell_dot_sentiment_dot_v1_dot_sentiment__pb2.LabelResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetWatchlist(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.sentiment.v1.SentimentService/SetWatchlist',
+            fourtell_dot_sentiment_dot_v1_dot_index__pb2.SetWatchlistRequest.SerializeToString,
+            fourtell_dot_sentiment_dot_v1_dot_index__pb2.SetWatchlistResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetWatchlist(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.sentiment.v1.SentimentService/GetWatchlist',
+            fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetWatchlistRequest.SerializeToString,
+            fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetWatchlistResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Ingest(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.sentiment.v1.SentimentService/Ingest',
+            fourtell_dot_sentiment_dot_v1_dot_index__pb2.IngestRequest.SerializeToString,
+            fourtell_dot_sentiment_dot_v1_dot_index__pb2.IngestResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetFeed(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.sentiment.v1.SentimentService/GetFeed',
+            fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetFeedRequest.SerializeToString,
+            fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetFeedResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetIndex(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.sentiment.v1.SentimentService/GetIndex',
+            fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetIndexRequest.SerializeToString,
+            fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetIndexResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTickers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.sentiment.v1.SentimentService/ListTickers',
+            fourtell_dot_sentiment_dot_v1_dot_index__pb2.ListTickersRequest.SerializeToString,
+            fourtell_dot_sentiment_dot_v1_dot_index__pb2.ListTickersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RebuildIndex(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.sentiment.v1.SentimentService/RebuildIndex',
+            fourtell_dot_sentiment_dot_v1_dot_index__pb2.RebuildIndexRequest.SerializeToString,
+            fourtell_dot_sentiment_dot_v1_dot_index__pb2.RebuildIndexResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetAdaptation(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.sentiment.v1.SentimentService/GetAdaptation',
+            fourtell_dot_sentiment_dot_v1_dot_adaptation__pb2.GetAdaptationRequest.SerializeToString,
+            fourtell_dot_sentiment_dot_v1_dot_adaptation__pb2.GetAdaptationResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetAdaptation(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.sentiment.v1.SentimentService/SetAdaptation',
+            fourtell_dot_sentiment_dot_v1_dot_adaptation__pb2.SetAdaptationRequest.SerializeToString,
+            fourtell_dot_sentiment_dot_v1_dot_adaptation__pb2.SetAdaptationResponse.FromString,
             options,
             channel_credentials,
             insecure,

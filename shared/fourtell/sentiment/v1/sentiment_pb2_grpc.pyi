@@ -4,6 +4,8 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from fourtell.sentiment.v1 import adaptation_pb2 as _adaptation_pb2
+from fourtell.sentiment.v1 import index_pb2 as _index_pb2
 from fourtell.sentiment.v1 import sentiment_pb2 as _sentiment_pb2
 from grpc import aio as _aio
 import abc as _abc_1
@@ -41,6 +43,24 @@ class SentimentServiceStub:
     """Scores a stream, with one reply for each request, in order. A bad item does not end the stream."""
     Label: _grpc.UnaryUnaryMultiCallable[_sentiment_pb2.LabelRequest, _sentiment_pb2.LabelResponse]
     """Attaches the truth to stored answers. A later label revises an earlier one."""
+    SetWatchlist: _grpc.UnaryUnaryMultiCallable[_index_pb2.SetWatchlistRequest, _index_pb2.SetWatchlistResponse]
+    """Replaces the list of companies whose names and tickers are looked for."""
+    GetWatchlist: _grpc.UnaryUnaryMultiCallable[_index_pb2.GetWatchlistRequest, _index_pb2.GetWatchlistResponse]
+    """Gives that list."""
+    Ingest: _grpc.UnaryUnaryMultiCallable[_index_pb2.IngestRequest, _index_pb2.IngestResponse]
+    """Scores stories, and counts them in the index. A story that is sent again, or syndicated, counts once."""
+    GetFeed: _grpc.UnaryUnaryMultiCallable[_index_pb2.GetFeedRequest, _index_pb2.GetFeedResponse]
+    """Says how far a feed has been ingested."""
+    GetIndex: _grpc.UnaryUnaryMultiCallable[_index_pb2.GetIndexRequest, _index_pb2.GetIndexResponse]
+    """Gives a ticker's mood over time, as it was known at some moment."""
+    ListTickers: _grpc.UnaryUnaryMultiCallable[_index_pb2.ListTickersRequest, _index_pb2.ListTickersResponse]
+    """Gives the tickers that have readings."""
+    RebuildIndex: _grpc.UnaryUnaryMultiCallable[_index_pb2.RebuildIndexRequest, _index_pb2.RebuildIndexResponse]
+    """Scores some of the stories that a model has not seen. Call it until `remaining` is false."""
+    GetAdaptation: _grpc.UnaryUnaryMultiCallable[_adaptation_pb2.GetAdaptationRequest, _adaptation_pb2.GetAdaptationResponse]
+    """Gives the drift alarms and the model updates."""
+    SetAdaptation: _grpc.UnaryUnaryMultiCallable[_adaptation_pb2.SetAdaptationRequest, _adaptation_pb2.SetAdaptationResponse]
+    """Freezes model updates, or lets them go on. Alarms are raised either way."""
 
 @_typing.type_check_only
 class SentimentServiceAsyncStub(SentimentServiceStub):
@@ -55,6 +75,24 @@ class SentimentServiceAsyncStub(SentimentServiceStub):
     """Scores a stream, with one reply for each request, in order. A bad item does not end the stream."""
     Label: _aio.UnaryUnaryMultiCallable[_sentiment_pb2.LabelRequest, _sentiment_pb2.LabelResponse]  # type: ignore[assignment]
     """Attaches the truth to stored answers. A later label revises an earlier one."""
+    SetWatchlist: _aio.UnaryUnaryMultiCallable[_index_pb2.SetWatchlistRequest, _index_pb2.SetWatchlistResponse]  # type: ignore[assignment]
+    """Replaces the list of companies whose names and tickers are looked for."""
+    GetWatchlist: _aio.UnaryUnaryMultiCallable[_index_pb2.GetWatchlistRequest, _index_pb2.GetWatchlistResponse]  # type: ignore[assignment]
+    """Gives that list."""
+    Ingest: _aio.UnaryUnaryMultiCallable[_index_pb2.IngestRequest, _index_pb2.IngestResponse]  # type: ignore[assignment]
+    """Scores stories, and counts them in the index. A story that is sent again, or syndicated, counts once."""
+    GetFeed: _aio.UnaryUnaryMultiCallable[_index_pb2.GetFeedRequest, _index_pb2.GetFeedResponse]  # type: ignore[assignment]
+    """Says how far a feed has been ingested."""
+    GetIndex: _aio.UnaryUnaryMultiCallable[_index_pb2.GetIndexRequest, _index_pb2.GetIndexResponse]  # type: ignore[assignment]
+    """Gives a ticker's mood over time, as it was known at some moment."""
+    ListTickers: _aio.UnaryUnaryMultiCallable[_index_pb2.ListTickersRequest, _index_pb2.ListTickersResponse]  # type: ignore[assignment]
+    """Gives the tickers that have readings."""
+    RebuildIndex: _aio.UnaryUnaryMultiCallable[_index_pb2.RebuildIndexRequest, _index_pb2.RebuildIndexResponse]  # type: ignore[assignment]
+    """Scores some of the stories that a model has not seen. Call it until `remaining` is false."""
+    GetAdaptation: _aio.UnaryUnaryMultiCallable[_adaptation_pb2.GetAdaptationRequest, _adaptation_pb2.GetAdaptationResponse]  # type: ignore[assignment]
+    """Gives the drift alarms and the model updates."""
+    SetAdaptation: _aio.UnaryUnaryMultiCallable[_adaptation_pb2.SetAdaptationRequest, _adaptation_pb2.SetAdaptationResponse]  # type: ignore[assignment]
+    """Freezes model updates, or lets them go on. Alarms are raised either way."""
 
 class SentimentServiceServicer(metaclass=_abc_1.ABCMeta):
     """Says whether a text is good or bad news for an investor."""
@@ -90,5 +128,77 @@ class SentimentServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_sentiment_pb2.LabelResponse, _abc.Awaitable[_sentiment_pb2.LabelResponse]]:
         """Attaches the truth to stored answers. A later label revises an earlier one."""
+
+    @_abc_1.abstractmethod
+    def SetWatchlist(
+        self,
+        request: _index_pb2.SetWatchlistRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_index_pb2.SetWatchlistResponse, _abc.Awaitable[_index_pb2.SetWatchlistResponse]]:
+        """Replaces the list of companies whose names and tickers are looked for."""
+
+    @_abc_1.abstractmethod
+    def GetWatchlist(
+        self,
+        request: _index_pb2.GetWatchlistRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_index_pb2.GetWatchlistResponse, _abc.Awaitable[_index_pb2.GetWatchlistResponse]]:
+        """Gives that list."""
+
+    @_abc_1.abstractmethod
+    def Ingest(
+        self,
+        request: _index_pb2.IngestRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_index_pb2.IngestResponse, _abc.Awaitable[_index_pb2.IngestResponse]]:
+        """Scores stories, and counts them in the index. A story that is sent again, or syndicated, counts once."""
+
+    @_abc_1.abstractmethod
+    def GetFeed(
+        self,
+        request: _index_pb2.GetFeedRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_index_pb2.GetFeedResponse, _abc.Awaitable[_index_pb2.GetFeedResponse]]:
+        """Says how far a feed has been ingested."""
+
+    @_abc_1.abstractmethod
+    def GetIndex(
+        self,
+        request: _index_pb2.GetIndexRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_index_pb2.GetIndexResponse, _abc.Awaitable[_index_pb2.GetIndexResponse]]:
+        """Gives a ticker's mood over time, as it was known at some moment."""
+
+    @_abc_1.abstractmethod
+    def ListTickers(
+        self,
+        request: _index_pb2.ListTickersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_index_pb2.ListTickersResponse, _abc.Awaitable[_index_pb2.ListTickersResponse]]:
+        """Gives the tickers that have readings."""
+
+    @_abc_1.abstractmethod
+    def RebuildIndex(
+        self,
+        request: _index_pb2.RebuildIndexRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_index_pb2.RebuildIndexResponse, _abc.Awaitable[_index_pb2.RebuildIndexResponse]]:
+        """Scores some of the stories that a model has not seen. Call it until `remaining` is false."""
+
+    @_abc_1.abstractmethod
+    def GetAdaptation(
+        self,
+        request: _adaptation_pb2.GetAdaptationRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_adaptation_pb2.GetAdaptationResponse, _abc.Awaitable[_adaptation_pb2.GetAdaptationResponse]]:
+        """Gives the drift alarms and the model updates."""
+
+    @_abc_1.abstractmethod
+    def SetAdaptation(
+        self,
+        request: _adaptation_pb2.SetAdaptationRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_adaptation_pb2.SetAdaptationResponse, _abc.Awaitable[_adaptation_pb2.SetAdaptationResponse]]:
+        """Freezes model updates, or lets them go on. Alarms are raised either way."""
 
 def add_SentimentServiceServicer_to_server(servicer: SentimentServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

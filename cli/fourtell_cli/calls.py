@@ -1,0 +1,91 @@
+"""A service's calls from the command line: through the gateway if FOURTELL_URL is set, or else on the store."""
+
+import asyncio
+import inspect
+from typing import Any, Self
+
+import httpx
+
+from fourtell.contract import REGISTRY, http_path, message_class, service_of
+from fourtell.core import Caller
+from fourtell.errors import SetupError, Unavailable, from_reason
+from fourtell.messages import check, to_json
+from fourtell.rpc.tls import client_context
+from fourtell.scopes import ADMIN
+from fourtell.settings import Settings, load
+from fourtell_cli.signals import bundle_for, part, records_class
+
+# A promotion may load a model on Triton and score hundreds of stored decisions.
+_SECONDS = 600
+
+
+class Calls:
+    """Through the gateway, the namespace is the key's own."""
+
+    def __init__(self, domain: str, namespace: str) -> None:
+        self._domain, self._settings = str(domain), load(Settings)
+        self._caller = Caller(namespace, "command line", scopes=frozenset([ADMIN]))
+        self._records: Any = None
+        self._servicer: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._records:
+            self._records.database.engine.dispose()
+
+    def __call__(self, method: str, **fields: Any) -> dict[str, Any]:
+        """The reply as JSON."""
+        of_registry = method in REGISTRY.methods_by_name
+        descriptor = (REGISTRY if of_registry else service_of(self._domain)).methods_by_name[method]
+        request = check(message_class(descriptor.input_type)(**fields))
+        if self._settings.url:
+            reply = post(self._settings, http_path(self._domain, descriptor), to_json(request))
+        else:
+            answer = getattr(self._on_the_store(of_registry), method)(request, self._caller)
+            reply = to_json(asyncio.run(answer) if inspect.iscoroutine(answer) else answer)
+        del reply["trace_id"]
+        return reply
+
+    def _on_the_store(self, of_registry: bool) -> Any:
+        from fourtell.inference.choice import in_process
+        from fourtell.lifecycle.servicer import RegistryServicer
+        from fourtell.lifecycle.shelf import Shelf
+        from fourtell.models.model import Model
+        from fourtell.serving.servicer import Parts
+        from fourtell.store.bundles import keep_bundle
+        from fourtell.store.registry import active_version
+        from fourtell.store.schema import open_database
+
+        self._records = self._records or records_class(self._domain)(self._settings, open_database(self._settings))
+        database, shelf = self._records.database, Shelf(self._records)
+        if of_registry:
+            return RegistryServicer(self._records, shelf)
+        active = active_version(database, self._domain)
+        if not self._servicer or active not in ("", self._servicer.parts.model.bundle.version):
+            bundle = shelf.bundle(active) if active else bundle_for(self._domain)
+            keep_bundle(database, bundle)
+            parts = Parts(self._settings, database, Model(bundle, in_process(bundle, threads=0)))
+            self._servicer = part(self._domain, "service").build(parts)
+        return self._servicer
+
+
+def post(settings: Settings, path: str, body: dict[str, Any]) -> dict[str, Any]:
+    if not settings.api_key:
+        raise SetupError("FOURTELL_URL is set, so FOURTELL_API_KEY must hold a key for it")
+    headers = {
+        "authorization": f"Bearer {settings.api_key.get_secret_value().strip()}",
+        "x-timeout-ms": f"{_SECONDS}000",
+    }
+    try:
+        url = str(settings.url).rstrip("/") + path
+        reply = httpx.post(url, json=body, headers=headers, timeout=_SECONDS + 5, verify=client_context(settings))
+        document = reply.json()
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+        raise Unavailable(f"FOURTELL_URL did not answer as a Fourtell gateway ({type(error).__name__})") from None
+    if not reply.is_success:
+        raise from_reason(
+            document.get("reason", ""), document.get("detail", reply.reason_phrase), document.get("field", "")
+        )
+    return document

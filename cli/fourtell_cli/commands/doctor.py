@@ -1,0 +1,25 @@
+"""`doctor`: tries each hop as a service would, and changes nothing."""
+
+import typer
+
+from fourtell.settings import Settings, load
+from fourtell_cli.options import ReportFormat
+
+app = typer.Typer()
+
+
+@app.command()
+def doctor(output_format: ReportFormat = "table") -> None:
+    """Name the broken hop and its fix. The exit status is 1 if there is one."""
+    from fourtell_cli.diagnosis import examine
+    from fourtell_cli.output import write_report
+
+    findings = examine(load(Settings))
+    if output_format == "json":
+        write_report({"hops": [vars(finding) for finding in findings]}, as_json=True)
+    for finding in findings if output_format == "table" else ():
+        print(f"{'FAIL' if finding.fix else 'ok':<5}{finding.hop:<12}{finding.found}")
+        if finding.fix:
+            print(f"{'':<17}Fix: {finding.fix}")
+    if any(finding.fix for finding in findings):
+        raise typer.Exit(1)

@@ -1,0 +1,193 @@
+"""One check for each hop that a call takes."""
+
+import os
+import shutil
+import socket
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import grpc
+import httpx
+import sqlalchemy as sa
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from tritonclient.grpc import service_pb2
+
+from fourtell.contract import DOMAINS
+from fourtell.errors import SetupError, Unavailable
+from fourtell.inference.triton import triton_stub
+from fourtell.rpc.channels import open_channel
+from fourtell.rpc.tls import check_tls, client_context
+from fourtell.settings import HTTP_PORT, Settings
+from fourtell.store.database import Database
+from fourtell.store.hash_key import check_hash_key
+from fourtell.store.keys import Keys
+from fourtell.store.schema import revision_of, revisions
+
+_SECONDS, _LOW_DISK = 3.0, 100 * 2**20
+
+
+@dataclass(frozen=True)
+class Finding:
+    hop: str
+    found: str
+    # Empty where all is well.
+    fix: str = ""
+
+
+def _store(settings: Settings) -> list[Finding]:
+    if not settings.database_url and not (settings.home / "fourtell.db").exists():
+        return [
+            Finding(
+                "store",
+                f"{settings.home} has no database",
+                "run `fourtell up`, or set FOURTELL_HOME or FOURTELL_DATABASE_URL",
+            )
+        ]
+    database = Database.configured(settings)
+    try:
+        with database.reading() as connection:
+            revision = revision_of(connection)
+        if revision != revisions()[-1]:
+            fix = (
+                "run `fourtell store migrate`"
+                if revision in (None, *revisions())
+                else "upgrade Fourtell, or restore a backup"
+            )
+            return [Finding("store", f"its schema is {revision}, and this release has {revisions()[-1]}", fix)]
+        if (
+            database.is_sqlite
+            and (free := shutil.disk_usage(Path(str(database.engine.url.database)).parent).free) < _LOW_DISK
+        ):
+            return [
+                Finding(
+                    "store",
+                    f"its disk has {free // 2**20} MiB free",
+                    "free some space, then run `fourtell store prune`",
+                )
+            ]
+        database.ping()
+        return [Finding("store", f"{database.engine.dialect.name} takes writes"), *_secrets(settings, database)]
+    except (Unavailable, sa.exc.DatabaseError) as error:
+        cause = str(getattr(error.__cause__, "orig", error.__cause__)).splitlines()[0]
+        return [Finding("store", cause, "start the database, and check FOURTELL_DATABASE_URL and its disk")]
+    finally:
+        database.engine.dispose()
+
+
+def _secrets(settings: Settings, database: Database) -> list[Finding]:
+    try:
+        check_hash_key(settings, database)
+        found = [Finding("hashing key", "fits the store")]
+    except SetupError as error:
+        found = [Finding("hashing key", str(error), "restore the key that this store was first used with")]
+    if settings.api_key and (holder := Keys(database).find(settings.api_key.get_secret_value())):
+        found.append(Finding("API key", f"has {', '.join(sorted(holder.scopes))} in `{holder.namespace}`"))
+    elif settings.api_key:
+        found.append(
+            Finding(
+                "API key", "FOURTELL_API_KEY is not known, or is revoked", "make one with `fourtell keys create NAME`"
+            )
+        )
+    return found
+
+
+def _unreachable(hop: str, address: object, failure: grpc.RpcError, variable: str) -> list[Finding]:
+    details = failure.details() or ""
+    if failure.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
+        return [
+            Finding(
+                hop, f"{address} does not answer", "restart it if it is frozen; otherwise look at the network policy"
+            )
+        ]
+    if "refused" in details or "resol" in details.lower() or "lookup" in details:
+        return [Finding(hop, f"nothing listens at {address}", f"start it, or set {variable}")]
+    return [Finding(hop, f"{address}: {details}", "check that both ends agree on FOURTELL_TLS_CA, _CERT and _KEY")]
+
+
+def _triton(settings: Settings) -> list[Finding]:
+    if not settings.triton_url:
+        return []
+    try:
+        ready = triton_stub(settings).ServerReady(service_pb2.ServerReadyRequest(), timeout=_SECONDS).ready
+    except grpc.RpcError as failure:
+        return _unreachable("triton", settings.triton_url, failure, "FOURTELL_TRITON_URL")
+    return [
+        Finding("triton", "is ready") if ready else Finding("triton", "a model has not loaded", "read Triton's log")
+    ]
+
+
+def _service(domain: str, settings: Settings) -> list[Finding]:
+    address = settings.address_of(domain)
+    try:
+        with open_channel(settings, address) as channel:
+            status = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), timeout=_SECONDS).status
+    except grpc.RpcError as failure:
+        return _unreachable(domain, address, failure, f"FOURTELL_{domain.upper()}_ADDRESS")
+    if status == health_pb2.HealthCheckResponse.SERVING:
+        return [Finding(domain, f"is ready at {address}")]
+    return [Finding(domain, "runs, but is not ready", "mend the store or Triton; its log says which after `not ready`")]
+
+
+def _gateway(settings: Settings) -> list[Finding]:
+    url = (settings.url or f"{'https' if settings.uses_tls else 'http'}://127.0.0.1:{HTTP_PORT}").rstrip("/")
+    try:
+        services = httpx.get(
+            f"{url}/readyz", timeout=2 * _SECONDS, verify=client_context(settings), trust_env=False
+        ).json()["services"]
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError) as error:
+        return [
+            Finding(
+                "gateway",
+                f"{url} does not answer as a gateway ({type(error).__name__})",
+                "start it, or set FOURTELL_URL",
+            )
+        ]
+    if missing := [name for name, ready in services.items() if not ready]:
+        return [
+            Finding(
+                "gateway",
+                f"gets no answer from {', '.join(missing)}",
+                "mend those first; then check the gateway's FOURTELL_*_ADDRESS",
+            )
+        ]
+    return [Finding("gateway", f"is ready at {url}")]
+
+
+def _collector(settings: Settings) -> list[Finding]:
+    if not (
+        endpoint := os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+        or os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT")
+    ):
+        return []
+    url = httpx.URL(endpoint if "://" in endpoint else f"http://{endpoint}")
+    try:
+        socket.create_connection((url.host, url.port or (443 if url.scheme == "https" else 80)), _SECONDS).close()
+    except OSError:
+        return [
+            Finding(
+                "collector",
+                f"{url.host} takes no connection, so traces are lost; calls are not slowed",
+                "start it, or mend OTEL_EXPORTER_OTLP_ENDPOINT",
+            )
+        ]
+    return [Finding("collector", "takes connections")]
+
+
+def examine(settings: Settings) -> list[Finding]:
+    """From the bottom up, so that the first failure is the likeliest cause of the others."""
+    try:
+        check_tls(settings)
+    except SetupError as error:
+        return [Finding("TLS", str(error), "point the three variables at the right files")]
+    checks: list[Callable[[Settings], list[Finding]]] = [
+        _store,
+        _triton,
+        *(partial(_service, domain) for domain in DOMAINS),
+        _gateway,
+        _collector,
+    ]
+    with ThreadPoolExecutor(len(checks)) as pool:
+        return [finding for found in pool.map(lambda check: check(settings), checks) for finding in found]

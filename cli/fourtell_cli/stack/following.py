@@ -1,0 +1,41 @@
+"""Keeps a Triton model repository in step with the registry, so that every replica has every model in use."""
+
+import logging
+from pathlib import Path
+
+from fourtell.contract import DOMAINS
+from fourtell.errors import FourtellError, Unavailable
+from fourtell.inference.repository import Served, remove_others, write_repository
+from fourtell.lifecycle.shelf import Shelf
+from fourtell.settings import Settings
+from fourtell.store.registry import versions_in_use
+from fourtell.store.schema import open_database
+from fourtell_cli.signals import records_class
+
+_log = logging.getLogger("fourtell.repository")
+
+
+class Follower:
+    def __init__(self, settings: Settings, configured: list[Served], gpu: bool, folder: Path) -> None:
+        self._database, self._configured, self._gpu, self._folder = open_database(settings), configured, gpu, folder
+        self._shelves = {domain: Shelf(records_class(domain)(settings, self._database)) for domain in DOMAINS}
+        self._known: dict[tuple[str, str], Served | None] = {}
+
+    def catch_up(self) -> None:
+        try:
+            wanted = [(domain, version) for domain in DOMAINS for version in versions_in_use(self._database, domain)]
+            self._known = {key: self._known[key] if key in self._known else self._served(*key) for key in wanted}
+        except Unavailable:
+            return
+        models = [*self._configured, *filter(None, self._known.values())]
+        write_repository(models, self._folder)
+        remove_others(models, self._folder)
+
+    def _served(self, domain: str, version: str) -> Served | None:
+        try:
+            return Served.of(self._shelves[domain].bundle(version), self._gpu)
+        except Unavailable:
+            raise
+        except FourtellError as error:
+            _log.warning("model %s is left out: %s", version, error)
+            return None

@@ -1,0 +1,99 @@
+"""One HTTP call: read, converted and sent on. The services check keys and requests."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from starlette.responses import Response
+from starlette.types import Receive
+
+from fourtell.contract import MAX_REQUEST_BYTES
+from fourtell.errors import DeadlineExceeded, InvalidInput, Overloaded
+from fourtell.messages import error_message, to_json
+from fourtell.rpc.bearer import bearer_key
+from fourtell.settings import Settings
+from fourtell.telemetry.calls import ObservedCall
+from fourtell_gateway import token
+from fourtell_gateway.backends import Backends
+from fourtell_gateway.bodies import parse, read_body, stated_size
+from fourtell_gateway.replies import json_reply, problem_reply
+from fourtell_gateway.routes import Route
+
+# A larger body is parsed in a thread, so that small calls do not wait for it.
+_SMALL_BODY = 32_768
+# For each signal, so that one that is stuck cannot take the others' room. A call counts as a small body at least.
+_BYTES_IN_FLIGHT = 4 * MAX_REQUEST_BYTES
+# Most calls are over before anyone could leave, and watching costs a task.
+_WATCH_AFTER_SECONDS = 0.1
+
+
+@contextmanager
+def _cancelled_if_caller_leaves(receive: Receive) -> Iterator[None]:
+    task: Any = asyncio.current_task()
+    watchers: list[asyncio.Task[None]] = []
+
+    async def watch() -> None:
+        await receive()
+        task.cancel()
+
+    timer = task.get_loop().call_later(_WATCH_AFTER_SECONDS, lambda: watchers.append(asyncio.create_task(watch())))
+    try:
+        yield
+    finally:
+        timer.cancel()
+        for watcher in watchers:
+            watcher.cancel()
+
+
+class Forwarder:
+    def __init__(self, settings: Settings, backends: Backends) -> None:
+        self._timeout_seconds, self._backends = settings.timeout_seconds, backends
+        self._in_flight: dict[str, int] = {}
+
+    def _seconds_allowed(self, headers: Mapping[str, str]) -> float:
+        if (written := headers.get("x-timeout-ms")) is None:
+            return self._timeout_seconds
+        if not re.fullmatch(r"[1-9][0-9]{0,6}", written):
+            raise InvalidInput("must be a whole number of milliseconds, from 1 to 9999999", field="X-Timeout-Ms")
+        return int(written) / 1000
+
+    @contextmanager
+    def _room_for(self, domain: str, size: int) -> Iterator[None]:
+        if self._in_flight.setdefault(domain, 0) + size > _BYTES_IN_FLIGHT:
+            raise Overloaded(f"the gateway holds as many {domain} calls as it may")
+        self._in_flight[domain] += size
+        try:
+            yield
+        finally:
+            self._in_flight[domain] -= size
+
+    async def answer(self, route: Route, headers: Mapping[str, str], receive: Receive) -> Response:
+        stages: list[str] = []
+        with ObservedCall(f"POST {route.path}", headers) as call:
+            key, seconds = bearer_key(headers.get("authorization", "")), self._seconds_allowed(headers)
+            with self._room_for(route.domain, max(_SMALL_BODY, stated_size(headers))):
+                try:
+                    async with asyncio.timeout(seconds):
+                        body = await read_body(receive)
+                        read = partial(parse, body, route.method.input_type)
+                        parsed = read() if len(body) <= _SMALL_BODY else await asyncio.to_thread(read)
+                except TimeoutError:
+                    raise DeadlineExceeded("the deadline passed before the body had been read") from None
+                with _cancelled_if_caller_leaves(receive):
+                    reply = await self._ask(route, parsed.message, key, seconds - call.seconds, stages)
+            for position, problem in parsed.item_problems.items():
+                reply.results[position].error.CopyFrom(error_message(problem))
+            reply.trace_id = call.trace_id
+            response = json_reply(to_json(reply))
+        response = problem_reply(call.error, call.trace_id) if call.error else response
+        stages.append(f"total;dur={call.seconds * 1e3:.2f}")
+        response.raw_headers.append((b"server-timing", ", ".join(filter(None, stages)).encode()))
+        return response
+
+    def _ask(self, route: Route, request: Any, key: str, seconds: float, stages: list[str]) -> Awaitable[Any]:
+        if route.domain == "token":
+            return token.assess(request, partial(self._backends.call, key, seconds * token.SHARE_OF_DEADLINE, []))
+        return self._backends.call(key, seconds, stages, route.domain, route.method.name, request)

@@ -1,0 +1,1 @@
+"""Drift alarms, and learning from labels as they come."""

@@ -1,0 +1,93 @@
+"""The part of a model that may change while it serves: a few named weights near the end of its graph."""
+
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import numpy_helper
+
+from fourtell.models.bundle import GRAPH, Bundle
+from fourtell.text.encoder import Encoder
+from fourtell.training.seal import seal
+from fourtell_sentiment.features import READS_MARKS, unmarked
+
+Weights = dict[str, np.ndarray]
+# In the manifest of an update: the version that its line of updates began from.
+ADAPTED_FROM = "adapted_from"
+
+
+class Learner(ABC):
+    # The names of the weights that it changes.
+    adapted: tuple[str, ...]
+
+    def __init__(self, bundle: Bundle) -> None:
+        self.bundle, self._encoder = bundle, Encoder(bundle.path)
+        model = onnx.load(bundle.graph)
+        self._taps = self.taps(model.graph)
+        self.stored: Weights = {
+            each.name: numpy_helper.to_array(each) for each in model.graph.initializer if self.reads(each.name)
+        }
+        model.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, self._taps))
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+
+    def reads(self, name: str) -> bool:
+        return name in self.adapted
+
+    @abstractmethod
+    def taps(self, graph: onnx.GraphProto) -> list[str]:
+        """The tensors that the adapted part begins from."""
+
+    @abstractmethod
+    def rows(self, questions: Sequence[Sequence[str]]) -> list[Any]:
+        """What the fixed part makes of each list of passages. It holds for every update of this model."""
+
+    @abstractmethod
+    def raw(self, weights: Weights, rows: Sequence[Any]) -> np.ndarray:
+        """What the graph would give with these weights."""
+
+    @abstractmethod
+    def fit(self, weights: Weights, rows: Sequence[Any], labels: np.ndarray, rate: float) -> Weights:
+        """`rate` is 1 in calm markets, and higher in volatile ones."""
+
+    def probabilities(self, weights: Weights, rows: Sequence[Any]) -> np.ndarray:
+        return self.bundle.manifest.calibration.apply(self.raw(weights, rows))
+
+    def tapped(self, questions: Sequence[Sequence[str]]) -> Iterator[tuple[int, list[np.ndarray]]]:
+        """For each window: the question that it belongs to, and its taps without their padding."""
+        owners = [number for number, passages in enumerate(questions) for _ in passages]
+        texts = [passage for passages in questions for passage in passages]
+        if not self.bundle.manifest.settings.get(READS_MARKS):
+            texts = list(map(unmarked, texts))
+        windows = self._encoder.windows(texts, [""] * len(texts))
+        for positions, tensors in self._encoder.batches(windows):
+            found = self._session.run(
+                self._taps, {spec.name: tensors[spec.name] for spec in self.bundle.manifest.inputs}
+            )
+            for row, window in enumerate(map(windows.__getitem__, positions)):
+                yield (
+                    owners[window.text_index],
+                    [tap[row, : len(window.ids)] if tap.ndim == 3 else tap[row] for tap in found],
+                )
+
+    def write(self, weights: Weights, folder: Path, figures: dict[str, float]) -> None:
+        """A bundle that differs from this one in those weights alone."""
+        for name in self.bundle.manifest.checksums.keys() - {GRAPH}:
+            shutil.copyfile(self.bundle.path / name, folder / name)
+        model = onnx.load(self.bundle.graph)
+        for each in model.graph.initializer:
+            if each.name in self.adapted:
+                each.CopyFrom(numpy_helper.from_array(weights[each.name].astype(np.float32), each.name))
+        onnx.save(model, folder / GRAPH)
+        manifest = self.bundle.manifest.model_copy(deep=True)
+        if ADAPTED_FROM not in manifest.settings:
+            manifest.settings[ADAPTED_FROM] = self.bundle.version
+            manifest.notes.append(f"Adapted from model {self.bundle.version} with labels from live traffic.")
+        manifest.figures |= figures
+        seal(folder, manifest, "fourtell adapt")

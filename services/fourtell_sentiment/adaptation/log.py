@@ -1,0 +1,82 @@
+"""The adaptation worker's place in the store: its lease, its state and its events."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from fourtell.core import now_micros
+from fourtell.sentiment.v1.adaptation_pb2 import GetAdaptationResponse
+from fourtell.store.database import Database, metadata
+
+_LEASE = 300 * 10**6
+
+adaptation = sa.Table(
+    "adaptation",
+    metadata,
+    sa.Column("namespace", sa.Text, primary_key=True),
+    sa.Column("frozen", sa.Boolean, nullable=False),
+    sa.Column("state", sa.JSON, nullable=False),
+    # Empty while no worker holds the lease.
+    sa.Column("worker", sa.Text, nullable=False),
+    sa.Column("worker_time", sa.BigInteger, nullable=False),
+)
+events = sa.Table(
+    "adaptation_events",
+    metadata,
+    sa.Column("namespace", sa.Text, primary_key=True),
+    sa.Column("time", sa.BigInteger, primary_key=True),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("kind", "detail", "model_version")),
+)
+
+
+class AdaptationLog:
+    def __init__(self, database: Database, namespace: str) -> None:
+        self._database, self._namespace = database, namespace
+
+    def _set(self, connection: sa.Connection, **values: Any) -> None:
+        blank = {"namespace": self._namespace, "frozen": False, "state": {}, "worker": "", "worker_time": 0}
+        insert = self._database.upsert(adaptation).values(blank | values)
+        connection.execute(insert.on_conflict_do_update(index_elements=["namespace"], set_=values))
+
+    def _note(self, connection: sa.Connection, kind: str, detail: str, version: str = "") -> None:
+        row = {"namespace": self._namespace, "time": now_micros(), "kind": kind, "detail": detail}
+        connection.execute(events.insert(), row | {"model_version": version})
+
+    def take_lease(self, worker: str) -> Any:
+        """This namespace's row, or None while another worker has the lease. All namespaces share one model."""
+        with self._database.writing() as connection:
+            self._database.lock(connection, "adaptation")
+            others = adaptation.c.worker.not_in(("", worker)) & (adaptation.c.worker_time > now_micros() - _LEASE)
+            if connection.execute(adaptation.select().where(others)).first():
+                return None
+            self._set(connection, worker=worker, worker_time=now_micros())
+            return connection.execute(adaptation.select().filter_by(namespace=self._namespace)).one()
+
+    def release(self, worker: str) -> None:
+        with self._database.writing() as connection:
+            connection.execute(adaptation.update().filter_by(worker=worker).values(worker=""))
+
+    def save(self, state: dict[str, Any], happened: list[tuple[str, str, str]]) -> None:
+        """Together, so that a restart neither repeats an alarm nor loses one."""
+        with self._database.writing() as connection:
+            self._set(connection, state=state)
+            for event in happened:
+                self._note(connection, *event)
+
+    def freeze(self, frozen: bool, why: str) -> None:
+        with self._database.writing() as connection:
+            self._set(connection, frozen=frozen)
+            self._note(connection, "frozen" if frozen else "resumed", why)
+
+    def report(self) -> GetAdaptationResponse:
+        found = GetAdaptationResponse()
+        with self._database.reading() as connection:
+            if row := connection.execute(adaptation.select().filter_by(namespace=self._namespace)).first():
+                found.frozen = row.frozen
+                if row.worker_time:
+                    found.worker_time.FromMicroseconds(row.worker_time)
+            latest = events.select().filter_by(namespace=self._namespace).order_by(events.c.time.desc()).limit(500)
+            for each in connection.execute(latest):
+                event = found.events.add(kind=each.kind, detail=each.detail, model_version=each.model_version)
+                event.time.FromMicroseconds(each.time)
+        return found

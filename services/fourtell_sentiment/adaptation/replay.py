@@ -1,0 +1,61 @@
+"""What adaptation would have done on a dated, labelled file: predict first, and learn from labels a day late."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from fourtell.progress import progress
+from fourtell_sentiment.adaptation import updating
+from fourtell_sentiment.adaptation.drift import Drift, entropy
+from fourtell_sentiment.adaptation.learner import Learner, Weights
+from fourtell_sentiment.adaptation.volatility import DAY, Volatility
+
+
+@dataclass
+class Replayed:
+    # What each row was given before its label was known.
+    probabilities: np.ndarray
+    # The time, the kind and the detail.
+    events: list[tuple[int, str, str]] = field(default_factory=list)
+    # Each set of weights that served, from when.
+    served: list[tuple[int, Weights]] = field(default_factory=list)
+
+    def weights_at(self, time: int) -> Weights:
+        return [weights for since, weights in self.served if since <= time][-1]
+
+
+def replay(
+    learner: Learner,
+    rows: list,
+    labels: np.ndarray,
+    times: np.ndarray,
+    volatility: Volatility | None = None,
+    reference_path: Path = updating.BUILT_IN_REFERENCE,
+) -> Replayed:
+    """Rows are in time order. The worker runs at the start of each day, with the labels of the days before."""
+    reference, days = updating.Reference(reference_path, learner), times // DAY
+    found = Replayed(np.zeros((len(labels), 3)), served=[(0, learner.stored)])
+    drift, alarmed, watched, offered = Drift(), False, 0, 0
+    for day in progress(np.unique(days).tolist(), "Replaying"):
+        start, end = np.searchsorted(days, [day, day + 1]).tolist()
+        volatile, weights = bool(volatility and volatility.is_high(day * DAY)), found.served[-1][1]
+        answered = found.probabilities[watched:start]
+        for detail in drift.alarms(
+            entropy(answered).tolist(), (answered.argmax(axis=1) != labels[watched:start]).tolist(), volatile
+        ):
+            found.events.append((day * DAY, "alarm", detail))
+            alarmed = True
+        watched = start
+        if updating.is_due(start - offered, alarmed):
+            window = slice(updating.window_start(times[:start], volatile), start)
+            update = updating.try_update(
+                learner, weights, rows[window], labels[window], start - offered, reference, volatile
+            )
+            found.events.append((day * DAY, "promoted" if update.wins else "rejected", update.summary))
+            offered, alarmed = start, False
+            if update.wins:
+                weights, drift = update.weights, Drift()
+                found.served.append((day * DAY, weights))
+        found.probabilities[start:end] = learner.probabilities(weights, rows[start:end])
+    return found

@@ -1,0 +1,109 @@
+"""When to try an update, what it learns from, and whether it is good enough. Live and in a replay alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fourtell.errors import InvalidInput, SetupError
+from fourtell.models.bundle import Bundle
+from fourtell.tables.reader import read_table
+from fourtell_sentiment.adaptation.learner import Learner, Weights
+from fourtell_sentiment.examples import ALIASES, read_examples
+from fourtell_sentiment.features import passages_of
+from fourtell_sentiment.reader import about
+
+BUILT_IN_REFERENCE = Path(__file__).with_name("reference.csv")
+MOST_LABELS = 4096
+_HOUR = 3600 * 10**6
+# In calm and in volatile markets. Where labels are sparse, the window reaches back to hold a number of them.
+_WINDOW_HOURS, _WINDOW_LABELS, _RATE = (48, 24), (1024, 512), (1.0, 2.0)
+_BATCH, _BATCH_AFTER_ALARM = 256, 64
+_MOST_REFERENCE_LOSS, _FEWEST_IN_REFERENCE = 0.05, 30
+_LEARNERS = {
+    "transformer": ("fourtell_sentiment.adaptation.head", "HeadLearner"),
+    "cnn-bilstm": ("fourtell_sentiment.methods.cnn_bilstm.learner", "AttentionLearner"),
+}
+
+
+def learner_for(bundle: Bundle) -> Learner | None:
+    """None for a model that has no part to adapt, such as an imported one."""
+    if bundle.manifest.method not in _LEARNERS:
+        return None
+    module, name = _LEARNERS[bundle.manifest.method]
+    try:
+        return getattr(import_module(module), name)(bundle)
+    except ModuleNotFoundError as error:
+        raise SetupError(f"adapting this model needs {error.name}: install Fourtell with its `train` extra") from error
+
+
+def question_of(text: str, names: Sequence[str]) -> list[str]:
+    passages = passages_of(text)
+    return about(passages, names) or about(passages, ())
+
+
+def is_due(fresh_labels: int, alarmed: bool) -> bool:
+    return fresh_labels >= (_BATCH_AFTER_ALARM if alarmed else _BATCH)
+
+
+def window_start(known_times: np.ndarray, volatile: bool) -> int:
+    """Where the rolling window begins among labels that are in the order in which they came."""
+    by_time = np.searchsorted(known_times, known_times[-1] - _WINDOW_HOURS[volatile] * _HOUR)
+    return max(0, len(known_times) - MOST_LABELS, min(int(by_time), len(known_times) - _WINDOW_LABELS[volatile]))
+
+
+class Reference:
+    """Texts whose labels do not come from traffic, and so cannot be poisoned through it."""
+
+    def __init__(self, path: Path, original: Learner) -> None:
+        examples = read_examples(read_table(path, ALIASES))
+        if len(examples) < _FEWEST_IN_REFERENCE:
+            raise InvalidInput(f"{path} has {len(examples)} rows, and a reference set needs {_FEWEST_IN_REFERENCE}")
+        self._learner, self._labels = original, np.array([example.label for example in examples])
+        self._rows = original.rows([question_of(each.text, [each.side] if each.side else []) for each in examples])
+        # Of the model before any update, so that small losses cannot add up.
+        self.original = self.accuracy(original.stored)
+
+    def accuracy(self, weights: Weights) -> float:
+        return float(np.mean(self._learner.probabilities(weights, self._rows).argmax(axis=1) == self._labels))
+
+
+@dataclass(frozen=True)
+class Update:
+    weights: Weights
+    wins: bool
+    summary: str
+    figures: dict[str, float]
+
+
+def try_update(
+    learner: Learner,
+    weights: Weights,
+    rows: Sequence[Any],
+    labels: np.ndarray,
+    fresh_labels: int,
+    reference: Reference,
+    volatile: bool,
+) -> Update:
+    """`rows` and `labels` are the window, oldest first. The newest judge, and neither model has learned from them."""
+    held = min(fresh_labels // 2, len(labels) // 2, _BATCH)
+    if len(set(labels[:-held])) < 2:
+        return Update(weights, False, "the labels are all alike", {})
+    candidate, present = learner.fit(weights, rows[:-held], labels[:-held], _RATE[volatile]), np.unique(labels)
+
+    def log_loss(judged: Weights) -> float:
+        probabilities = learner.probabilities(judged, rows[-held:])
+        return float(
+            -np.log(probabilities[np.arange(held), labels[-held:]] / probabilities[:, present].sum(axis=1)).mean()
+        )
+
+    before, after, accuracy = log_loss(weights), log_loss(candidate), reference.accuracy(candidate)
+    summary = (
+        f"log loss on the {held} newest labels {after:.3f} against {before:.3f}; "
+        f"accuracy on the reference set {accuracy:.2f} against the original's {reference.original:.2f}"
+    )
+    wins = after < before and accuracy >= reference.original - _MOST_REFERENCE_LOSS
+    return Update(candidate, wins, summary, {"newest_labels_log_loss": after, "reference_accuracy": accuracy})

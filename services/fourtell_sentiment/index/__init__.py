@@ -1,0 +1,1 @@
+"""Ingested stories, and the mood per ticker that they add up to."""

@@ -1,0 +1,43 @@
+"""Scores stored stories with one model, so that a change of model does not look like a change of mood."""
+
+import sqlalchemy as sa
+
+from fourtell.models.model import Model
+from fourtell.sentiment.v1.index_pb2 import RebuildIndexResponse
+from fourtell.store.bulk import insert_rows
+from fourtell.store.database import Database
+from fourtell_sentiment.features import passages_of
+from fourtell_sentiment.index.stories import score_rows
+from fourtell_sentiment.index.tables import WHOLE, stories, story_scores
+from fourtell_sentiment.reader import Reader, about
+
+_AT_ONCE = 100
+
+
+def rebuild_some(database: Database, namespace: str, model: Model, cursor: str) -> RebuildIndexResponse:
+    version, scored = model.bundle.version, story_scores.c
+    has_score = sa.exists().where(scored.namespace == namespace, scored.story_id == stories.c.story_id)
+    lacking = stories.select().where(
+        stories.c.namespace == namespace,
+        stories.c.story_id > cursor,
+        has_score,
+        ~has_score.where(scored.model_version == version),
+    )
+    with database.reading() as connection:
+        found = connection.execute(lacking.order_by(stories.c.story_id).limit(_AT_ONCE)).mappings().all()
+    reader, rows = Reader(model), []
+    for story in found:
+        passages = passages_of(story["text"])
+        questions = {WHOLE: about(passages, ())} | {
+            ticker: mentioning for ticker, names in story["mentions"].items() if (mentioning := about(passages, names))
+        }
+        scores = dict(zip(questions, (each.score for each in reader.opinions(list(questions.values()))), strict=True))
+        rows += score_rows(story, version, scores[WHOLE], scores, live=False)
+    with database.writing() as connection:
+        insert_rows(connection, story_scores, rows, "ON CONFLICT DO NOTHING")
+    return RebuildIndexResponse(
+        model_version=version,
+        scored=len(found),
+        remaining=len(found) == _AT_ONCE,
+        cursor=found[-1]["story_id"] if found else cursor,
+    )

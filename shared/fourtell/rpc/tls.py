@@ -1,0 +1,54 @@
+"""TLS for every hop, from one certificate, its key and one authority."""
+
+import ssl
+from typing import Any
+
+from fourtell.errors import SetupError
+from fourtell.settings import Settings
+
+
+def _pem(settings: Settings, name: str) -> bytes | None:
+    path = getattr(settings, name)
+    return path.read_bytes() if path else None
+
+
+def check_tls(settings: Settings) -> None:
+    """gRPC would only say that it cannot listen, or that a peer cannot be reached."""
+    try:
+        client_context(settings)
+    except OSError as error:
+        raise SetupError(f"FOURTELL_TLS_CERT, _KEY and _CA must be PEM files that belong together: {error}") from None
+
+
+def client_pems(settings: Settings) -> tuple[bytes | None, bytes | None, bytes | None]:
+    return _pem(settings, "tls_ca"), _pem(settings, "tls_key"), _pem(settings, "tls_cert")
+
+
+def channel_credentials(settings: Settings) -> Any:
+    # Imported late, since `up` and most commands need only the rest of this module.
+    import grpc
+
+    return grpc.ssl_channel_credentials(*client_pems(settings)) if settings.uses_tls else None
+
+
+def server_credentials(settings: Settings) -> Any:
+    import grpc
+
+    authority, key, certificate = client_pems(settings)
+    if not (key and certificate):
+        if settings.uses_tls:
+            raise SetupError("FOURTELL_TLS_CA is set, so a server needs FOURTELL_TLS_CERT and FOURTELL_TLS_KEY")
+        return None
+    return grpc.ssl_server_credentials(
+        [(key, certificate)], authority if settings.tls_mutual else None, settings.tls_mutual
+    )
+
+
+def client_context(settings: Settings) -> ssl.SSLContext:
+    """For HTTP. The system's authorities are trusted too, since an ingress may have a public certificate."""
+    context = ssl.create_default_context()
+    if settings.tls_ca:
+        context.load_verify_locations(settings.tls_ca)
+    if settings.tls_cert:
+        context.load_cert_chain(settings.tls_cert, settings.tls_key)
+    return context
