@@ -1,0 +1,5 @@
+image: {repository: registry.example.com/fourtell}
+existingSecret: fourtell
+networkPolicy:
+  database: [{ipBlock: {cidr: 10.1.0.0/24}}]
+  gatewayFrom: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ingress}}}]

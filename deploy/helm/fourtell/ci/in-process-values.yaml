@@ -1,0 +1,5 @@
+image: {repository: registry.example.com/fourtell}
+existingSecret: fourtell
+triton: {enabled: false}
+defaults: {replicas: 1, autoscaling: {enabled: false}}
+networkPolicy: {enabled: false}

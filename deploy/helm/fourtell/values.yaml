@@ -1,0 +1,89 @@
+image:
+  # Required: where you pushed the image of deploy/Dockerfile.
+  repository: ""
+  # Omitted, the chart's appVersion.
+  tag: ""
+  pullSecrets: []
+
+# Required: a Secret with `database-url`, `hash-key` (32 characters or more) and, optionally, `api-key` (an admin key).
+existingSecret: ""
+
+tls:
+  # A Secret with tls.crt, tls.key and ca.crt. The certificate is for server and client use, and names every Service.
+  existingSecret: ""
+  # Callers of the services and of Triton must show a certificate.
+  mutual: true
+  # So must callers of the gateway.
+  mutualHttp: false
+
+tracing:
+  # OTLP over HTTP, such as http://collector.observability:4318.
+  endpoint: ""
+  # Of the calls whose caller has not decided.
+  share: "0.01"
+  # For the console, with {trace_id} in it.
+  link: ""
+
+# More variables, for every process: plain values, and Secrets or ConfigMaps to take them from.
+env: {}
+envFrom: []
+
+# Each process's own section below overrides these.
+defaults:
+  replicas: 2
+  autoscaling: {enabled: true, maxReplicas: 8, cpuPercent: 70}
+  resources:
+    requests: {cpu: 500m, memory: 384Mi}
+    limits: {memory: 1536Mi}
+  nodeSelector: {}
+  tolerations: []
+gateway: {}
+card: {}
+ponzi: {}
+sentiment: {}
+sarcasm: {}
+
+# After SIGTERM: how long calls are still taken, and then how long running ones may take.
+drainSeconds: 5
+graceSeconds: 20
+
+triton:
+  # False runs the models inside the services.
+  enabled: true
+  gpu: false
+  image: nvcr.io/nvidia/tritonserver:24.10-py3
+  autoscaling: {enabled: false}
+  resources:
+    requests: {cpu: "2", memory: 2Gi}
+    limits: {memory: 6Gi}
+
+retention:
+  # A daily job that deletes decisions and history older than keepDays.
+  enabled: false
+  keepDays: 400
+  schedule: "17 3 * * *"
+
+# Workers, one replica each. `args` follow the command, and `configMap` is mounted at /etc/fourtell/files.
+adapt: {enabled: false, args: [], configMap: ""}
+ingest: {enabled: false, args: [], configMap: ""}
+
+networkPolicy:
+  enabled: true
+  # Peers as in a NetworkPolicy. Nothing outside the release gets in or out unless it is listed.
+  # Required: where PostgreSQL is.
+  database: []
+  databasePort: 5432
+  gatewayFrom: []
+  grpcFrom: []
+  metricsFrom: []
+  collector: []
+  # Egress rules for Ponzi's Ethereum nodes, and for the feeds that `ingest` polls.
+  ponziEgress: []
+  ingestEgress: []
+
+monitoring:
+  # A PodMonitor and a PrometheusRule, for the Prometheus Operator.
+  prometheusOperator: false
+  # A ConfigMap, for Grafana's dashboard sidecar.
+  dashboard: false
+  labels: {}

@@ -1,0 +1,149 @@
+# deploy/new-env && docker compose up --build
+# For a GPU, set COMPOSE_PROFILES=gpu and FOURTELL_TRITON_GPU=true in .env.
+name: fourtell
+
+x-locked-down: &locked-down
+  restart: unless-stopped
+  cap_drop: [ALL]
+  security_opt: [no-new-privileges:true]
+
+x-settings: &settings
+  FOURTELL_DATABASE_URL: postgresql://fourtell:${POSTGRES_PASSWORD:?run deploy/new-env}@postgres/fourtell
+  FOURTELL_HASH_KEY: ${FOURTELL_HASH_KEY:?run deploy/new-env}
+  FOURTELL_API_KEY: ${FOURTELL_API_KEY:?run deploy/new-env}
+  FOURTELL_HOME: /tmp/fourtell
+  FOURTELL_URL: http://gateway:8080
+  FOURTELL_TRITON_URL: triton:8001
+  FOURTELL_TRITON_FOLLOWS: "true"
+  FOURTELL_TRITON_GPU: ${FOURTELL_TRITON_GPU:-false}
+  FOURTELL_TRACE_URL: http://127.0.0.1:16686/trace/{trace_id}
+
+x-addresses: &addresses
+  FOURTELL_CARD_ADDRESS: card:50051
+  FOURTELL_PONZI_ADDRESS: ponzi:50052
+  FOURTELL_SENTIMENT_ADDRESS: sentiment:50053
+  FOURTELL_SARCASM_ADDRESS: sarcasm:50054
+  OTEL_EXPORTER_OTLP_ENDPOINT: http://jaeger:4318
+  OTEL_TRACES_SAMPLER: parentbased_traceidratio
+  OTEL_TRACES_SAMPLER_ARG: ${TRACE_SHARE:-1}
+
+x-fourtell: &fourtell
+  <<: *locked-down
+  image: fourtell:0.1.0
+  build: {context: ., dockerfile: deploy/Dockerfile}
+  read_only: true
+  tmpfs: [/tmp]
+  stop_grace_period: 15s
+  environment:
+    <<: [*settings, *addresses]
+  depends_on:
+    postgres: {condition: service_healthy}
+
+x-triton: &triton
+  <<: *locked-down
+  image: nvcr.io/nvidia/tritonserver:24.10-py3
+  user: "10001:10001"
+  command:
+    - tritonserver
+    - --model-repository=/models
+    - --model-control-mode=poll
+    - --repository-poll-secs=1
+    - --disable-auto-complete-config
+    - --exit-on-error=false
+    - --allow-http=false
+    - --trace-config=mode=opentelemetry
+    - --trace-config=level=TIMESTAMPS
+    - --trace-config=rate=0
+    - --trace-config=opentelemetry,url=http://jaeger:4318/v1/traces
+  volumes: [models:/models:ro]
+  networks:
+    default: {aliases: [triton]}
+  depends_on: [repository]
+
+services:
+  gateway:
+    <<: *fourtell
+    command: [serve, gateway, --metrics-port=9090]
+    environment: *addresses
+    ports: ["127.0.0.1:8080:8080"]
+  card:
+    <<: *fourtell
+    command: [serve, card, --metrics-port=9090]
+    ports: ["127.0.0.1:50051:50051"]
+  ponzi:
+    <<: *fourtell
+    command: [serve, ponzi, --metrics-port=9090]
+    ports: ["127.0.0.1:50052:50052"]
+  sentiment:
+    <<: *fourtell
+    command: [serve, sentiment, --metrics-port=9090]
+    ports: ["127.0.0.1:50053:50053"]
+  sarcasm:
+    <<: *fourtell
+    command: [serve, sarcasm, --metrics-port=9090]
+    ports: ["127.0.0.1:50054:50054"]
+  repository:
+    <<: *fourtell
+    command: [triton, repository, /models, --follow]
+    volumes: [models:/models]
+  prune:
+    <<: *fourtell
+    command: [store, prune, --daily]
+    profiles: [prune]
+  adapt:
+    <<: *fourtell
+    command: [adapt]
+    profiles: [adapt]
+
+  triton-cpu:
+    <<: *triton
+    profiles: [cpu]
+  triton-gpu:
+    <<: *triton
+    profiles: [gpu]
+    deploy:
+      resources:
+        reservations:
+          devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
+
+  postgres:
+    image: postgres:15-bookworm
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: fourtell
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?run deploy/new-env}
+    volumes: [postgres:/var/lib/postgresql/data]
+    healthcheck:
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=fourtell]
+      interval: 2s
+      retries: 30
+  jaeger:
+    <<: *locked-down
+    image: jaegertracing/all-in-one:1.62.0
+    environment:
+      MEMORY_MAX_TRACES: "50000"
+      COLLECTOR_OTLP_HTTP_HOST_PORT: 0.0.0.0:4318
+    ports: ["127.0.0.1:16686:16686"]
+  prometheus:
+    <<: *locked-down
+    image: prom/prometheus:v2.55.1
+    volumes:
+      - ./deploy/prometheus/prometheus.yml:/etc/prometheus/prometheus.yml:ro
+      - ./deploy/helm/fourtell/files/alerts.yml:/etc/prometheus/alerts.yml:ro
+      - prometheus:/prometheus
+    ports: ["127.0.0.1:9090:9090"]
+  grafana:
+    <<: *locked-down
+    image: grafana/grafana:11.3.0
+    environment:
+      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?run deploy/new-env}
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+    volumes:
+      - ./deploy/grafana:/etc/grafana/provisioning:ro
+      - ./deploy/helm/fourtell/files/dashboard.json:/etc/grafana/dashboards/fourtell.json:ro
+    ports: ["127.0.0.1:3000:3000"]
+
+volumes:
+  models:
+  postgres:
+  prometheus:

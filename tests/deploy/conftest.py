@@ -1,0 +1,19 @@
+import pytest
+import yaml
+
+from tests.support.needs import ROOT
+from tests.support.tools import tool
+
+
+@pytest.fixture(scope="session")
+def chart():
+    return ROOT / "deploy/helm/fourtell"
+
+
+@pytest.fixture(scope="session")
+def render(chart):
+    def documents(variant, *options):
+        text = tool("helm", "template", "risk", chart, "--values", chart / f"ci/{variant}-values.yaml", *options).stdout
+        return [document for document in yaml.safe_load_all(text) if document]
+
+    return documents
