@@ -4,13 +4,16 @@ PYTHON ?= $(firstword $(foreach name,python3 python3.12 python3.11,$(shell $(nam
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint stubs constraints
+.PHONY: run test bench lint stubs constraints
 
 run: .venv/serving
 	$(BIN)/fourtell up $(ARGS)
 
 test: .venv/developing
 	$(BIN)/pytest $(ARGS)
+
+bench: .venv/developing
+	$(BIN)/python -m benchmarks.bench $(ARGS)
 
 lint: .venv/developing
 	$(BIN)/ruff check .
@@ -25,7 +28,7 @@ stubs: .venv/developing
 
 # Pins what is installed now. Upgrade a package in .venv, run the tests, then run this.
 constraints:
-	$(BIN)/python -m pip freeze --exclude-editable --exclude torch --exclude uv > constraints.txt
+	$(BIN)/python -m pip freeze --exclude-editable --exclude torch > constraints.txt
 	$(BIN)/python -c "from importlib.metadata import version; print('torch==' + version('torch').split('+')[0])" >> constraints.txt
 
 $(BIN)/python:

@@ -53,4 +53,6 @@ measure ponzi-compiled python -m benchmarks.ponzi compiled
 
 measure speed-start python -m benchmarks.speed start
 measure speed-files python -m benchmarks.speed files "${sparkov[0]}"
-measure speed-busy python -m benchmarks.speed busy
+measure bench python -m benchmarks.bench
+measure overload python -m benchmarks.overload
+measure drill python -m benchmarks.drill

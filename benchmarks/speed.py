@@ -1,25 +1,20 @@
-"""Start-up, memory, and the card signal's speed. Run it on an idle machine.
+"""Start-up, memory, and the card signal's speed on files. Run it on an idle machine.
 
 python -m benchmarks.speed start
 python -m benchmarks.speed files DATA/card/sparkov_transactions.parquet
-python -m benchmarks.speed busy        on SQLite, or on the empty database in FOURTELL_DATABASE_URL
 """
 
 import os
-import statistics
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-import polars as pl
 import psutil
 import typer
 
 from fourtell.contract import DOMAINS
-from tests.support.card import at, request
-from tests.support.processes import AUTHORISED, COMMAND, environment, fourtell, service, stack
+from tests.support.processes import COMMAND, environment, stack
 from tests.support.samples import samples
 
 app = typer.Typer(add_completion=False)
@@ -56,34 +51,6 @@ def files(payments: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         _measured("train", Path(scratch), "train", "card", payments, "--out", Path(scratch, "model"))
         _measured("score", Path(scratch), "score", "card", payments, "--format=jsonl")
-
-
-@app.command()
-def busy(rows: int = 50_000) -> None:
-    """The median call over gRPC, on a quiet card and on one with very many payments at one merchant."""
-    settings = {"FOURTELL_DATABASE_URL": os.environ.get("FOURTELL_DATABASE_URL")}
-    with tempfile.TemporaryDirectory() as scratch:
-        home, times = Path(scratch), [at(days=-20 * share) for share in np.linspace(1, 0, rows)]
-        pl.DataFrame({"time": times, "card_id": "busy", "merchant": "busy", "amount": 20.0}).write_parquet(
-            home / "past.parquet"
-        )
-        began = time.perf_counter()
-        fourtell("card", "backfill", home / "past.parquet", home=home, **settings)
-        print(f"backfill: {rows / (time.perf_counter() - began):,.0f} rows a second")
-        # With no rule, neither card's calls include the reasons for a review.
-        (home / "policy.yaml").write_text("thresholds: {review: 1}")
-        fourtell("card", "set-policy", home / "policy.yaml", home=home, **settings)
-        with service("card", home, **settings) as card:
-            for name in ("quiet", "busy"):
-                seconds = []
-                for step in range(300):
-                    sent = request(
-                        card_id=name if name == "busy" else str(step % 50), merchant=name, time=at(seconds=step + 1)
-                    )
-                    began = time.perf_counter()
-                    card.stub.Score(sent, metadata=AUTHORISED)
-                    seconds.append(time.perf_counter() - began)
-                print(f"{name}: {statistics.median(seconds) * 1e3:.1f} ms")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.leaks import assert_nothing_leaked
 from tests.support.processes import stack
 from tests.support.spans import collecting
 from tests.support.triton import lend_installation
@@ -14,8 +15,13 @@ def collector():
 @pytest.fixture(scope="package")
 def in_process(tmp_path_factory, collector):
     """The defaults: SQLite, and ONNX Runtime in each service."""
-    with stack(tmp_path_factory.mktemp("in-process"), **collector.variables) as running:
+    with stack(
+        tmp_path_factory.mktemp("in-process"),
+        FOURTELL_TRACE_URL="https://traces.example/{trace_id}",
+        **collector.variables,
+    ) as running:
         yield running
+        assert_nothing_leaked(running, collector)
 
 
 @pytest.fixture(scope="package")
@@ -24,6 +30,7 @@ def on_triton(tmp_path_factory, collector, postgres):
     lend_installation(home := tmp_path_factory.mktemp("on-triton"))
     with stack(home, "--triton", FOURTELL_DATABASE_URL=postgres.new_database(), **collector.variables) as running:
         yield running
+        assert_nothing_leaked(running, collector)
 
 
 @pytest.fixture(params=["in_process", "on_triton"])

@@ -31,7 +31,7 @@ def test_every_example_works_and_its_reply_fits_its_schema(in_process):
 
 
 def test_the_docs_page_needs_no_other_host(in_process):
-    page = in_process.http.get("/", follow_redirects=True).text
+    page = in_process.http.get("/docs", follow_redirects=True).text
     assets = re.findall(r'(?:src|href)="((?!data:)[^"]+)"', page)
     assert len(assets) == 2 and "//" not in "".join(assets)
     assert all(in_process.http.get(f"/{asset}").status_code == 200 for asset in assets)

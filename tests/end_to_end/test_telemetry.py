@@ -6,6 +6,7 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.card import payment
+from tests.support.leaks import CARD_NUMBER
 from tests.support.processes import wait_for
 from tests.support.samples import GOOD_NEWS
 from tests.support.store import every_row
@@ -26,6 +27,7 @@ def wait_for_paths(collector, trace_id, expected):
 
 
 def test_one_trace_runs_from_the_caller_to_sql_and_tritons_compute(on_triton, collector):
+    wait_for(lambda: "fallback" not in on_triton.call("card/score", payment()), "card to be on Triton")
     trace_id, reply = traced(on_triton, "card/score", payment())
     service = ("fourtell-gateway:POST /v1/card/score", "fourtell-card:fourtell.card.v1.CardService/Score")
     triton = ("triton:InferRequest", f"triton:card_{reply['model']['version']}", "triton:compute")
@@ -81,7 +83,7 @@ def test_every_process_has_metrics(up):
 
 
 def test_a_card_number_reaches_no_store_log_trace_or_reply(up, collector):
-    number, spaced = "4539148803436467", "4539 1488 0343 6467"
+    number, spaced = CARD_NUMBER, "4539 1488 0343 6467"
     everywhere = payment(
         card_id=number, transaction_id=f"t-{number}", merchant=f"Shop {spaced}", category=number, explain=True
     )
@@ -111,3 +113,26 @@ def test_a_card_number_reaches_no_store_log_trace_or_reply(up, collector):
     places = [replies, every_row(up.database_url), up.log.read_text(), [span.text for span in collector.spans]]
     for place in map(str, places):
         assert number not in place and spaced not in place
+
+
+def test_a_reply_says_where_its_time_went(in_process):
+    timing = in_process.http.post("/v1/card/score", json=payment()).headers["server-timing"]
+    assert {"queue", "inference", "sql.commit", "total"} <= {part.split(";dur=")[0] for part in timing.split(", ")}
+
+
+def test_a_callers_decision_not_to_sample_is_respected(up, collector):
+    unsampled = os.urandom(16).hex()
+    reply = up.http.post("/v1/card/score", json=payment(), headers={"traceparent": f"00-{unsampled}-{CALLER_SPAN}-00"})
+    later, _ = traced(up, "card/score", payment())
+    wait_for_paths(
+        collector,
+        later,
+        {
+            (
+                "fourtell-gateway:POST /v1/card/score",
+                "fourtell-card:fourtell.card.v1.CardService/Score",
+                "fourtell-card:sql.commit",
+            )
+        },
+    )
+    assert reply.json()["trace_id"] == unsampled and unsampled not in {span.trace_id for span in collector.spans}

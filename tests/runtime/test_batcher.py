@@ -2,6 +2,8 @@ import asyncio
 import threading
 import time
 
+import pytest
+
 from fourtell.core import Caller
 from fourtell.errors import DeadlineExceeded, Overloaded
 from fourtell.serving.batcher import Batcher
@@ -67,3 +69,22 @@ def test_a_full_queue_refuses_at_once():
     (taken, refused), _ = behind_a_busy_core(([1, 2, 3, 4], Caller()), ([5], Caller()), queue_batches=1)
     assert taken == [2, 4, 6, 8]
     assert isinstance(refused, Overloaded)
+
+
+def test_a_call_that_could_not_meet_its_deadline_is_refused_at_once():
+    class Slow(Doubler):
+        def score(self, items):
+            time.sleep(0.2)
+            return [0] * len(items)
+
+    async def play():
+        batcher = Batcher(Slow(), 64)
+        await batcher.score([1] * 4, Caller())
+        backlog = asyncio.create_task(batcher.score([1] * 200, Caller()))
+        await asyncio.sleep(0)
+        with pytest.raises(Overloaded) as refusal:
+            await batcher.score([1], Caller(deadline=time.monotonic() + 5))
+        backlog.cancel()
+        return refusal.value.retry_seconds
+
+    assert asyncio.run(play()) > 5

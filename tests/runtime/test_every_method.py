@@ -6,6 +6,7 @@ import pytest
 from fourtell.contract import DOMAINS
 from fourtell.inference.triton import TritonInference
 from fourtell.models.model import Model
+from fourtell.settings import Settings
 from fourtell_cli.options import table_for
 from fourtell_cli.signals import local_model, part
 from tests.ponzi.labelled import SMALL_GRU, labelled_file
@@ -18,6 +19,7 @@ _QUICK = {
     "sequence": ["--set=epochs=3"],
     "deep-ensemble": ["--set=epochs=3"],
     "bert-lstm": ["--set=epochs=20", "--set=encoder=sentence-transformers/all-MiniLM-L6-v2"],
+    "cnn-bilstm": ["--set=epochs=3"],
     "transformer": ["--set=epochs=1"],
 }
 
@@ -58,7 +60,7 @@ def test_a_method(domain, method, triton_url, tmp_path):
                 [local.inference.run({name: rest[[row]] for name, rest in inputs.items()}) for row in rows]
             )
 
-    remote = Model(local.bundle, TritonInference(triton_url, local.bundle))
+    remote = Model(local.bundle, TritonInference(local.bundle, Settings(triton_url=triton_url)))
     remote.probe()
     together, alone, on_triton = (
         part(domain, "offline").predict(table_for(domain, path, None), model, "all")

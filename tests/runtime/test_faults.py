@@ -1,11 +1,17 @@
+import itertools
 import signal
+import time
 
 import grpc
+import httpx
 import psutil
 import pytest
 
+from fourtell.card.v1.card_pb2_grpc import CardServiceStub
+from fourtell.rpc.channels import open_channel
 from fourtell.sarcasm.v1 import sarcasm_pb2
 from fourtell.sentiment.v1 import sentiment_pb2
+from fourtell.settings import Settings
 from tests.support.card import payment, request
 from tests.support.processes import AUTHORISED, free_port, http_client, is_serving, service, wait_for
 from tests.support.samples import GOOD_NEWS, SARCASM
@@ -78,3 +84,51 @@ def test_a_service_follows_its_database_down_and_up(tmp_path, postgres, database
             postgres.start()
         wait_for(lambda: is_serving(card.port), "the service to recover")
         assert card.stub.Score(request(explain=True), metadata=AUTHORISED).features["card_count_24h"] == 1
+
+
+def test_card_scores_alike_without_triton_says_so_and_goes_back(tmp_path):
+    port, numbers = free_port(), itertools.count()
+    with service("card", tmp_path, FOURTELL_TRITON_URL=f"127.0.0.1:{port}") as card:
+
+        def score():
+            return card.stub.Score(request(card_id=f"new {next(numbers)}"), metadata=AUTHORISED)
+
+        alone = score()
+        with running_triton(tmp_path, port):
+            remote = wait_for(lambda: not (reply := score()).fallback and reply, "card to use Triton")
+        assert alone.fallback and score().fallback and is_serving(card.port)
+    assert alone.fraud_probability == pytest.approx(remote.fraud_probability, abs=1e-6)
+
+
+def test_a_token_is_assessed_in_part_and_a_caller_who_leaves_takes_the_work_along(tmp_path):
+    nowhere = {f"FOURTELL_{name}_ADDRESS": f"127.0.0.1:{free_port()}" for name in ("CARD", "PONZI", "SENTIMENT")}
+    with (
+        service("sarcasm", tmp_path) as sarcasm,
+        service(
+            "gateway", tmp_path, ready=False, FOURTELL_SARCASM_ADDRESS=f"127.0.0.1:{sarcasm.port}", **nowhere
+        ) as gateway,
+        http_client(gateway.port) as http,
+    ):
+        found = http.post("/v1/token/assess", json={"contract": {"bytecode": "0x00"}, "posts": [SARCASM]}).json()
+        assert found["partial"] and "ponzi" not in found and list(found["posts"][0]) == ["sarcasm"]
+        assert [each["domain"] for each in found["missing"]] == ["ponzi", "sentiment"]
+        assert http.post("/v1/token/assess", json={"contract": {"bytecode": "0x00"}}).status_code == 503
+        with pytest.raises(httpx.ReadTimeout):
+            http.post(
+                "/v1/sarcasm/score-batch",
+                json={"items": [{"text": "a long story " * 1500}] * 256},
+                timeout=httpx.Timeout(60, read=1),
+            )
+        wait_for(lambda: all("CANCELLED" in each.log.read_text() for each in (gateway, sarcasm)), "both to drop it", 60)
+
+
+def test_calls_spread_over_replicas_and_old_connections_retire_without_a_failure(tmp_path):
+    with (
+        service("card", tmp_path, FOURTELL_CONNECTION_SECONDS=0.3, FOURTELL_LOG_LEVEL="debug") as one,
+        service("card", tmp_path, FOURTELL_LOG_LEVEL="debug") as two,
+    ):
+        with open_channel(Settings(), f"ipv4:127.0.0.1:{one.port},127.0.0.1:{two.port}") as channel:
+            for number in range(100):
+                CardServiceStub(channel).Score(request(card_id=str(number)), metadata=AUTHORISED)
+                time.sleep(0.01)
+        assert all(each.log.read_text().count("CardService/Score") >= 30 for each in (one, two))
