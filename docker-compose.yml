@@ -30,7 +30,7 @@ x-addresses: &addresses
 x-fourtell: &fourtell
   <<: *locked-down
   image: fourtell:0.1.0
-  build: {context: ., dockerfile: deploy/Dockerfile}
+  pull_policy: never
   read_only: true
   tmpfs: [/tmp]
   stop_grace_period: 15s
@@ -51,6 +51,8 @@ x-triton: &triton
     - --disable-auto-complete-config
     - --exit-on-error=false
     - --allow-http=false
+    - --grpc-http2-min-recv-ping-interval-without-data=1000
+    - --grpc-keepalive-permit-without-calls=true
     - --trace-config=mode=opentelemetry
     - --trace-config=level=TIMESTAMPS
     - --trace-config=rate=0
@@ -63,6 +65,8 @@ x-triton: &triton
 services:
   gateway:
     <<: *fourtell
+    # Here alone: several services that build one tag at once collide.
+    build: {context: ., dockerfile: deploy/Dockerfile}
     command: [serve, gateway, --metrics-port=9090]
     environment: *addresses
     ports: ["127.0.0.1:8080:8080"]

@@ -115,9 +115,7 @@ def drift(data: Path, model: Path | None = None, plot: Path | None = None) -> No
             + ", ".join(f"{kinds.count(kind)} {kind}" for kind in ("alarm", "promoted", "rejected"))
         )
         for contender, each in right.items():
-            print(
-                f"   {contender}: {each[later].mean():.3f}; outside the train split {each[later & untuned[order]].mean():.3f}"
-            )
+            print(f"   {contender}: {each[later].mean():.3f}; not train: {each[later & untuned[order]].mean():.3f}")
         if plot and name == "by date":
             _plot(plot, right, live, times, vix)
 

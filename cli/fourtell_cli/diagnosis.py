@@ -3,7 +3,7 @@
 import os
 import shutil
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +16,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from tritonclient.grpc import service_pb2
 
 from fourtell.contract import DOMAINS
-from fourtell.errors import SetupError, Unavailable
+from fourtell.errors import InvalidInput, SetupError, Unavailable
 from fourtell.inference.triton import triton_stub
 from fourtell.rpc.channels import open_channel
 from fourtell.rpc.tls import check_tls, client_context
@@ -176,18 +176,16 @@ def _collector(settings: Settings) -> list[Finding]:
     return [Finding("collector", "takes connections")]
 
 
-def examine(settings: Settings) -> list[Finding]:
+def examine(settings: Settings, hops: Collection[str]) -> list[Finding]:
     """From the bottom up, so that the first failure is the likeliest cause of the others."""
     try:
         check_tls(settings)
     except SetupError as error:
         return [Finding("TLS", str(error), "point the three variables at the right files")]
-    checks: list[Callable[[Settings], list[Finding]]] = [
-        _store,
-        _triton,
-        *(partial(_service, domain) for domain in DOMAINS),
-        _gateway,
-        _collector,
-    ]
+    every: dict[str, Callable[[Settings], list[Finding]]] = {"store": _store, "triton": _triton}
+    every |= {domain: partial(_service, domain) for domain in DOMAINS} | {"gateway": _gateway, "collector": _collector}
+    if unknown := set(hops) - every.keys():
+        raise InvalidInput(f"{min(unknown)} is not a hop; they are {', '.join(every)}")
+    checks = [check for name, check in every.items() if name in hops or not hops]
     with ThreadPoolExecutor(len(checks)) as pool:
         return [finding for found in pool.map(lambda check: check(settings), checks) for finding in found]

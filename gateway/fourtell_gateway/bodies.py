@@ -1,7 +1,7 @@
 """HTTP bodies to request messages. In a list of items, one that cannot be read fails alone."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,23 +23,19 @@ class Parsed:
     item_problems: dict[int, InvalidInput] = field(default_factory=dict)
 
 
-def _refuse_over_limit(size: int) -> int:
+def _refuse_over_limit(size: int) -> None:
     if size > MAX_REQUEST_BYTES:
         raise TooLarge(f"the body is over the limit of {MAX_REQUEST_BYTES // 2**20} MiB")
-    return size
 
 
-def stated_size(headers: Mapping[str, str]) -> int:
-    """A body that comes in chunks states none, and is reckoned as a large batch."""
-    return _refuse_over_limit(int(headers.get("content-length", 2**20 if "transfer-encoding" in headers else 0)))
-
-
-async def read_body(receive: Receive) -> bytes:
+async def read_body(headers: Mapping[str, str], receive: Receive, take_room: Callable[[int], None]) -> bytes:
+    _refuse_over_limit(int(headers.get("content-length", 0)))
     body, more = bytearray(), True
     while more:
         if (message := await receive())["type"] == "http.disconnect":
             raise InvalidInput("the connection closed before the body had arrived")
-        body += message.get("body", b"")
+        take_room(len(chunk := message.get("body", b"")))
+        body += chunk
         more = message.get("more_body", False)
         _refuse_over_limit(len(body))
     return bytes(body)

@@ -2,7 +2,8 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -18,16 +19,17 @@ from fourtell.settings import Settings
 from fourtell.telemetry.calls import ObservedCall
 from fourtell_gateway import token
 from fourtell_gateway.backends import Backends
-from fourtell_gateway.bodies import parse, read_body, stated_size
+from fourtell_gateway.bodies import parse, read_body
 from fourtell_gateway.replies import json_reply, problem_reply
 from fourtell_gateway.routes import Route
 
 # A larger body is parsed in a thread, so that small calls do not wait for it.
 _SMALL_BODY = 32_768
-# For each signal, so that one that is stuck cannot take the others' room. A call counts as a small body at least.
+# For each signal, so that one that is stuck cannot take the others' room. A call adds a small body's worth.
 _BYTES_IN_FLIGHT = 4 * MAX_REQUEST_BYTES
 # Most calls are over before anyone could leave, and watching costs a task.
 _WATCH_AFTER_SECONDS = 0.1
+_UPLOAD_SECONDS = 30.0
 
 
 @contextmanager
@@ -51,7 +53,7 @@ def _cancelled_if_caller_leaves(receive: Receive) -> Iterator[None]:
 class Forwarder:
     def __init__(self, settings: Settings, backends: Backends) -> None:
         self._timeout_seconds, self._backends = settings.timeout_seconds, backends
-        self._in_flight: dict[str, int] = {}
+        self._in_flight: Counter[str] = Counter()
 
     def _seconds_allowed(self, headers: Mapping[str, str]) -> float:
         if (written := headers.get("x-timeout-ms")) is None:
@@ -61,23 +63,31 @@ class Forwarder:
         return int(written) / 1000
 
     @contextmanager
-    def _room_for(self, domain: str, size: int) -> Iterator[None]:
-        if self._in_flight.setdefault(domain, 0) + size > _BYTES_IN_FLIGHT:
-            raise Overloaded(f"the gateway holds as many {domain} calls as it may")
-        self._in_flight[domain] += size
+    def _room(self, domain: str) -> Iterator[Callable[[int], None]]:
+        """Bytes are counted as they arrive, so a caller cannot hold room by only announcing a body."""
+        held = 0
+
+        def take(size: int) -> None:
+            nonlocal held
+            if self._in_flight[domain] + size > _BYTES_IN_FLIGHT:
+                raise Overloaded(f"the gateway holds as many {domain} calls as it may")
+            self._in_flight[domain] += size
+            held += size
+
         try:
-            yield
+            yield take
         finally:
-            self._in_flight[domain] -= size
+            self._in_flight[domain] -= held
 
     async def answer(self, route: Route, headers: Mapping[str, str], receive: Receive) -> Response:
         stages: list[str] = []
         with ObservedCall(f"POST {route.path}", headers) as call:
             key, seconds = bearer_key(headers.get("authorization", "")), self._seconds_allowed(headers)
-            with self._room_for(route.domain, max(_SMALL_BODY, stated_size(headers))):
+            with self._room(route.domain) as take:
                 try:
-                    async with asyncio.timeout(seconds):
-                        body = await read_body(receive)
+                    async with asyncio.timeout(min(seconds, _UPLOAD_SECONDS)):
+                        body = await read_body(headers, receive, take)
+                        take(_SMALL_BODY)
                         read = partial(parse, body, route.method.input_type)
                         parsed = read() if len(body) <= _SMALL_BODY else await asyncio.to_thread(read)
                 except TimeoutError:

@@ -9,7 +9,7 @@ import numpy as np
 from fourtell.card.v1.card_pb2 import ScoreRequest, ScoreResponse
 from fourtell.card.v1.policy_pb2 import ACTION_REVIEW
 from fourtell.core import Answer, Item, stamp
-from fourtell.errors import FourtellError, InvalidInput
+from fourtell.errors import Conflict, FourtellError, InvalidInput, NotFound, as_known
 from fourtell.inference.base import FALLBACK
 from fourtell_card.decisions.judge import Judge
 from fourtell_card.facts import pack_facts
@@ -65,10 +65,20 @@ class CardCore:
             books.commit(self.model, answers, new, undecided)
         results: dict[int, Any] = {at: answer.response for at, answer in zip(positions, answers, strict=True)}
         for at in found.repeats:
-            results[at] = self._ledger.first_reply(payments[at], items[at].request.explain)
-            results[at].trace_id = items[at].caller.trace_id
+            results[at] = self._repeated(items[at], payments[at])
         results |= found.conflicts
         return [results[at] for at in range(len(items))]
+
+    def _repeated(self, item: Item[ScoreRequest], payment: Payment) -> ScoreResponse | FourtellError:
+        """It must not raise: its batch mates are committed by now, and would be scored again."""
+        try:
+            reply = self._ledger.first_reply(payment, item.request.explain)
+        except NotFound:
+            return Conflict("was used for a payment whose decision is no longer kept", field="transaction_id")
+        except Exception as error:
+            return as_known(error)
+        reply.trace_id = item.caller.trace_id
+        return reply
 
     def _answers(
         self, items: list[Item[ScoreRequest]], payments: list[Payment], described: Described, books: Books

@@ -16,6 +16,8 @@ from fourtell_sarcasm.features import FEATURES_VERSION, LABELS
 
 class SarcasmRecords(Records):
     domain, labels, features_version = "sarcasm", LABELS, FEATURES_VERSION
+    # Sentiment asks about one of its batches in several calls, and has already applied the rate to it.
+    overdraft = 256
 
     def rescorer(self, model: Model) -> Rescorer:
         core = SarcasmCore(model, NoJournal())

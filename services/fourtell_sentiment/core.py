@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from fourtell.card_numbers import masked
+from fourtell.card_numbers import mask, masked
 from fourtell.core import Answer, Item, Journal, stamp
 from fourtell.models.model import Model
 from fourtell.sarcasm.v1 import sarcasm_pb2
@@ -59,7 +59,7 @@ class SentimentCore:
     def _entities(self, request: ScoreRequest, namespace: str) -> dict[str, Any]:
         found: dict[str, Any] = {}
         if request.entity.strip():
-            found[SPELLINGS] = self._watchlist_of(namespace).spellings(request.entity)
+            found[SPELLINGS] = self._watchlist_of(namespace).spellings(request.entity, request.text)
         if request.find_entities:
             found[MENTIONS] = self._watchlist_of(namespace).find(request.text)
         return found
@@ -92,10 +92,10 @@ class SentimentCore:
 
     def _explain(self, response: ScoreResponse, opinion: Opinion) -> None:
         for word, effect in self._reader.word_effects(opinion):
-            response.words.add(text=word, effect=effect)
+            response.words.add(text=mask(word), effect=effect)
         if len(opinion.passages) > 1:
             for passage, score in zip(opinion.passages, opinion.each @ POLARITY, strict=True):
-                response.sentences.add(text=passage, effect=score)
+                response.sentences.add(text=mask(passage), effect=score)
 
 
 def _add_sarcasm(answer: Answer, sarcasm: sarcasm_pb2.ScoreResponse) -> None:

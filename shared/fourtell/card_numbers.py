@@ -10,7 +10,7 @@ M = TypeVar("M", bound=Message)
 
 MASK = "[card number]"
 _SHORTEST, _LONGEST = 13, 19
-_DIGIT_RUN = re.compile(r"\d(?:[\s._/-]{0,3}\d){12,}")
+_DIGIT_RUN = re.compile(r"\d(?:(?:[\s._/\u200b-\u200d\u2060\ufeff-]|&nbsp;){0,3}\d){12,}")
 
 
 def _is_card_number(digits: str) -> bool:

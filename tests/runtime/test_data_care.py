@@ -57,6 +57,8 @@ def test_pruning_changes_no_feature(card, database, database_url, tmp_path):
     counts = row_counts(database_url)
     assert counts["decisions"] == 1 and counts["card_payments"] < len(history) / 2
     assert json.loads(run("replay", recent.decision_id, "--format=json").stdout)["decisions"][0]["identical"]
+    repeat, mate = card.score_all([history[len(days["busy"]) - 1], request(card_id="mate")])
+    assert (repeat.error.reason, row_counts(database_url)["decisions"]) == ("CONFLICT", 2) and mate.decision_id
     for name, back in [("busy", 0), ("quiet", 0), ("busy", 20), ("busy", -1)]:
         asked = {"card_id": name, "time": at(days=TODAY - back, hours=1), "merchant": "m3"}
         assert card.score(**asked).features == whole.score(**asked).features

@@ -10,6 +10,7 @@ from fourtell.errors import SetupError
 from fourtell.settings import Settings
 from fourtell.store.database import metadata
 from fourtell.store.schema import VERSION_TABLE, open_database
+from fourtell.store.turns import turn_to_write
 from tests.support.needs import ROOT
 from tests.support.processes import fourtell, free_port
 
@@ -44,3 +45,10 @@ def test_a_database_that_cannot_be_reached_is_named_without_its_password():
     with pytest.raises(SetupError, match="cannot open the database risk") as refusal:
         open_database(Settings(database_url=f"postgresql://user:hunter2@127.0.0.1:{free_port()}/risk"))
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_writer_gives_up_on_one_that_is_stuck_and_leaves_no_lock_behind(tmp_path):
+    with turn_to_write(tmp_path / "db", 1), pytest.raises(TimeoutError), turn_to_write(tmp_path / "db", 0.05):
+        pass
+    with turn_to_write(tmp_path / "db", 30):
+        assert (tmp_path / "db-turn").exists()

@@ -107,6 +107,16 @@ def test_what_is_not_a_feed_is_refused(body, error):
         list(RssFeed(url).poll())
 
 
+def test_an_odd_entry_does_not_spoil_its_feed():
+    with serving(
+        lambda request: (200, {"etag": "é"}, rss(("Acme up &#55357;&#56832;", "x", "0000-00-00 00:00:00")))
+    ) as url:
+        feed = RssFeed(url)
+        assert [
+            (each.title, each.HasField("time")) for _ in range(2) for request in feed.poll() for each in request.items
+        ] == [("Acme up", False)] * 2
+
+
 def test_polling_outlasts_failures_and_sleeps_while_the_exchange_is_shut():
     statuses, stored, stop = [500, 429, 200], [], threading.Event()
     feed = rss(("Acme gains", "https://a.example", "Mon, 04 Mar 2024 09:00:00 GMT"))

@@ -59,6 +59,18 @@ def test_a_syndicated_story_counts_once_and_a_recurring_headline_each_time(calls
     ]
 
 
+def test_a_row_for_each_ticker_is_one_story_that_counts_for_each(calls):
+    added(calls, *(story("$ACME buys a rival", ticker=ticker, url="https://a.example") for ticker in ("ACME", "GLBX")))
+    added(calls, story("$ACME buys a rival", 24 * 30, url="https://a.example"))
+    assert [[each["volume"] for each in readings(calls, ticker)] for ticker in ("", "ACME", "GLBX")] == [
+        [1, 1],
+        [1, 1],
+        [1],
+    ]
+    assert added(calls, {"title": "Zero time", "time": {"seconds": -62135596800}}) == ["error"]
+    assert "score" in calls("Score", text="a b up", entity="a\0b")
+
+
 def test_senders_that_race_count_a_story_once(calls):
     def send(number):
         with Calls("sentiment", "default") as own:

@@ -11,6 +11,7 @@ from tests.support.samples import BAD_NEWS, DULL_NEWS
 COMPANIES = [
     {"ticker": "AAPL", "names": ["Apple Inc."]},
     {"ticker": "IT", "names": ["Gartner"]},
+    {"ticker": "JPM", "names": ["JPMorgan Chase & Co., Inc."]},
     {"ticker": "T", "names": ["AT&T"]},
     {"ticker": "GLBX", "names": ["Globex Corporation"]},
 ]
@@ -20,6 +21,8 @@ COMPANIES = [
     ("text", "tickers"),
     [
         ("$aapl and $BRK.B rise by $5, or US$bn", ["AAPL", "BRK.B"]),
+        ("$TSLA-led rally lifts $BRK-B.The end", ["TSLA", "BRK.B"]),
+        ("Apple and JPMorgan Chase rise, says @apple https://x.example/apple-rises", ["AAPL", "JPM"]),
         ("Apple's sales beat AT&amp;T's", ["AAPL", "T"]),
         ("an apple a day, says the IT desk at Pineapple", []),
         ("GLBX falls as Gartner cuts forecasts", ["GLBX", "IT"]),
@@ -60,6 +63,10 @@ class TestScores:
             "AAPL": "SENTIMENT_POSITIVE",
             "GLBX": "SENTIMENT_NEGATIVE",
         }
+
+    def test_a_ticker_is_not_the_word_that_it_spells(self, calls):
+        assert "not_assessed" in calls("Score", text="Globex gains as all others slump", entity="ALL")
+        assert "score" in calls("Score", text="Acme gains &#" + "1" * 5000, entity="ACME")
 
     def test_a_decision_replays_after_the_watchlist_has_changed(self, calls):
         calls("SetWatchlist", companies=COMPANIES)

@@ -120,6 +120,13 @@ def test_a_workbooks_rounded_card_number_is_refused_in_its_own_row(tmp_path):
     ] == [False, True, False]
 
 
+def test_a_row_that_begins_like_the_header_hides_no_row_and_a_long_id_stays_whole(tmp_path):
+    (path := tmp_path / "a.csv").write_text("text\nGreat day\nHeadline | Acme up\nA fine day\n")
+    assert len(scored("sarcasm", path)) == 3
+    path.write_text("id,text\n4539148803436467,Great day\n")
+    assert scored("sarcasm", path)[0]["id"] == "4539148803436467"
+
+
 def test_a_workbook_that_is_ambiguous_or_broken_says_so(tmp_path):
     with pytest.raises(InvalidInput, match=r"several sheets.*Sheet2, Sheet3"):
         scored("card", path := workbook(grid("card"), tmp_path / "a", sheets=2))

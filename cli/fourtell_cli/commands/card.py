@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fourtell.errors import InvalidInput, NotFound
+from fourtell.errors import InvalidInput, NotFound, Unavailable
 from fourtell.settings import Settings, load
 from fourtell_card.settings import LABEL_DELAY_DAYS
 from fourtell_cli import options
@@ -133,7 +133,12 @@ def erase(namespace: options.Namespace = "default") -> None:
     ):
         raise InvalidInput("give the card's id on standard input")
     records = CardRecords(settings := load(Settings), open_database(settings))
-    if not (erased := erase_card(records.database, records.hasher_for(namespace), card_id)):
+    erased = erase_card(records.database, records.hasher_for(namespace), card_id)
+    if not records.database.empty_log():
+        raise Unavailable(
+            "the card is deleted, but a long read, such as a backup, keeps its rows on disk: run this again"
+        )
+    if not erased:
         raise NotFound(f"the namespace `{namespace}` has no payment by that card")
     print(f"Erased {erased:,} payments, with their decisions and labels.")
 

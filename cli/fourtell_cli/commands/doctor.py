@@ -1,5 +1,7 @@
 """`doctor`: tries each hop as a service would, and changes nothing."""
 
+from typing import Annotated
+
 import typer
 
 from fourtell.settings import Settings, load
@@ -9,12 +11,15 @@ app = typer.Typer()
 
 
 @app.command()
-def doctor(output_format: ReportFormat = "table") -> None:
+def doctor(
+    hops: Annotated[list[str] | None, typer.Argument(help="Such as store, triton or card. Omitted, all.")] = None,
+    output_format: ReportFormat = "table",
+) -> None:
     """Name the broken hop and its fix. The exit status is 1 if there is one."""
     from fourtell_cli.diagnosis import examine
     from fourtell_cli.output import write_report
 
-    findings = examine(load(Settings))
+    findings = examine(load(Settings), hops or ())
     if output_format == "json":
         write_report({"hops": [vars(finding) for finding in findings]}, as_json=True)
     for finding in findings if output_format == "table" else ():

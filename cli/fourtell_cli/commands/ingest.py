@@ -1,5 +1,6 @@
 """`ingest`: stories into the sentiment index."""
 
+import time
 from collections import Counter
 from datetime import datetime
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fourtell.errors import FourtellError, InvalidInput, Unavailable
+from fourtell.errors import FourtellError, InvalidInput, Overloaded, Unavailable
 from fourtell.settings import Settings, load
 from fourtell_cli.options import Mapped, Namespace, pairs
 from fourtell_cli.stopping import stop_on_signals
@@ -38,6 +39,15 @@ def _feeds(calls: "Calls", urls: list[str], queries: list[str], exchange: str) -
         feed = NewsApiFeed(account.url, account.key.get_secret_value(), query, complete_time)
         feeds.append(Polled(feed, trading_hours(exchange)))
     return feeds
+
+
+def _patiently(calls: "Calls", **fields: Any) -> dict[str, Any]:
+    """A key's rate slows a load down, and does not end it."""
+    while True:
+        try:
+            return calls("Ingest", **fields)
+        except Overloaded:
+            time.sleep(1)
 
 
 @app.command()
@@ -76,7 +86,7 @@ def ingest(
 
     def store(request: IngestRequest) -> None:
         for start in range(0, len(request.items), _AT_ONCE):
-            for receipt in calls("Ingest", items=request.items[start : start + _AT_ONCE])["results"]:
+            for receipt in _patiently(calls, items=request.items[start : start + _AT_ONCE])["results"]:
                 error: Any = receipt.get("error")
                 if error and error["reason"] != InvalidInput.reason:
                     raise Unavailable(error["message"])
@@ -84,7 +94,7 @@ def ingest(
                     logging.getLogger("fourtell.ingest").warning("a story was refused: %s", error["message"])
                 counts["refused" if error else "added" if receipt["added"] else "repeated"] += 1
         if request.feed:
-            calls("Ingest", feed=request.feed, complete_time=request.complete_time)
+            _patiently(calls, feed=request.feed, complete_time=request.complete_time)
 
     failures = []
     with Calls("sentiment", namespace) as calls:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from fourtell.store.database import Database
+from fourtell.store.decisions import decisions
 from fourtell.store.retention import AT_ONCE, delete_decisions, delete_rows
 from fourtell_card.hashing import Hasher
 from fourtell_card.history.past import DAYS, RECENT
@@ -29,7 +30,13 @@ def _trim(connection: sa.Connection, card: str, before: int, keep: int) -> int:
     old = sa.select(payments.c.payment).where(
         payments.c.card == card, payments.c.time < before, payments.c.known_time < before
     )
-    keys = connection.scalars(old.order_by(payments.c.time.desc(), payments.c.arrival.desc()).offset(keep)).all()
+    # Erasure finds a decision through its payment, so a payment outlives its decision.
+    decided = sa.exists().where(
+        decisions.c.namespace == payments.c.namespace, decisions.c.decision_id == payments.c.decision_id
+    )
+    keys = connection.scalars(
+        old.where(~decided).order_by(payments.c.time.desc(), payments.c.arrival.desc()).offset(keep)
+    ).all()
     _delete_payments(connection, keys)
     connection.execute(payments.update().filter_by(card=card).values(arrival=payments.c.arrival - len(keys)))
     retotal(connection, card, 0)
@@ -79,5 +86,4 @@ def erase_card(database: Database, hasher: Hasher, card_id: str) -> int:
             heads.delete().filter_by(card=card),
         ):
             connection.execute(statement)
-    database.empty_log()
     return len(rows)

@@ -34,7 +34,7 @@ def replay(
     reference_path: Path = updating.BUILT_IN_REFERENCE,
 ) -> Replayed:
     """Rows are in time order. The worker runs at the start of each day, with the labels of the days before."""
-    reference, days = updating.Reference(reference_path, learner), times // DAY
+    reference, days = updating.Reference(updating.read_reference(reference_path), learner), times // DAY
     found = Replayed(np.zeros((len(labels), 3)), served=[(0, learner.stored)])
     drift, alarmed, watched, offered = Drift(), False, 0, 0
     for day in progress(np.unique(days).tolist(), "Replaying"):

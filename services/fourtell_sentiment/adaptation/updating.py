@@ -11,6 +11,7 @@ import numpy as np
 from fourtell.errors import InvalidInput, SetupError
 from fourtell.models.bundle import Bundle
 from fourtell.tables.reader import read_table
+from fourtell.text.examples import Example
 from fourtell_sentiment.adaptation.learner import Learner, Weights
 from fourtell_sentiment.examples import ALIASES, read_examples
 from fourtell_sentiment.features import passages_of
@@ -55,13 +56,17 @@ def window_start(known_times: np.ndarray, volatile: bool) -> int:
     return max(0, len(known_times) - MOST_LABELS, min(int(by_time), len(known_times) - _WINDOW_LABELS[volatile]))
 
 
+def read_reference(path: Path) -> list[Example]:
+    examples = read_examples(read_table(path, ALIASES))
+    if len(examples) < _FEWEST_IN_REFERENCE:
+        raise InvalidInput(f"{path} has {len(examples)} rows, and a reference set needs {_FEWEST_IN_REFERENCE}")
+    return examples
+
+
 class Reference:
     """Texts whose labels do not come from traffic, and so cannot be poisoned through it."""
 
-    def __init__(self, path: Path, original: Learner) -> None:
-        examples = read_examples(read_table(path, ALIASES))
-        if len(examples) < _FEWEST_IN_REFERENCE:
-            raise InvalidInput(f"{path} has {len(examples)} rows, and a reference set needs {_FEWEST_IN_REFERENCE}")
+    def __init__(self, examples: Sequence[Example], original: Learner) -> None:
         self._learner, self._labels = original, np.array([example.label for example in examples])
         self._rows = original.rows([question_of(each.text, [each.side] if each.side else []) for each in examples])
         # Of the model before any update, so that small losses cannot add up.

@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from fourtell.core import DEMO_NAMESPACE, now_micros
-from fourtell.errors import Conflict
+from fourtell.errors import Conflict, InvalidInput
 from fourtell.lifecycle.shelf import Shelf
 from fourtell.models.bundle import open_bundle
 from fourtell.store.bundles import pack
@@ -49,7 +49,8 @@ class Progress(BaseModel):
 class Worker:
     def __init__(self, records: SentimentRecords, namespace: str, reference: Path, volatility: Path | None) -> None:
         self._records, self._database, self._namespace = records, records.database, namespace
-        self._reference, self._volatility = reference, volatility
+        self._reference, self._volatility_path = updating.read_reference(reference), volatility
+        self._volatility = Volatility.read(volatility) if volatility else None
         self._shelf, self._events, self._name = (
             Shelf(records),
             AdaptationLog(records.database, namespace),
@@ -70,7 +71,7 @@ class Worker:
         if progress.version != active:
             # Another model's entropy and errors are not drift.
             progress.version, progress.drift = active, Drift()
-        volatile = bool(self._volatility and Volatility.read(self._volatility).is_high(now))
+        volatile = self._is_volatile(now)
         labelled = self._labelled()
         happened = [("alarm", detail, "") for detail in self._watch(progress, labelled, volatile)]
         progress.alarmed |= bool(happened)
@@ -85,6 +86,14 @@ class Worker:
                 logging.WARNING if kind == "alarm" else logging.INFO, f"{kind}: {detail}", extra={"model": version}
             )
         return happened
+
+    def _is_volatile(self, now: int) -> bool:
+        """A file that is being rewritten, or has gone bad, must not silence the alarms."""
+        try:
+            self._volatility = Volatility.read(self._volatility_path) if self._volatility_path else None
+        except InvalidInput as error:
+            _log.warning("the volatility series stays as it was last read: %s", error)
+        return bool(self._volatility and self._volatility.is_high(now))
 
     def _freeze_after_rollback(self, progress: Progress) -> bool:
         """Otherwise the update that someone took back would be learned again."""

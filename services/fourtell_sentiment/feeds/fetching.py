@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Mapping
 from datetime import datetime
-from html import unescape
 from importlib.metadata import version
 
 import httpx
@@ -12,6 +11,7 @@ import httpx
 from fourtell.contract import rules_of
 from fourtell.errors import TooLarge, Unavailable
 from fourtell.sentiment.v1.index_pb2 import Story
+from fourtell.text.clean import unescaped
 
 MAX_BYTES, _SECONDS = 10 * 2**20, 60
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
@@ -37,11 +37,11 @@ def fetch(url: httpx.URL, headers: Mapping[str, str]) -> tuple[httpx.Response, b
 
 def story_from(title: str, summary: str, url: str, source: str, published: datetime | None) -> Story:
     """Markup is dropped from the title and the summary. The service refuses a text that is too long."""
-    title, body = (" ".join(unescape(_TAG.sub(" ", written)).split()) for written in (title, summary))
+    title, body = (" ".join(unescaped(_TAG.sub(" ", written)).split()) for written in (title, summary))
     longest_url = rules_of(Story.DESCRIPTOR.fields_by_name["url"]).string.max_len
     story = Story(
         title=title or body, body=body if title and body != title else "", url=url[:longest_url], source=source[:200]
     )
-    if published:
+    if published and published.year > 1970:
         story.time.FromDatetime(published)
     return story

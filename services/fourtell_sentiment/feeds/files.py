@@ -35,6 +35,9 @@ def read_stories(path: Path, columns: Columns, *, known_now: bool) -> list[Story
     table.require("title" if "title" in table else "body", "time")
     times = table.times("time")
     table.flag(times.is_null(), "time", "is empty")
+    for name in ("time", "known_time"):
+        table.flag((table.times(name) <= 0).fill_null(False), name, "is before 1970")
+    table.require_clean()
 
     def stories() -> Iterator[Story]:
         texts = (table.text(name).fill_null("") for name in ("title", "body", "url", "source", "ticker"))

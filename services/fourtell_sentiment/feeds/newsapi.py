@@ -23,8 +23,8 @@ class _Article(BaseModel):
     title: str | None = None
     description: str | None = None
     url: str | None = None
-    source: dict[str, str | None] = {}
-    published: AwareDatetime = Field(alias="publishedAt")
+    source: dict[str, str | None] | None = None
+    published: AwareDatetime | None = Field(None, alias="publishedAt")
 
 
 class _Page(BaseModel):
@@ -69,14 +69,17 @@ class NewsApiFeed:
                         each.title or "",
                         each.description or "",
                         each.url or "",
-                        each.source.get("name") or "",
+                        (each.source or {}).get("name") or "",
                         each.published,
                     )
                     for each in reversed(page.articles)
                     if each.title != _TAKEN_DOWN
                 ]
             )
-            if times := [*(each.published for each in page.articles), *(self._walked or ())]:
+            if times := [
+                *(each.published for each in page.articles if each.published and each.published >= since),
+                *(self._walked or ()),
+            ]:
                 self._walked = (max(times), min(times))
             if not page.articles or number * _PAGE_SIZE >= page.total:
                 break

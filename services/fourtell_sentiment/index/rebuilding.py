@@ -25,6 +25,10 @@ def rebuild_some(database: Database, namespace: str, model: Model, cursor: str) 
     )
     with database.reading() as connection:
         found = connection.execute(lacking.order_by(stories.c.story_id).limit(_AT_ONCE)).mappings().all()
+        # A ticker can have been added later than its story.
+        first = sa.select(*scored["story_id", "ticker", "known_time"]).filter_by(namespace=namespace, live=True)
+        firsts = connection.execute(first.where(scored.story_id.in_([story["story_id"] for story in found])))
+        known_times = {(story_id, ticker): known_time for story_id, ticker, known_time in firsts}
     reader, rows = Reader(model), []
     for story in found:
         passages = passages_of(story["text"])
@@ -32,7 +36,8 @@ def rebuild_some(database: Database, namespace: str, model: Model, cursor: str) 
             ticker: mentioning for ticker, names in story["mentions"].items() if (mentioning := about(passages, names))
         }
         scores = dict(zip(questions, (each.score for each in reader.opinions(list(questions.values()))), strict=True))
-        rows += score_rows(story, version, scores[WHOLE], scores, live=False)
+        for row in score_rows(story, version, scores[WHOLE], scores, live=False):
+            rows.append(row | {"known_time": known_times[story["story_id"], row["ticker"]]})
     with database.writing() as connection:
         insert_rows(connection, story_scores, rows, "ON CONFLICT DO NOTHING")
     return RebuildIndexResponse(

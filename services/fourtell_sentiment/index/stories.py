@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
+from google.protobuf.timestamp_pb2 import Timestamp
 
 from fourtell.card_numbers import masked
 from fourtell.core import now_micros
@@ -21,7 +22,7 @@ from fourtell_sentiment.entities import ticker_of
 from fourtell_sentiment.index.tables import WHOLE, feeds, stories, story_scores
 
 _SYNDICATION = 48 * 3600 * 10**6
-_WIRE_PREFIX = re.compile(r"^(?:(?:update|wrapup) \d+|corrected|refile|rpt|breaking|exclusive) ?[-:] ?")
+_WIRE_PREFIX = re.compile(r"^(?:(?:(?:update|wrapup) \d+|corrected|refile|rpt|breaking|exclusive) ?[-:] ?)+")
 _WIRES = ("reuters", "bloomberg", "ap", "associated press", "afp", "yahoo finance", "cnbc", "marketwatch", "wsj")
 _SAME_ID = "SELECT 1 FROM stories WHERE namespace = :namespace AND story_id = :story_id"
 _SAME_HEADLINE = (
@@ -39,7 +40,11 @@ def _headline(story: Story) -> str:
     title = _WIRE_PREFIX.sub("", clean(story.title))
     for publisher in (clean(story.source), *_WIRES):
         title = title.removesuffix(f" - {publisher}").removesuffix(f" | {publisher}")
-    return _digest(re.findall(r"[+-]?\d[\d.,]*\d|[+-]?\d|[^\W\d_]+", title), ticker_of(story.ticker))
+    return _digest(re.findall(r"(?:(?<!\w)[+-])?\d+(?:\.\d+)?|[^\W\d_]+", re.sub(r"(?<=\d),(?=\d{3})", "", title)))
+
+
+def micros(stamp: Timestamp) -> int:
+    return stamp.seconds * 10**6 + stamp.nanos // 1000
 
 
 @dataclass(frozen=True)
@@ -52,9 +57,10 @@ class Arrival:
     @classmethod
     def of(cls, written: Story) -> "Arrival":
         story, headline = masked(written), _headline(written)
-        given = [stamp.ToMicroseconds() for field, stamp in story.ListFields() if field.name in ("time", "known_time")]
+        given = [micros(stamp) for field, stamp in story.ListFields() if field.name in ("time", "known_time")]
         time = min([*given, now_micros()])
-        return cls(story, _digest(headline, written.url or (given or [time])[0]), headline, time)
+        # An entry with no date is known by its address, or it would be new again every other day.
+        return cls(story, _digest(headline, written.url, given[:1] or (written.url or time)), headline, time)
 
     @property
     def text(self) -> str:
@@ -104,8 +110,11 @@ class Stories:
                     scores += score_rows(row, counted.model.version, counted.score, by_ticker, live=True)
             insert_rows(connection, stories, rows, "ON CONFLICT DO NOTHING")
             insert_rows(connection, story_scores, scores)
+            for arrival, row in zip(arrivals, rows, strict=True):
+                if arrival.story.ticker and not row["decision_id"]:
+                    _add_ticker(connection, row, ticker_of(arrival.story.ticker))
             if progress.HasField("complete_time"):
-                reached = {"complete_time": min(now, progress.complete_time.ToMicroseconds())}
+                reached = {"complete_time": min(now, micros(progress.complete_time))}
                 insert = self._database.upsert(feeds).values(
                     namespace=namespace, feed=_digest(progress.feed), **reached
                 )
@@ -129,13 +138,30 @@ def _story_row(
         "story_id": arrival.story_id,
         "headline": arrival.headline,
         "time": arrival.time,
-        "known_time": min(now, story.known_time.ToMicroseconds()) if story.HasField("known_time") else now,
+        "known_time": min(now, micros(story.known_time)) if story.HasField("known_time") else now,
         "source": story.source.replace("\0", ""),
         "url": story.url.replace("\0", ""),
         "text": arrival.text.replace("\0", "") if counted else "",
         "mentions": given | details[counted.decision_id][MENTIONS] if counted else {},
         "decision_id": counted.decision_id if counted else "",
     }
+
+
+def _add_ticker(connection: sa.Connection, copy: dict[str, Any], ticker: str) -> None:
+    """A file often has one row for each of a story's tickers. The story counts once for each."""
+    near = stories.c.time.between(copy["time"] - _SYNDICATION, copy["time"] + _SYNDICATION)
+    originals = (
+        stories.select()
+        .filter_by(namespace=copy["namespace"], headline=copy["headline"])
+        .where(near, stories.c.decision_id != "")
+    )
+    if (original := connection.execute(originals).first()) and ticker not in original.mentions:
+        key = {"namespace": original.namespace, "story_id": original.story_id}
+        connection.execute(stories.update().filter_by(**key).values(mentions=original.mentions | {ticker: []}))
+        wholes = connection.execute(story_scores.select().filter_by(**key, ticker=WHOLE)).mappings().all()
+        changed = {"ticker": ticker, "known_time": max(copy["known_time"], original.known_time)}
+        for whole in wholes:
+            connection.execute(story_scores.insert(), dict(whole) | changed)
 
 
 def _are_new(connection: sa.Connection, namespace: str, arrivals: Sequence[Arrival]) -> list[bool]:

@@ -40,6 +40,8 @@ class Records(ABC):
     # Whether the model runs in process when Triton does not answer.
     cannot_wait = False
     fewest_days_kept = 1
+    # How many items a key may be over its rate before it is refused.
+    overdraft = 0
 
     def __init__(self, settings: Settings, database: Database) -> None:
         self.settings, self.database = settings, database

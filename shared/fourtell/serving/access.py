@@ -20,6 +20,7 @@ class Pass:
     holder: Holder
     read_at: float
     allowance: float = 0.0
+    overdraft: int = 0
     spent_at: float = 0.0
 
     def spend(self, items: int) -> None:
@@ -27,14 +28,14 @@ class Pass:
         if rate := self.holder.rate:
             now = time.monotonic()
             self.allowance, self.spent_at = min(rate, self.allowance + (now - self.spent_at) * rate), now
-            if (lacking := min(rate, 1) - self.allowance) > 0:
+            if (lacking := min(rate, 1) - self.allowance - self.overdraft) > 0:
                 raise Overloaded(f"this key may send {rate:g} items a second", retry_seconds=lacking / rate)
             self.allowance -= items
 
 
 class Access:
-    def __init__(self, keys: Keys) -> None:
-        self._keys = keys
+    def __init__(self, keys: Keys, overdraft: int = 0) -> None:
+        self._keys, self._overdraft = keys, overdraft
         # Only keys that were found are remembered, so strangers cannot grow this.
         self._passes: dict[str, Pass] = {}
         self._look_ups: dict[str, asyncio.Task[Pass | Exception]] = {}
@@ -64,6 +65,6 @@ class Access:
         if holder is None:
             self._passes.pop(key, None)
             return Unauthenticated("the key is not known, or has been revoked")
-        found = self._passes.setdefault(key, Pass(holder, 0.0, holder.rate or 0.0))
+        found = self._passes.setdefault(key, Pass(holder, 0.0, holder.rate or 0.0, self._overdraft))
         found.holder, found.read_at = holder, time.monotonic()
         return found

@@ -85,6 +85,9 @@ class Batcher:
             if self._running >= 1:
                 pace = (time.monotonic() - began) / self._running
                 self._batch_seconds += (pace - self._batch_seconds) * (0.3 if self._batch_seconds else 1)
+            else:
+                # Otherwise one stalled batch could cause refusals that keep batches small, and so never be forgotten.
+                self._batch_seconds *= 0.9
             metrics.STAGE_SECONDS.labels("queue").observe(began - shares[0][0].queued_at)
             remaining = iter(results)
             for job, requests in shares:

@@ -4,6 +4,8 @@ import asyncio
 import inspect
 import time
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Any
 
 import grpc
@@ -48,7 +50,8 @@ def _caller(granted: Pass, trace_id: str, seconds: float) -> Caller:
 class Handlers:
     def __init__(self, domain: str, access: Access, timeout_seconds: float) -> None:
         self._domain, self._access, self._timeout_seconds = domain, access, timeout_seconds
-        self._in_threads = 0
+        # Not the loop's own pool, where slow calls would hold up key checks and readiness.
+        self._threads, self._in_threads = ThreadPoolExecutor(6, "call"), 0
 
     def for_service(self, service: ServiceDescriptor, servicer: Callable[[], Any]) -> grpc.GenericRpcHandler:
         """`servicer` gives the one that is current, which changes with the model."""
@@ -91,7 +94,7 @@ class Handlers:
             raise Overloaded("too many calls of this kind are waiting")
         self._in_threads += 1
         try:
-            return await asyncio.to_thread(run)
+            return await asyncio.get_running_loop().run_in_executor(self._threads, copy_context().run, run)
         finally:
             self._in_threads -= 1
 

@@ -71,7 +71,7 @@ def _listen(server: grpc.aio.Server, host: str, port: int, credentials: grpc.Ser
 
 async def _serve(host: Host, records: Records, port: int, health_port: int | None) -> None:
     settings, service, registry = records.settings, service_of(records.domain), RegistryServicer(records, host.shelf)
-    handlers = Handlers(records.domain, Access(Keys(records.database)), settings.timeout_seconds)
+    handlers = Handlers(records.domain, Access(Keys(records.database), records.overdraft), settings.timeout_seconds)
     readiness = health.aio.HealthServicer()
     services = [handlers.for_service(service, lambda: host.servicer), handlers.for_service(REGISTRY, lambda: registry)]
     server = grpc.aio.server(

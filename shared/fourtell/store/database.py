@@ -1,13 +1,11 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
-import fcntl
 import logging
-import os
 import random
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +15,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from fourtell.errors import SetupError, Unavailable
 from fourtell.settings import Settings
+from fourtell.store.turns import turn_to_write
 
 _log = logging.getLogger(__name__)
 
@@ -99,21 +98,15 @@ class Database:
             connection.commit()
         self._committed_at = time.monotonic()
 
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
-        """SQLite's own waiting is by sleeping and trying again, in which a busy writer starves the others."""
-        if not self.is_sqlite:
-            yield
-            return
-        try:
-            descriptor = os.open(f"{self.engine.url.database}-turn", os.O_CREAT | os.O_RDONLY, 0o600)
-        except OSError as error:
-            raise Unavailable("the store is not available") from error
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(descriptor)
+    def _turn(self) -> ExitStack:
+        held = ExitStack()
+        if self.is_sqlite:
+            try:
+                held.enter_context(turn_to_write(Path(str(self.engine.url.database)), LOCK_WAIT_SECONDS))
+            except OSError as error:
+                _log.warning("the store failed: %s", error)
+                raise Unavailable("the store is not available") from error
+        return held
 
     def take_time(self, connection: sa.Connection) -> None:
         """Let this transaction pause for longer than a frozen replica may."""
@@ -144,11 +137,19 @@ class Database:
             with self._connected() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
 
-    def empty_log(self) -> None:
-        """SQLite's write-ahead log still holds the pages of rows that have been deleted."""
-        if self.is_sqlite:
-            with self._connected() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    def empty_log(self) -> bool:
+        """SQLite's write-ahead log still holds the pages of deleted rows. False if a long read keeps them there."""
+        if not self.is_sqlite:
+            return True
+        with self._connected() as connection:
+            # Writers wait while this does, so it only tries, on a connection that is then thrown away.
+            connection.detach()
+            connection.exec_driver_sql("PRAGMA busy_timeout = 50")
+            for _ in range(40):
+                if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                    return True
+                time.sleep(0.2)
+        return False
 
     @contextmanager
     def _connected(self) -> Iterator[sa.Connection]:

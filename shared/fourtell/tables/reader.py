@@ -108,10 +108,9 @@ def _read_json_lines(path: Path) -> Table:
     return Table(path, frame, pl.Series(lines), problems=problems)
 
 
-def _merit(names: Sequence[str], known: set[str]) -> tuple[int, int]:
-    """Of a row as the header. Titles above the best one are passed over."""
-    recognised = len(known & {column_key(name) for name in names})
-    return recognised, sum(bool(name.strip()) for name in names) if recognised else 0
+def _merit(names: Sequence[str], known: set[str], line: int) -> tuple[int, int]:
+    """Of a row as the header. Titles above the best one are passed over; of equals the first wins, so no data is."""
+    return len(known & {column_key(name) for name in names}), -line
 
 
 def _find_header(path: Path, known: set[str]) -> tuple[int, str]:
@@ -119,8 +118,9 @@ def _find_header(path: Path, known: set[str]) -> tuple[int, str]:
     with _open_text(path) as file:
         head = list(itertools.islice(file, _HEADER_WITHIN_LINES))
 
-    def merit(choice: tuple[int, str]) -> tuple[int, int]:
-        return _merit(next(csv.reader([head[choice[0]]], delimiter=choice[1]), []), known)
+    def merit(choice: tuple[int, str]) -> tuple[int, int, int]:
+        names = next(csv.reader([head[choice[0]]], delimiter=choice[1]), [])
+        return (*_merit(names, known, choice[0]), len(names) * bool(_merit(names, known, 0)[0]))
 
     filled = [number for number, line in enumerate(head) if line.strip()]
     default = "\t" if ".tsv" in path.name.lower() else ","
@@ -149,7 +149,7 @@ def _read_workbook(path: Path, known: set[str]) -> Table:
     """The one sheet whose header fits best."""
     sheets = []
     for name, rows in workbooks.sheets_of(path):
-        merits = [_merit(row, known) for row in rows[:_HEADER_WITHIN_LINES]]
+        merits = [_merit(row, known, number) for number, row in enumerate(rows[:_HEADER_WITHIN_LINES])]
         if filled := [number for number in range(len(merits)) if any(rows[number])]:
             header = max(filled, key=merits.__getitem__)
             sheets.append((merits[header][0], name, header, rows))

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 from google.protobuf.message import Message
 
-from fourtell.card_numbers import mask
+from fourtell.card_numbers import MASK
 from fourtell.core import Caller, Core, Item
 from fourtell.errors import FourtellError
 from fourtell.messages import error_message, problem_with, to_json
@@ -27,12 +27,13 @@ def with_ids(table: Table) -> tuple[list[str], Iterator[dict[str, Any]]]:
         for header in table.frame.columns
         if column_key(header) == column_key(name) and not table.frame[header].dtype.is_nested()
     }
-    rows = table.frame.select(pl.col(header).cast(pl.String).alias(name) for name, header in found.items()).iter_rows(
-        named=True
-    )
-    return list(found), (
-        {name: value and mask(value) for name, value in row.items()} for row in rows
-    ) if found else repeat({})
+    ids = table.frame.select(pl.col(header).cast(pl.String).alias(name) for name, header in found.items())
+    if found and "card_id" in table:
+        # An id that is made from its row's card number. Other long ids often pass for one, and must stay whole.
+        card = table.text("card_id")
+        holds_card = pl.all().str.contains(pl.lit(card), literal=True) & pl.lit(card.str.contains(r"^\d{12,}$"))
+        ids = ids.select(pl.when(holds_card).then(pl.lit(MASK)).otherwise(pl.all()).name.keep())
+    return list(found), ids.iter_rows(named=True) if found else repeat({})
 
 
 def error_row(error: FourtellError) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import os
 import random
+import time
 from functools import cache
 
 from opentelemetry import trace
@@ -57,7 +58,9 @@ def server_span(name: str, traceparent: str | None) -> trace.Span:
     span = tracer.start_span(name, parent, trace.SpanKind.SERVER) if _exporting() else trace.get_current_span(parent)
     if span.get_span_context().is_valid:
         return span
-    return trace.NonRecordingSpan(trace.SpanContext(random.getrandbits(128), random.getrandbits(64), is_remote=False))
+    # Ids that begin with the time go to one page of the store's index, and not each to its own.
+    trace_id = int(time.time()) << 96 | random.getrandbits(96)
+    return trace.NonRecordingSpan(trace.SpanContext(trace_id, random.getrandbits(64), is_remote=False))
 
 
 def outgoing() -> dict[str, str]:

@@ -125,6 +125,8 @@ spec:
   {{- if not $own.autoscaling.enabled }}
   replicas: {{ $own.replicas }}
   {{- end }}
+  # Longer than DNS is cached, so that clients know of a new replica before the next old one goes.
+  minReadySeconds: 35
   strategy: {rollingUpdate: {maxUnavailable: 0, maxSurge: 1}}
   {{- end }}
   selector:

@@ -25,6 +25,8 @@
             - --metrics-address=0.0.0.0
             - --metrics-port=9090
             - --grpc-max-connection-age=60000
+            - --grpc-http2-min-recv-ping-interval-without-data=1000
+            - --grpc-keepalive-permit-without-calls=true
             - --exit-timeout-secs={{ .Values.graceSeconds }}
             {{- if .Values.tls.existingSecret }}
             - --grpc-use-ssl=true

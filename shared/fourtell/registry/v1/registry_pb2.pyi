@@ -602,7 +602,7 @@ class Replayed(_message.Message):
 
     @_builtins.property
     def details(self) -> _struct_pb2.Struct:
-        """What else was stored: `stage_ms`, `inference` (what ran the model), and a payment's `features`."""
+        """What else was stored: `stage_ms`, `inference` (what ran the model), and `features`."""
 
     def __init__(
         self,

@@ -28,7 +28,7 @@ from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!fourtell/sentiment/v1/index.proto\x12\x15\x66ourtell.sentiment.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x18\x66ourtell/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"l\n\x07\x43ompany\x12@\n\x06ticker\x18\x01 \x01(\tB0\xbaH-r+2\"^[A-Za-z0-9^][A-Za-z0-9.=-]{0,19}$\x92\x02\x04\x41\x43ME\x12\x1f\n\x05names\x18\x02 \x03(\tB\x10\xbaH\r\x92\x01\n\x10\x14\"\x06r\x04\x10\x02\x18\x64\"S\n\x13SetWatchlistRequest\x12<\n\tcompanies\x18\x01 \x03(\x0b\x32\x1e.fourtell.sentiment.v1.CompanyB\t\xbaH\x06\x92\x01\x03\x10\x90N\"(\n\x14SetWatchlistResponse\x12\x10\n\x08trace_id\x18\x01 \x01(\t\"\x15\n\x13GetWatchlistRequest\"[\n\x14GetWatchlistResponse\x12\x31\n\tcompanies\x18\x01 \x03(\x0b\x32\x1e.fourtell.sentiment.v1.Company\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"\xc0\x02\n\x05Story\x12R\n\x05title\x18\x01 \x01(\tBC\xbaH@r;\x18\xe8\x07\x92\x02\x35$ACME beats earnings estimates and raises its outlook\xc8\x01\x01\x12\x17\n\x04\x62ody\x18\x02 \x01(\tB\t\xbaH\x06r\x04\x18\xae\x94\x01\x12\x15\n\x03url\x18\x03 \x01(\tB\x08\xbaH\x05r\x03\x18\xd0\x0f\x12\x18\n\x06source\x18\x04 \x01(\tB\x08\xbaH\x05r\x03\x18\xc8\x01\x12(\n\x04time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nknown_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12?\n\x06ticker\x18\x07 \x01(\tB/\xbaH,r*2(^(\\$?[A-Za-z0-9^][A-Za-z0-9.=-]{0,19})?$\"\xaa\x01\n\rIngestRequest\x12;\n\x05items\x18\x01 \x03(\x0b\x32\x1c.fourtell.sentiment.v1.StoryB\x0e\xbaH\x0b\x92\x01\x08\x10\x80\x02\"\x03\xd8\x01\x03\x12)\n\x04\x66\x65\x65\x64\x18\x02 \x01(\tB\x1b\xbaH\x18r\x16\x32\x14^[[:print:]]{0,100}$\x12\x31\n\rcomplete_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"I\n\x0eIngestResponse\x12%\n\x07results\x18\x01 \x03(\x0b\x32\x14.fourtell.v1.Receipt\x12\x10\n\x08trace_id\x18\x02 \x01(\t\";\n\x0eGetFeedRequest\x12)\n\x04\x66\x65\x65\x64\x18\x01 \x01(\tB\x1b\xbaH\x18r\x16\x32\x14^[[:print:]]{0,100}$\"V\n\x0fGetFeedResponse\x12\x31\n\rcomplete_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"\xd3\x02\n\x0fGetIndexRequest\x12\x46\n\x06ticker\x18\x01 \x01(\tB6\xbaH3r12(^(\\$?[A-Za-z0-9^][A-Za-z0-9.=-]{0,19})?$\x92\x02\x04\x41\x43ME\x12.\n\nstart_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12>\n\x08interval\x18\x04 \x01(\x0b\x32\x19.google.protobuf.DurationB\x11\xbaH\x0e\xaa\x01\x0b\"\x05\x08\x80\x8a\x8a\x0f\x32\x02\x08<\x12)\n\x05\x61s_of\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\rmodel_version\x18\x06 \x01(\tB\x18\xbaH\x15r\x13\x32\x11^([0-9a-f]{12})?$\"\x85\x01\n\x07Reading\x12.\n\nstart_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nmean_score\x18\x02 \x01(\x01\x12\x0e\n\x06volume\x18\x03 \x01(\x05\x12\x0e\n\x06spread\x18\x04 \x01(\x01\x12\x16\n\x0emodel_versions\x18\x05 \x03(\t\"V\n\x10GetIndexResponse\x12\x30\n\x08readings\x18\x01 \x03(\x0b\x32\x1e.fourtell.sentiment.v1.Reading\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"\x14\n\x12ListTickersRequest\".\n\x0cTickerVolume\x12\x0e\n\x06ticker\x18\x01 \x01(\t\x12\x0e\n\x06volume\x18\x02 \x01(\x05\"]\n\x13ListTickersResponse\x12\x34\n\x07tickers\x18\x01 \x03(\x0b\x32#.fourtell.sentiment.v1.TickerVolume\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"o\n\x13RebuildIndexRequest\x12/\n\rmodel_version\x18\x01 \x01(\tB\x18\xbaH\x15r\x13\x32\x11^([0-9a-f]{12})?$\x12\'\n\x06\x63ursor\x18\x02 \x01(\tB\x17\xbaH\x14r\x12\x32\x10^[0-9a-f]{0,32}$\"r\n\x14RebuildIndexResponse\x12\x15\n\rmodel_version\x18\x01 \x01(\t\x12\x0e\n\x06scored\x18\x02 \x01(\x05\x12\x11\n\tremaining\x18\x03 \x01(\x08\x12\x0e\n\x06\x63ursor\x18\x04 \x01(\t\x12\x10\n\x08trace_id\x18\x05 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!fourtell/sentiment/v1/index.proto\x12\x15\x66ourtell.sentiment.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x18\x66ourtell/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"l\n\x07\x43ompany\x12@\n\x06ticker\x18\x01 \x01(\tB0\xbaH-r+2\"^[A-Za-z0-9^][A-Za-z0-9.=-]{0,19}$\x92\x02\x04\x41\x43ME\x12\x1f\n\x05names\x18\x02 \x03(\tB\x10\xbaH\r\x92\x01\n\x10\x14\"\x06r\x04\x10\x02\x18\x64\"S\n\x13SetWatchlistRequest\x12<\n\tcompanies\x18\x01 \x03(\x0b\x32\x1e.fourtell.sentiment.v1.CompanyB\t\xbaH\x06\x92\x01\x03\x10\x90N\"(\n\x14SetWatchlistResponse\x12\x10\n\x08trace_id\x18\x01 \x01(\t\"\x15\n\x13GetWatchlistRequest\"[\n\x14GetWatchlistResponse\x12\x31\n\tcompanies\x18\x01 \x03(\x0b\x32\x1e.fourtell.sentiment.v1.Company\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"\xea\x02\n\x05Story\x12R\n\x05title\x18\x01 \x01(\tBC\xbaH@r;\x18\xe8\x07\x92\x02\x35$ACME beats earnings estimates and raises its outlook\xc8\x01\x01\x12\x17\n\x04\x62ody\x18\x02 \x01(\tB\t\xbaH\x06r\x04\x18\xae\x94\x01\x12\x15\n\x03url\x18\x03 \x01(\tB\x08\xbaH\x05r\x03\x18\xd0\x0f\x12\x18\n\x06source\x18\x04 \x01(\tB\x08\xbaH\x05r\x03\x18\xc8\x01\x12=\n\x04time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x13\xbaH\x10\xb2\x01\r\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x02\x08\x01\x12\x43\n\nknown_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x13\xbaH\x10\xb2\x01\r\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x02\x08\x01\x12?\n\x06ticker\x18\x07 \x01(\tB/\xbaH,r*2(^(\\$?[A-Za-z0-9^][A-Za-z0-9.=-]{0,19})?$\"\xbf\x01\n\rIngestRequest\x12;\n\x05items\x18\x01 \x03(\x0b\x32\x1c.fourtell.sentiment.v1.StoryB\x0e\xbaH\x0b\x92\x01\x08\x10\x80\x02\"\x03\xd8\x01\x03\x12)\n\x04\x66\x65\x65\x64\x18\x02 \x01(\tB\x1b\xbaH\x18r\x16\x32\x14^[[:print:]]{0,100}$\x12\x46\n\rcomplete_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x13\xbaH\x10\xb2\x01\r\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x02\x08\x01\"I\n\x0eIngestResponse\x12%\n\x07results\x18\x01 \x03(\x0b\x32\x14.fourtell.v1.Receipt\x12\x10\n\x08trace_id\x18\x02 \x01(\t\";\n\x0eGetFeedRequest\x12)\n\x04\x66\x65\x65\x64\x18\x01 \x01(\tB\x1b\xbaH\x18r\x16\x32\x14^[[:print:]]{0,100}$\"V\n\x0fGetFeedResponse\x12\x31\n\rcomplete_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"\xad\x03\n\x0fGetIndexRequest\x12\x46\n\x06ticker\x18\x01 \x01(\tB6\xbaH3r12(^(\\$?[A-Za-z0-9^][A-Za-z0-9.=-]{0,19})?$\x92\x02\x04\x41\x43ME\x12L\n\nstart_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x1c\xbaH\x19\xb2\x01\x16\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x0b\x08\x80\x92\xb8\xc3\x98\xfe\xff\xff\xff\x01\x12J\n\x08\x65nd_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x1c\xbaH\x19\xb2\x01\x16\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x0b\x08\x80\x92\xb8\xc3\x98\xfe\xff\xff\xff\x01\x12>\n\x08interval\x18\x04 \x01(\x0b\x32\x19.google.protobuf.DurationB\x11\xbaH\x0e\xaa\x01\x0b\"\x05\x08\x80\x8a\x8a\x0f\x32\x02\x08<\x12G\n\x05\x61s_of\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x1c\xbaH\x19\xb2\x01\x16\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x0b\x08\x80\x92\xb8\xc3\x98\xfe\xff\xff\xff\x01\x12/\n\rmodel_version\x18\x06 \x01(\tB\x18\xbaH\x15r\x13\x32\x11^([0-9a-f]{12})?$\"\x85\x01\n\x07Reading\x12.\n\nstart_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nmean_score\x18\x02 \x01(\x01\x12\x0e\n\x06volume\x18\x03 \x01(\x05\x12\x0e\n\x06spread\x18\x04 \x01(\x01\x12\x16\n\x0emodel_versions\x18\x05 \x03(\t\"V\n\x10GetIndexResponse\x12\x30\n\x08readings\x18\x01 \x03(\x0b\x32\x1e.fourtell.sentiment.v1.Reading\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"\x14\n\x12ListTickersRequest\".\n\x0cTickerVolume\x12\x0e\n\x06ticker\x18\x01 \x01(\t\x12\x0e\n\x06volume\x18\x02 \x01(\x05\"]\n\x13ListTickersResponse\x12\x34\n\x07tickers\x18\x01 \x03(\x0b\x32#.fourtell.sentiment.v1.TickerVolume\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"o\n\x13RebuildIndexRequest\x12/\n\rmodel_version\x18\x01 \x01(\tB\x18\xbaH\x15r\x13\x32\x11^([0-9a-f]{12})?$\x12\'\n\x06\x63ursor\x18\x02 \x01(\tB\x17\xbaH\x14r\x12\x32\x10^[0-9a-f]{0,32}$\"r\n\x14RebuildIndexResponse\x12\x15\n\rmodel_version\x18\x01 \x01(\t\x12\x0e\n\x06scored\x18\x02 \x01(\x05\x12\x11\n\tremaining\x18\x03 \x01(\x08\x12\x0e\n\x06\x63ursor\x18\x04 \x01(\t\x12\x10\n\x08trace_id\x18\x05 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -49,18 +49,30 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STORY'].fields_by_name['url']._serialized_options = b'\272H\005r\003\030\320\017'
   _globals['_STORY'].fields_by_name['source']._loaded_options = None
   _globals['_STORY'].fields_by_name['source']._serialized_options = b'\272H\005r\003\030\310\001'
+  _globals['_STORY'].fields_by_name['time']._loaded_options = None
+  _globals['_STORY'].fields_by_name['time']._serialized_options = b'\272H\020\262\001\r\"\007\010\377\202\321\377\257\0072\002\010\001'
+  _globals['_STORY'].fields_by_name['known_time']._loaded_options = None
+  _globals['_STORY'].fields_by_name['known_time']._serialized_options = b'\272H\020\262\001\r\"\007\010\377\202\321\377\257\0072\002\010\001'
   _globals['_STORY'].fields_by_name['ticker']._loaded_options = None
   _globals['_STORY'].fields_by_name['ticker']._serialized_options = b'\272H,r*2(^(\\$?[A-Za-z0-9^][A-Za-z0-9.=-]{0,19})?$'
   _globals['_INGESTREQUEST'].fields_by_name['items']._loaded_options = None
   _globals['_INGESTREQUEST'].fields_by_name['items']._serialized_options = b'\272H\013\222\001\010\020\200\002\"\003\330\001\003'
   _globals['_INGESTREQUEST'].fields_by_name['feed']._loaded_options = None
   _globals['_INGESTREQUEST'].fields_by_name['feed']._serialized_options = b'\272H\030r\0262\024^[[:print:]]{0,100}$'
+  _globals['_INGESTREQUEST'].fields_by_name['complete_time']._loaded_options = None
+  _globals['_INGESTREQUEST'].fields_by_name['complete_time']._serialized_options = b'\272H\020\262\001\r\"\007\010\377\202\321\377\257\0072\002\010\001'
   _globals['_GETFEEDREQUEST'].fields_by_name['feed']._loaded_options = None
   _globals['_GETFEEDREQUEST'].fields_by_name['feed']._serialized_options = b'\272H\030r\0262\024^[[:print:]]{0,100}$'
   _globals['_GETINDEXREQUEST'].fields_by_name['ticker']._loaded_options = None
   _globals['_GETINDEXREQUEST'].fields_by_name['ticker']._serialized_options = b'\272H3r12(^(\\$?[A-Za-z0-9^][A-Za-z0-9.=-]{0,19})?$\222\002\004ACME'
+  _globals['_GETINDEXREQUEST'].fields_by_name['start_time']._loaded_options = None
+  _globals['_GETINDEXREQUEST'].fields_by_name['start_time']._serialized_options = b'\272H\031\262\001\026\"\007\010\377\202\321\377\257\0072\013\010\200\222\270\303\230\376\377\377\377\001'
+  _globals['_GETINDEXREQUEST'].fields_by_name['end_time']._loaded_options = None
+  _globals['_GETINDEXREQUEST'].fields_by_name['end_time']._serialized_options = b'\272H\031\262\001\026\"\007\010\377\202\321\377\257\0072\013\010\200\222\270\303\230\376\377\377\377\001'
   _globals['_GETINDEXREQUEST'].fields_by_name['interval']._loaded_options = None
   _globals['_GETINDEXREQUEST'].fields_by_name['interval']._serialized_options = b'\272H\016\252\001\013\"\005\010\200\212\212\0172\002\010<'
+  _globals['_GETINDEXREQUEST'].fields_by_name['as_of']._loaded_options = None
+  _globals['_GETINDEXREQUEST'].fields_by_name['as_of']._serialized_options = b'\272H\031\262\001\026\"\007\010\377\202\321\377\257\0072\013\010\200\222\270\303\230\376\377\377\377\001'
   _globals['_GETINDEXREQUEST'].fields_by_name['model_version']._loaded_options = None
   _globals['_GETINDEXREQUEST'].fields_by_name['model_version']._serialized_options = b'\272H\025r\0232\021^([0-9a-f]{12})?$'
   _globals['_REBUILDINDEXREQUEST'].fields_by_name['model_version']._loaded_options = None
@@ -78,29 +90,29 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETWATCHLISTRESPONSE']._serialized_start=440
   _globals['_GETWATCHLISTRESPONSE']._serialized_end=531
   _globals['_STORY']._serialized_start=534
-  _globals['_STORY']._serialized_end=854
-  _globals['_INGESTREQUEST']._serialized_start=857
-  _globals['_INGESTREQUEST']._serialized_end=1027
-  _globals['_INGESTRESPONSE']._serialized_start=1029
-  _globals['_INGESTRESPONSE']._serialized_end=1102
-  _globals['_GETFEEDREQUEST']._serialized_start=1104
-  _globals['_GETFEEDREQUEST']._serialized_end=1163
-  _globals['_GETFEEDRESPONSE']._serialized_start=1165
-  _globals['_GETFEEDRESPONSE']._serialized_end=1251
-  _globals['_GETINDEXREQUEST']._serialized_start=1254
-  _globals['_GETINDEXREQUEST']._serialized_end=1593
-  _globals['_READING']._serialized_start=1596
-  _globals['_READING']._serialized_end=1729
-  _globals['_GETINDEXRESPONSE']._serialized_start=1731
-  _globals['_GETINDEXRESPONSE']._serialized_end=1817
-  _globals['_LISTTICKERSREQUEST']._serialized_start=1819
-  _globals['_LISTTICKERSREQUEST']._serialized_end=1839
-  _globals['_TICKERVOLUME']._serialized_start=1841
-  _globals['_TICKERVOLUME']._serialized_end=1887
-  _globals['_LISTTICKERSRESPONSE']._serialized_start=1889
-  _globals['_LISTTICKERSRESPONSE']._serialized_end=1982
-  _globals['_REBUILDINDEXREQUEST']._serialized_start=1984
-  _globals['_REBUILDINDEXREQUEST']._serialized_end=2095
-  _globals['_REBUILDINDEXRESPONSE']._serialized_start=2097
-  _globals['_REBUILDINDEXRESPONSE']._serialized_end=2211
+  _globals['_STORY']._serialized_end=896
+  _globals['_INGESTREQUEST']._serialized_start=899
+  _globals['_INGESTREQUEST']._serialized_end=1090
+  _globals['_INGESTRESPONSE']._serialized_start=1092
+  _globals['_INGESTRESPONSE']._serialized_end=1165
+  _globals['_GETFEEDREQUEST']._serialized_start=1167
+  _globals['_GETFEEDREQUEST']._serialized_end=1226
+  _globals['_GETFEEDRESPONSE']._serialized_start=1228
+  _globals['_GETFEEDRESPONSE']._serialized_end=1314
+  _globals['_GETINDEXREQUEST']._serialized_start=1317
+  _globals['_GETINDEXREQUEST']._serialized_end=1746
+  _globals['_READING']._serialized_start=1749
+  _globals['_READING']._serialized_end=1882
+  _globals['_GETINDEXRESPONSE']._serialized_start=1884
+  _globals['_GETINDEXRESPONSE']._serialized_end=1970
+  _globals['_LISTTICKERSREQUEST']._serialized_start=1972
+  _globals['_LISTTICKERSREQUEST']._serialized_end=1992
+  _globals['_TICKERVOLUME']._serialized_start=1994
+  _globals['_TICKERVOLUME']._serialized_end=2040
+  _globals['_LISTTICKERSRESPONSE']._serialized_start=2042
+  _globals['_LISTTICKERSRESPONSE']._serialized_end=2135
+  _globals['_REBUILDINDEXREQUEST']._serialized_start=2137
+  _globals['_REBUILDINDEXREQUEST']._serialized_end=2248
+  _globals['_REBUILDINDEXRESPONSE']._serialized_start=2250
+  _globals['_REBUILDINDEXRESPONSE']._serialized_end=2364
 # @@protoc_insertion_point(module_scope)
