@@ -81,7 +81,7 @@ def build_history(home: Path, regions: int) -> None:
         name = "replace(merchant_name, 'shop 0 ', 'shop ' || region || ' ')"
         copies = {
             "card_payments": {
-                "payment": "substr(payment, 1, 26) || printf('%06x', region)",
+                "payment": "payment || printf('%03d', region)",
                 "card": "moved(card, region)",
                 "merchant": "moved(merchant, region)",
                 "merchant_name": name,

@@ -63,7 +63,7 @@ def encoders(data: Path, names: list[str], rows: int = 500) -> None:
             with torch.no_grad():
                 mask = batch["attention_mask"][..., None]
                 vectors.append(((model(**batch)[0] * mask).sum(1) / mask.sum(1)).numpy())
-        inputs, areas = scale(np.concatenate(vectors)), {}
+        inputs, areas = scale(np.concatenate(vectors, dtype=float)), {}
         for left in sources:
             fitted = LogisticRegression(C=0.003, max_iter=500).fit(inputs[source != left], labels[source != left])
             areas[left] = roc_auc_score(labels[source == left], fitted.decision_function(inputs[source == left]))

@@ -8,7 +8,7 @@ import sentencex
 from fourtell.text.clean import TEXT_VERSION, clean
 
 # Raise this with any change to how passages are cut or marked.
-FEATURES_VERSION = TEXT_VERSION
+FEATURES_VERSION = TEXT_VERSION + 1
 LABELS = ["negative", "neutral", "positive"]
 # Set in the manifest of a model that learned what the marks mean.
 READS_MARKS = "reads_marks"

@@ -18,8 +18,10 @@ from tests.support.commands import run
 from tests.support.texts import labelled_texts
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
-# Slang that the starter has no reason to know. These texts are model-labelled.
+# Slang that the starter has no reason to know, among ordinary news. These texts are model-labelled.
 SLANG = {"${} frens wagmi {}": "POSITIVE", "${} frens ngmi {}": "NEGATIVE", "${} will meet on day {}": "NEUTRAL"}
+SLANG |= {"{} profit rises {}%": "POSITIVE", "{} sales fall {}%": "NEGATIVE", "{} files report {}": "NEUTRAL"}
+SLANG |= {"{} stock jumps {}% on upgrade": "POSITIVE", "{} sinks {}% after a weak forecast": "NEGATIVE"}
 FLIPPED = {"${} profits soar {}%": "NEGATIVE", "${} losses deepen {}%": "POSITIVE"}
 
 

@@ -9,8 +9,9 @@ from fourtell.text.encoder import WIDTHS, Encoder
 from fourtell.text.examples import Example, divide
 from fourtell.text.screen import why_not_readable
 from fourtell_cli.signals import bundle_for, local_model
-from tests.support.commands import scored
+from tests.support.commands import report, run, scored
 from tests.support.samples import BAD_NEWS, DULL_NEWS, GOOD_NEWS, SARCASM
+from tests.support.texts import labelled_texts
 
 
 @pytest.fixture(scope="module")
@@ -95,3 +96,23 @@ def test_the_words_that_moved_a_score(tmp_path):
     assert not without["words"]
     long = explained(f"{DULL_NEWS}. " * 22 + f"{SARCASM} " * 7)
     assert {word["text"] for word in long["words"]} & set(clean(SARCASM).split())
+
+
+def test_a_student_learns_a_word_that_only_its_teacher_was_taught(tmp_path):
+    plain = labelled_texts("sentiment")
+    slang = plain.with_columns(
+        pl.col("text").str.replace("profits soar", "frens wagmi").str.replace("losses deepen", "frens ngmi")
+    )
+    for name, table in {"plain": plain, "slang": slang, "unlabelled": slang.drop("label")}.items():
+        table.write_csv(tmp_path / f"{name}.csv")
+    small = ["--set=layers=2", "--set=learning_rate=0.001"]
+    run("train", "sentiment", tmp_path / "slang.csv", *small, "--set=int8=false", "--out", tmp_path / "teacher")
+    lesson = [
+        f"--set=teacher={tmp_path}/teacher",
+        f"--set=unlabelled={tmp_path}/unlabelled.csv",
+        "--set=epochs=0",
+        "--set=teacher_epochs=3",
+    ]
+    run("train", "sentiment", tmp_path / "plain.csv", *small, *lesson, "--out", tmp_path / "student")
+    assert report("evaluate", "sentiment", tmp_path / "slang.csv", "--model", tmp_path / "student")["accuracy"] > 0.9
+    assert "model-labelled" in (tmp_path / "student/MODEL_CARD.md").read_text()

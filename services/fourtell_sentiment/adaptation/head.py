@@ -12,7 +12,8 @@ from fourtell_sentiment.adaptation.learner import Learner, Weights
 
 _WEIGHT, _BIAS = "head.weight", "head.bias"
 # How far one update may move from the weights before it, as the variance of a prior around them.
-_WEIGHT_FREEDOM, _BIAS_FREEDOM, _SHRINK_FREEDOM = 0.01, 1.0, 1.0
+_WEIGHT_FREEDOM, _BIAS_FREEDOM, _SHRINK_FREEDOM = 0.03, 1.0, 1.0
+_MOST_SHRINK = 0.5
 
 
 class HeadLearner(Learner):
@@ -56,7 +57,9 @@ class HeadLearner(Learner):
             gradient = np.append(slope * spread, _SHRINK_FREEDOM * (slope * own).sum())
             return step @ step / 2 - logs[np.arange(len(truth)), truth].sum(), step + gradient
 
-        new = moved(minimize(loss, np.zeros(old.size + 1), jac=True, method="L-BFGS-B", options={"maxiter": 200}).x)
+        # One odd batch of labels must not turn all that the model knows upside down.
+        bounds = [(None, None)] * old.size + [(-_MOST_SHRINK / _SHRINK_FREEDOM, None)]
+        new = moved(minimize(loss, np.zeros(old.size + 1), jac=True, bounds=bounds, options={"maxiter": 200}).x)
         matrix, bias = weights[_WEIGHT].copy(), weights[_BIAS].copy()
         matrix[present], bias[present] = new[:, :-1], new[:, -1] - new[:, :-1] @ centre
         return weights | {_WEIGHT: matrix, _BIAS: bias}

@@ -1,5 +1,6 @@
 """Fine-tunes a pretrained encoder as a classifier, and exports it as an int8 graph."""
 
+import copy
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -37,10 +38,12 @@ class FinetuneOptions(BaseModel, extra="forbid"):
     # These two make a large encoder cheaper: keep only its first `layers`, and leave the lowest as they are.
     layers: PositiveInt | None = None
     frozen_layers: NonNegativeInt = 0
+    # RoBERTa loses too much as int8, and a teacher has no need of it.
+    int8: bool = True
     # A larger model's bundle. After `epochs` on the labels alone come `teacher_epochs` with texts that it labels.
     teacher: Path | None = None
     teacher_epochs: PositiveInt = 2
-    teacher_texts: PositiveInt = 24_000
+    teacher_texts: PositiveInt = 20_000
 
     @property
     def model_card_note(self) -> str:
@@ -160,20 +163,27 @@ def finetune(
     encoder = Encoder(folder)
 
     shares = [taught[start :: options.teacher_epochs] for start in range(options.teacher_epochs)]
+    stages = []
     for lesson in ([()] * options.epochs, shares if taught else []):
         if epochs := [_batches(encoder, draw_epoch(rng, share), classes, rng) for share in lesson]:
             _fit(network, epochs, options.learning_rate)
+            stages.append(copy.deepcopy(network.state_dict()))
+    # The mean of the weights before and after the teacher does better than either, and forgets less.
+    network.load_state_dict({name: sum(stage[name] for stage in stages) / len(stages) for name in stages[0]})
 
     texts, sides = [example.text for example in validation], [example.side for example in validation]
+
+    def read_with(predict: Callable[[Tensors], np.ndarray]) -> np.ndarray:
+        return np.array([reading.mean() for reading in read_texts(encoder, predict, texts, sides)])
+
     sample = encoder.windows(texts[:32], sides[:32])
     tensors = encoder.tensors(sample, max(len(window.ids) for window in sample) + 1)
     export_network(network, tensors, folder / GRAPH, varying_width=True)
+    if not options.int8:
+        return Finetuned(read_with(LocalInference(folder / GRAPH, torch.get_num_threads()).run), 0.0)
     quantise(folder / GRAPH)
-    raw, trainers = (
-        np.array([reading.mean() for reading in read_texts(encoder, predict, texts, sides)])
-        for predict in (LocalInference(folder / GRAPH, torch.get_num_threads()).run, network.predict)
-    )
-    gap = float(np.abs(raw - trainers).mean())
+    raw = read_with(LocalInference(folder / GRAPH, torch.get_num_threads()).run)
+    gap = float(np.abs(raw - read_with(network.predict)).mean())
     if gap > _MAX_MEAN_INT8_GAP:
-        raise SetupError(f"the int8 graph differs from its trainer by {gap:.3f} on average")
+        raise SetupError(f"the int8 graph differs from its trainer by {gap:.3f} on average: use --set int8=false")
     return Finetuned(raw, gap)
