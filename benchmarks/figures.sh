@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Measures every figure in docs/ again, into one file each: benchmarks/figures.sh DATA OUT
-# docs/data.md has the layout of DATA. It takes about two hours on two cores; leave the machine idle.
+# docs/evaluation.md has the layout of DATA. It takes about three hours on two cores; leave the machine idle.
 set -euo pipefail
 data=$(realpath "$1")
 mkdir -p "$2"
@@ -33,6 +33,8 @@ for protocol in published honest; do
   measure "bert-lstm-$protocol" fourtell reproduce bert-lstm "${sparkov[@]}" --protocol $protocol
   measure "deep-ensemble-$protocol" fourtell reproduce deep-ensemble "${ulb[@]}" --protocol $protocol
   measure "xgboost-gru-$protocol" fourtell reproduce xgboost-gru "$data/ponzi/contracts.parquet" --protocol $protocol
+  measure "cnn-bilstm-$protocol" fourtell reproduce cnn-bilstm "$data"/sentiment/gold_news.* --protocol $protocol \
+    --set "volatility=$data/sentiment/vix_daily.csv.gz"
   measure "cu-gwo-$protocol" fourtell reproduce cu-gwo-ensemble "$data"/sarcasm/mustard.jsonl* --protocol $protocol
 done
 
@@ -43,6 +45,10 @@ for file in "$data"/sarcasm/*.jsonl* benchmarks/data/market_posts.csv; do
   measure "sarcasm-$(basename "${file%%.[jc]s*}")" fourtell evaluate sarcasm "$file"
 done
 measure sarcasm-sober python -m benchmarks.sarcasm sober "$data"
+measure sarcasm-encoders python -m benchmarks.sarcasm encoders "$data" sentence-transformers/all-MiniLM-L{6,12}-v2 \
+  intfloat/e5-small-v2 distilbert/distilroberta-base FacebookAI/roberta-base
+measure sentiment-drift python -m benchmarks.sentiment drift "$data" --plot "$out/adaptation.svg"
+measure sentiment-sarcasm python -m benchmarks.sentiment sarcasm "$data"
 measure sarcasm-transfer python -m benchmarks.sarcasm transfer "$data"
 
 measure ponzi fourtell evaluate ponzi "$data/ponzi/contracts.parquet"

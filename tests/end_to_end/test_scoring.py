@@ -116,5 +116,5 @@ def test_a_new_key_has_its_own_namespace_until_it_is_revoked(up):
     body = fresh("card")[0] | {"explain": True}
     up.call("card/score", body)
     assert up.http.post("/v1/card/score", json=body, headers=headers).json()["features"]["card_count_24h"] == 0
-    keys("revoke", re.search(r"(\w{12}) +staging", keys("list"))[1])
+    keys("revoke", re.search(r"(\w{12}) +staging +shop", keys("list"))[1])
     wait_for(lambda: up.http.post("/v1/card/score", json=body, headers=headers).status_code == 401, "the key to lapse")

@@ -30,6 +30,11 @@ def test_the_wheel_serves_and_scores_in_an_empty_environment(tmp_path):
             from_file = json.loads(run(programs / "fourtell", "score", domain, "rows.jsonl", "--format=jsonl").stdout)
             served = up.call(f"{domain}/score", samples(domain)[0])
             assert abs(from_file[PROBABILITY[domain]] - served[PROBABILITY[domain]]) < 1e-4
-        assert up.http.get("/openapi.json").status_code == up.http.get("/docs").status_code == 200
+        assert (
+            up.http.get("/openapi.json").status_code
+            == up.http.get("/docs").status_code
+            == up.http.get("/console/pages/try.js").status_code
+            == 200
+        )
     refusal = run(programs / "fourtell", "train", "sarcasm", "rows.jsonl", "--out=model", check=False)
     assert "`train` extra" in refusal.stderr
