@@ -11,7 +11,9 @@ def every_row(url):
     with database.reading() as connection:
         tables.reflect(connection)
         found = {
-            name: connection.execute(table.select()).all() for name, table in tables.tables.items() if name not in ("bundles", "heartbeats")
+            name: connection.execute(table.select()).all()
+            for name, table in tables.tables.items()
+            if name not in ("bundles", "heartbeats")
         }
     database.engine.dispose()
     return found
