@@ -1,10 +1,15 @@
+import json
+import shutil
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from fourtell.store.database import Database
 from fourtell.store.keys import Keys
+from fourtell_cli.signals import bundle_for
+from fourtell_sentiment.adaptation.log import AdaptationLog
 from tests.support.card import at, payment
-from tests.support.processes import KEY, fourtell
+from tests.support.processes import KEY, fourtell, wait_for
 from tests.support.store import every_row
 from tests.support.tools import program
 from tests.support.web import serving
@@ -123,3 +128,28 @@ def test_the_demo_fills_every_page_and_touches_no_real_data(page, in_process):
         page.get_by_role("link", name=name).click()
         expect(page.locator(alive).first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_an_admin_sees_alarms_on_the_chart_and_promotes_and_rolls_back(page, in_process, tmp_path):
+    folder = shutil.copytree(bundle_for("ponzi").path, tmp_path / "next")
+    manifest = json.loads((folder / "manifest.json").read_text())
+    (folder / "manifest.json").write_text(json.dumps(manifest | {"notes": ["The same model, as another version."]}))
+    first = bundle_for("ponzi").version
+    second = fourtell("models", "add", folder, home=in_process.home).stdout.strip()
+    in_process.call("sentiment/ingest", {"items": [{"title": "Stocks rally as inflation cools"}]})
+    AdaptationLog(database := Database(in_process.database_url), "default").save({}, [("alarm", MARKUP, "")])
+    database.engine.dispose()
+
+    sign_in(page, KEY)
+    page.get_by_role("link", name="Markets").click()
+    page.get_by_label("Ticker").select_option(label="All stories")
+    expect(page.locator("svg .dashed.warn")).to_have_count(1)
+    expect(page.get_by_role("cell", name=MARKUP)).to_be_visible()
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("link", name="Models").click()
+    page.get_by_role("link", name="Ponzi").click()
+    expect(page.get_by_role("link", name="Ponzi")).to_have_attribute("aria-current", "page")
+    for button, version in (("Promote", second), ("Roll back", first)):
+        page.get_by_role("button", name=button).click()
+        expect(page.get_by_role("row").filter(has_text="active")).to_contain_text(version)
+    wait_for(lambda: in_process.call("ponzi/score", {"bytecode": "0x00"})["model"]["version"] == first, "the rollback")
