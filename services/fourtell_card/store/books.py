@@ -79,7 +79,7 @@ def add_to_days(connection: sa.Connection, column: str, counts: Mapping[tuple[st
 
 
 def stored_payments(connection: sa.Connection, payments: Sequence[Payment]) -> dict[str, Stored]:
-    found = look_up_each(connection, _STORED, [{"payment": payment.key} for payment in payments])
+    found = look_up_each(connection, _STORED, payment=[payment.key for payment in payments])
     return {payments[position].key: Stored(*facts) for position, *facts in found}
 
 
@@ -104,14 +104,14 @@ class SqlBooks:
         cards = {payment.card for payment in payments} - {""}
         with stage("sql.lock", self._attributes):
             lock_heads(connection, cards)
-            heads = [_Head(*facts) for _, *facts in look_up_each(connection, _HEAD, [{"card": card} for card in cards])]
+            heads = [_Head(*facts) for _, *facts in look_up_each(connection, _HEAD, card=list(cards))]
             self.stored = stored_payments(connection, payments)
             self._firsts = first_times(connection, payments)
         self._heads = {card: _Head(card) for card in cards} | {head.card: head for head in heads}
         for head in self._heads.values():
             if head.payments and head.currency != currency:
                 reconvert(connection, head.card, settings, currency)
-                ((_, head.priced, head.thousandths),) = totals_at(connection, [(head.card, _FOR_EVER)]).tolist()
+                ((_, head.priced, head.thousandths),) = totals_at(connection, [head.card], [_FOR_EVER]).tolist()
             head.currency = currency
 
     def rulebook(self, namespace: str) -> Rulebook:
@@ -208,6 +208,6 @@ def _add_batch_mates(new: Payments, past: CardPast, reports: Reports) -> None:
         repeated = np.flatnonzero([times_seen[card] > 1 for card in new.card])
         for rows, among_mates in card_pasts(new.take(repeated)):
             past.add(repeated[rows], among_mates)
-    if len(new) and np.ptp(new.time // DAY) >= SETTLED_AGE:
+    if (times := new.time.tolist()) and max(times) // DAY - min(times) // DAY >= SETTLED_AGE:
         settled = ReportIndex(new, LabelChanges.none()).reports(np.arange(len(new)))
         reports.merchant_payments[: len(new)] += settled.merchant_payments

@@ -40,7 +40,7 @@ def _trim(connection: sa.Connection, card: str, before: int, keep: int) -> int:
     _delete_payments(connection, keys)
     connection.execute(payments.update().filter_by(card=card).values(arrival=payments.c.arrival - len(keys)))
     retotal(connection, card, 0)
-    ((count, priced, thousandths),) = totals_at(connection, [(card, 2**62)]).tolist()
+    ((count, priced, thousandths),) = totals_at(connection, [card], [2**62]).tolist()
     head = heads.update().values(payments=count, priced=priced, thousandths=thousandths) if count else heads.delete()
     connection.execute(head.where(heads.c.card == card))
     return len(keys)

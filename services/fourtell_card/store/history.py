@@ -16,27 +16,28 @@ _NEWEST = "FROM card_payments WHERE card = :card AND time <= :time ORDER BY time
 _TOTALS_AT = f"SELECT {_TOTALS} {_NEWEST} LIMIT 1"
 _RECENT = f"SELECT {_TOTALS}, time, arrival, converted, category, hour, latitude, longitude {_NEWEST} LIMIT {RECENT}"
 _FIRST = "SELECT time FROM card_firsts WHERE place = :place"
-_LATELY = f"day <= :day AND day > :day - {DAYS}"
-_DAYS = f"SELECT :day - day, payments, frauds FROM card_days WHERE subject = :subject AND {_LATELY}"
+# A day is one number, its count with its age in the lowest bits, since each value costs more than finding its row.
+_AGE_BITS = DAYS.bit_length()
+_DAYS = (
+    f"SELECT array_agg((payments << {_AGE_BITS}) + :day - day) FILTER (WHERE day <= :day - {SETTLED_AGE}), "
+    f"array_agg((frauds << {_AGE_BITS}) + :day - day) FILTER (WHERE frauds <> 0) "
+    f"FROM card_days WHERE subject = :subject AND day <= :day AND day > :day - {DAYS}"
+)
 _LENGTHS = np.array(list(WINDOWS.values()))
 
 
-def _whole_numbers(rows: Sequence[Sequence[int]]) -> np.ndarray:
-    return np.fromiter(chain.from_iterable(rows), np.int64).reshape(len(rows), -1)
-
-
-def totals_at(connection: sa.Connection, asks: Sequence[tuple[str, int]]) -> np.ndarray:
+def totals_at(connection: sa.Connection, cards: Sequence[str], times: Sequence[int]) -> np.ndarray:
     """For each card and time, the totals of its payments up to and at that time."""
-    totals = np.zeros((len(asks), 3), np.int64)
-    if found := look_up_each(connection, _TOTALS_AT, [{"card": card, "time": time} for card, time in asks]):
-        numbers = _whole_numbers(found)
+    totals = np.zeros((len(cards), 3), np.int64)
+    if found := look_up_each(connection, _TOTALS_AT, card=cards, time=times):
+        numbers = np.fromiter(chain.from_iterable(found), np.int64).reshape(len(found), -1)
         totals[numbers[:, 0]] = numbers[:, 1:]
     return totals
 
 
 def first_times(connection: sa.Connection, payments: Sequence[Payment]) -> dict[str, int]:
     places = list({place for payment in payments for place in payment.places if place})
-    return {places[at]: time for at, time in look_up_each(connection, _FIRST, [{"place": place} for place in places])}
+    return {places[at]: time for at, time in look_up_each(connection, _FIRST, place=places)}
 
 
 def stored_past(
@@ -48,7 +49,7 @@ def stored_past(
     ]
     rows = [row for row, payment in enumerate(payments) if payment.card in with_history]
     found = look_up_each(
-        connection, _RECENT, [{"card": payments[row].card, "time": payments[row].time} for row in rows]
+        connection, _RECENT, card=[payments[row].card for row in rows], time=[payments[row].time for row in rows]
     )
     if not found:
         return past
@@ -67,9 +68,7 @@ def stored_past(
     inside = (past.recent[:, None, :, TIME] > edges[..., None]).sum(axis=2)
     past.totals[:] = running[:, :1] - running[np.arange(len(payments))[:, None], inside]
     far = np.nonzero((inside == RECENT) & (running[:, RECENT - 1, :1] > 1))
-    past.totals[far] -= totals_at(
-        connection, [(payments[row].card, edge) for row, edge in zip(far[0].tolist(), edges[far].tolist(), strict=True)]
-    )
+    past.totals[far] -= totals_at(connection, [payments[row].card for row in far[0].tolist()], edges[far].tolist())
     return past
 
 
@@ -82,8 +81,10 @@ def stored_reports(connection: sa.Connection, payments: Sequence[Payment]) -> Re
     ]
     # [ask, (payments, frauds), age]. The empty subject has no rows.
     grids = np.zeros((len(numbers), 2, DAYS), np.int32)
-    if found := look_up_each(connection, _DAYS, [{"subject": subject, "day": day} for subject, day in numbers]):
-        position, age, *counts = _whole_numbers(found).T
-        grids[position, 0, age], grids[position, 1, age] = counts
-    grids[:, 0, :SETTLED_AGE] = 0
-    return Reports(grids[asked[::2], 0], grids[asked[::2], 1], grids[asked[1::2], 1])
+    found = look_up_each(connection, _DAYS, subject=[key[0] for key in numbers], day=[key[1] for key in numbers])
+    lists = {2 * at + kind: days for at, *both in found for kind, days in enumerate(both) if days}
+    if lists:
+        counts, ages = np.divmod(np.fromiter(chain.from_iterable(lists.values()), np.int64), 1 << _AGE_BITS)
+        grids.reshape(-1, DAYS)[np.array(list(lists)).repeat(list(map(len, lists.values()))), ages] = counts
+    by_payment = grids[asked]
+    return Reports(by_payment[::2, 0], by_payment[::2, 1], by_payment[1::2, 1])

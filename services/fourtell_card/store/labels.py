@@ -32,9 +32,7 @@ class NewLabel:
 def labels_of(connection: sa.Connection, keys: Sequence[str]) -> dict[str, list[tuple[int, int, bool, str]]]:
     """Each payment's known time, revision, verdict and source, oldest first."""
     found = defaultdict(list)
-    for position, known_time, revision, fraud, source in look_up_each(
-        connection, _LABELS, [{"payment": key} for key in keys]
-    ):
+    for position, known_time, revision, fraud, source in look_up_each(connection, _LABELS, payment=keys):
         found[keys[position]].append((known_time, revision, bool(fraud), source))
     return defaultdict(list, {key: sorted(history) for key, history in found.items()})
 
@@ -44,9 +42,7 @@ def attach(connection: sa.Connection, hasher: Hasher, author: str, labels: Seque
     # Labels are few beside payments, so one lock for the namespace will do.
     lock_heads(connection, [hasher("lock", "labels")])
     keys = list({label.payment for label in labels})
-    payments = {
-        keys[at]: facts for at, *facts in look_up_each(connection, _PAYMENT, [{"payment": key} for key in keys])
-    }
+    payments = {keys[at]: facts for at, *facts in look_up_each(connection, _PAYMENT, payment=keys)}
     histories, now = labels_of(connection, keys), now_micros()
     results: list[bool | NotFound] = []
     rows, frauds = [], Counter[tuple[str, int]]()

@@ -17,7 +17,7 @@ _LATEST = "SELECT version FROM card_policies WHERE namespace = :namespace ORDER 
 
 
 def _latest_version(connection: sa.Connection, namespace: str) -> int:
-    return next((row[1] for row in look_up_each(connection, _LATEST, [{"namespace": namespace}])), 0)
+    return next((row[1] for row in look_up_each(connection, _LATEST, namespace=[namespace])), 0)
 
 
 def get_policy(connection: sa.Connection, namespace: str, version: int | None) -> GetPolicyResponse:

@@ -24,7 +24,7 @@ _RETOTAL = sa.text("""
 
 def retotal(connection: sa.Connection, card: str, from_time: int) -> None:
     """For a late payment. The work grows only with the number of payments after it."""
-    ((count, priced, total),) = totals_at(connection, [(card, from_time - 1)]).tolist()
+    ((count, priced, total),) = totals_at(connection, [card], [from_time - 1]).tolist()
     connection.execute(
         _RETOTAL, {"card": card, "time": from_time, "count": count, "priced": priced, "thousandths": total}
     )

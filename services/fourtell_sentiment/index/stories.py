@@ -27,7 +27,7 @@ _WIRES = ("reuters", "bloomberg", "ap", "associated press", "afp", "yahoo financ
 _SAME_ID = "SELECT 1 FROM stories WHERE namespace = :namespace AND story_id = :story_id"
 _SAME_HEADLINE = (
     "SELECT 1 FROM stories WHERE namespace = :namespace AND headline = :headline "
-    "AND time BETWEEN :earliest AND :latest AND decision_id <> '' LIMIT 1"
+    f"AND time BETWEEN :time - {_SYNDICATION} AND :time + {_SYNDICATION} AND decision_id <> '' LIMIT 1"
 )
 
 
@@ -165,18 +165,11 @@ def _add_ticker(connection: sa.Connection, copy: dict[str, Any], ticker: str) ->
 
 
 def _are_new(connection: sa.Connection, namespace: str, arrivals: Sequence[Arrival]) -> list[bool]:
-    by_id = [{"namespace": namespace, "story_id": each.story_id} for each in arrivals]
-    by_headline: list[dict[str, Any]] = [
-        {
-            "namespace": namespace,
-            "headline": each.headline,
-            "earliest": each.time - _SYNDICATION,
-            "latest": each.time + _SYNDICATION,
-        }
-        for each in arrivals
-    ]
-    known = {row[0] for row in look_up_each(connection, _SAME_ID, by_id)}
-    known |= {row[0] for row in look_up_each(connection, _SAME_HEADLINE, by_headline)}
+    namespaces, times = [namespace] * len(arrivals), [each.time for each in arrivals]
+    by_id = look_up_each(connection, _SAME_ID, namespace=namespaces, story_id=[each.story_id for each in arrivals])
+    headlines = [each.headline for each in arrivals]
+    by_headline = look_up_each(connection, _SAME_HEADLINE, namespace=namespaces, headline=headlines, time=times)
+    known = {position for position, _ in (*by_id, *by_headline)}
     for position, arrival in enumerate(arrivals):
         if any(
             other.story_id == arrival.story_id

@@ -23,6 +23,7 @@ from fourtell.serving.access import Access
 from fourtell.serving.handlers import Handlers
 from fourtell.serving.servicer import Parts, Servicer
 from fourtell.settings import Settings
+from fourtell.store.checkpoints import start_checkpoints
 from fourtell.store.keys import Keys
 from fourtell.store.schema import open_database
 from fourtell.telemetry import metrics
@@ -56,6 +57,7 @@ def run_service(
     database = open_database(settings)
     if settings.api_key:
         Keys(database).add(settings.api_key.get_secret_value(), "FOURTELL_API_KEY", scopes=[ADMIN])
+    start_checkpoints(database)
     records = kind(settings, database)
     uvloop.run(_serve(Host(records, bundle, build), records, port, health_port))
 
@@ -115,7 +117,6 @@ async def _watch_readiness(host: Host, readiness: health.aio.HealthServicer, nam
 
     def probe() -> None:
         parts = host.servicer.parts
-        parts.database.tidy()
         parts.database.ping()
         if parts.settings.triton_url:
             parts.model.probe()

@@ -5,11 +5,11 @@ statements, where the server's idle timeout can take its locks away. On SQLite i
 interpreter's lock is given up once, rather than for every row, and won back once from the event loop.
 """
 
+import itertools
 import re
 import sqlite3
 from collections.abc import Mapping, Sequence
 from functools import cache
-from itertools import chain
 from typing import Any
 
 import orjson
@@ -17,6 +17,8 @@ import sqlalchemy as sa
 
 # What a row with a key that is taken raises.
 TAKEN = (sa.exc.IntegrityError, sqlite3.IntegrityError)
+# In one SQLite statement. Their sizes are powers of two, so that few are ever compiled.
+_MOST_ROWS, _MOST_ASKS = 64, 256
 
 
 def _json(value: object) -> str:
@@ -33,56 +35,62 @@ def insert_rows(connection: sa.Connection, table: sa.Table, rows: Sequence[Mappi
         connection.exec_driver_sql(f"INSERT INTO {table.name} ({columns}) {source} {tail}", (_json(rows),))
     else:
         width, cursor = len(rows[0]), connection.connection.cursor()
-        values = list(chain.from_iterable(row.values() for row in rows))
+        values = list(itertools.chain.from_iterable(row.values() for row in rows))
         for column, first in enumerate(values[:width]):
             if isinstance(first, dict):
                 values[column::width] = map(_json, values[column::width])
         while values:
-            # In powers of two, so that few statements are ever compiled.
-            count = min(64, 1 << (len(values) // width).bit_length() - 1)
+            count = min(_MOST_ROWS, 1 << (len(values) // width).bit_length() - 1)
             cursor.execute(_insert_statement(table.name, columns, count, tail), values[: count * width])
             del values[: count * width]
 
 
+def _values(width: int, count: int) -> str:
+    return "VALUES " + ", ".join([f"({', '.join('?' * width)})"] * count)
+
+
 @cache
 def _insert_statement(table: str, columns: str, count: int, tail: str) -> str:
-    marks = f"({', '.join('?' * (columns.count(',') + 1))})"
-    return f"INSERT INTO {table} ({columns}) VALUES {', '.join([marks] * count)} {tail}"
+    """OR FAIL spares SQLite an undo file for the statement, whose failure ends the whole transaction anyway."""
+    return f"INSERT OR FAIL INTO {table} ({columns}) {_values(columns.count(',') + 1, count)} {tail}"
 
 
 @cache
-def _gathered(query: str, names: tuple[str, ...]) -> str:
-    columns, rest = re.sub(r":(\w+)", r"ask.\1", query).removeprefix("SELECT ").split(" FROM ", 1)
-    fields = ", ".join(f"json_extract(value, '$.{name}') AS {name}" for name in names)
-    return (
-        f"WITH ask AS MATERIALIZED (SELECT key AS position, {fields} FROM json_each(?)) SELECT group_concat("
-        f"(SELECT group_concat(found) FROM (SELECT json_array(ask.position, {columns}) AS found FROM {rest}))) FROM ask"
-    )
+def _gathered(query: str, names: tuple[str, ...], count: int) -> str:
+    """Each ask is its position, then its values. One that only fills up the statement has position -1."""
+    inner = re.sub(r":(\w+)", lambda name: f"ask.column{names.index(name[1]) + 2}", query)
+    columns, rest = inner.replace("array_agg(", "json_group_array(").removeprefix("SELECT ").split(" FROM ", 1)
+    found = f"SELECT group_concat(found) FROM (SELECT json_array(ask.column1, {columns}) AS found FROM {rest})"
+    return f"SELECT group_concat(({found})) FROM ({_values(len(names) + 1, count)}) AS ask WHERE ask.column1 >= 0"
 
 
 @cache
 def _lateral(query: str, kinds: tuple[tuple[str, bool], ...]) -> str:
-    columns = ", ".join(f"{name} {'text' if is_text else 'bigint'}" for name, is_text in kinds)
-    inner = re.sub(r":(\w+)", r"ask.\1", query)
+    arrays = ", ".join(["json_array_elements_text(%s::json)"] * len(kinds))
+    casts = {name: "text" if is_text else "bigint" for name, is_text in kinds}
+    inner = re.sub(r":(\w+)", lambda name: f"ask.{name[1]}::{casts[name[1]]}", query)
     return (
-        f"SELECT ask.ordinality - 1, found.* FROM ROWS FROM (json_to_recordset(%s::json) AS ({columns})) "
+        f"SELECT ask.position - 1, found.* FROM ROWS FROM ({arrays}) WITH ORDINALITY "
         # OFFSET 0 keeps it an index look-up for each ask, whatever the planner believes about table sizes.
-        f"WITH ORDINALITY AS ask CROSS JOIN LATERAL ({inner} OFFSET 0) AS found"
+        f"AS ask({', '.join(casts)}, position) CROSS JOIN LATERAL ({inner} OFFSET 0) AS found"
     )
 
 
-def look_up_each(
-    connection: sa.Connection, query: str, asks: Sequence[Mapping[str, str | int]]
-) -> Sequence[Sequence[Any]]:
-    """Run `query`, which has `:name` parameters, for each ask. A result begins with its ask's position.
+def look_up_each(connection: sa.Connection, query: str, **asks: Sequence[str | int]) -> Sequence[Sequence[Any]]:
+    """Run `query` once for each position in the lists that fill its `:name` parameters.
 
-    On SQLite a float comes back with 15 digits.
+    A result begins with that position. On SQLite a float comes back with 15 digits.
     """
-    if not asks:
+    if not all(asks.values()):
         return []
     if connection.dialect.name == "postgresql":
-        kinds = tuple((name, isinstance(value, str)) for name, value in asks[0].items())
-        return connection.exec_driver_sql(_lateral(query, kinds), (_json(asks),)).all()
-    cursor = connection.connection.cursor()
-    cursor.execute(_gathered(query, tuple(asks[0])), (_json(asks),))
-    return orjson.loads(f"[{cursor.fetchall()[0][0] or ''}]")
+        kinds = tuple((name, isinstance(values[0], str)) for name, values in asks.items())
+        return connection.exec_driver_sql(_lateral(query, kinds), tuple(map(_json, asks.values()))).all()
+    width, cursor, found = len(asks) + 1, connection.connection.cursor(), []
+    values = list(itertools.chain.from_iterable(zip(itertools.count(), *asks.values())))
+    for start in range(0, len(values), _MOST_ASKS * width):
+        some = values[start : start + _MOST_ASKS * width]
+        count = 1 << (len(some) // width - 1).bit_length()
+        cursor.execute(_gathered(query, tuple(asks), count), some + [-1] * (count * width - len(some)))
+        found += orjson.loads(f"[{cursor.fetchone()[0] or ''}]")
+    return found

@@ -3,6 +3,7 @@
 import logging
 import random
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -53,7 +54,10 @@ class Database:
         self.is_sqlite = parsed.get_backend_name() == "sqlite"
         if self.is_sqlite:
             self.engine = sa.create_engine(
-                parsed, connect_args={"timeout": LOCK_WAIT_SECONDS}, pool_use_lifo=True, **options
+                parsed,
+                connect_args={"timeout": LOCK_WAIT_SECONDS, "cached_statements": 256},
+                pool_use_lifo=True,
+                **options,
             )
             sa.event.listen(self.engine, "connect", _configure_sqlite)
         elif parsed.get_backend_name() in ("postgres", "postgresql"):
@@ -66,7 +70,7 @@ class Database:
         else:
             raise SetupError("FOURTELL_DATABASE_URL must begin with postgresql:// or sqlite://")
         self.span_attributes = {"db.system.name": self.engine.dialect.name}
-        self._committed_at = 0.0
+        self.committed, self._committed_at = threading.Event(), 0.0
 
     @classmethod
     def configured(cls, settings: Settings) -> "Database":
@@ -91,18 +95,20 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """A transaction that commits if the block succeeds. On SQLite it is the only writer."""
-        with self._turn(), self._connected() as connection:
+        with self.turn(), self._connected() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
             connection.commit()
         self._committed_at = time.monotonic()
+        self.committed.set()
 
-    def _turn(self) -> ExitStack:
+    def turn(self) -> ExitStack:
+        """Keeps SQLite's other writers waiting."""
         held = ExitStack()
         if self.is_sqlite:
             try:
-                held.enter_context(turn_to_write(Path(str(self.engine.url.database)), LOCK_WAIT_SECONDS))
+                held.enter_context(turn_to_write(str(self.engine.url.database), LOCK_WAIT_SECONDS))
             except OSError as error:
                 _log.warning("the store failed: %s", error)
                 raise Unavailable("the store is not available") from error
@@ -131,11 +137,10 @@ class Database:
             with self.writing() as connection:
                 connection.execute(insert.on_conflict_do_update(index_elements=["slot"], set_=now))
 
-    def tidy(self) -> None:
-        """Copy SQLite's write-ahead log into the database, while calls go on."""
-        if self.is_sqlite:
-            with self._connected() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
+    def copy_log(self) -> int:
+        """Copy SQLite's write-ahead log into the database, while calls go on. Gives the log's length in pages."""
+        with self._connected() as connection:
+            return connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").one()[1]
 
     def empty_log(self) -> bool:
         """SQLite's write-ahead log still holds the pages of deleted rows. False if a long read keeps them there."""
@@ -174,7 +179,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA secure_delete = ON")
     connection.execute("PRAGMA cache_size = -16000")
-    # Only as a last resort: `tidy` does this off the callers' path.
+    # Only as a last resort: a service's checkpoints do this off the callers' path.
     connection.execute("PRAGMA wal_autocheckpoint = 16000")
 
 

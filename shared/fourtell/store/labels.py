@@ -39,8 +39,8 @@ class AnswerLabel:
 
 def standing_labels(connection: sa.Connection, decisions: Sequence[tuple[str, str]]) -> dict[int, Sequence]:
     """By position among the (namespace, decision id) pairs: the label, its source and its known time."""
-    asks = [{"namespace": namespace, "decision_id": decision_id} for namespace, decision_id in decisions]
-    return {position: facts for position, *facts in look_up_each(connection, _STANDING, asks)}
+    namespaces, ids = ([pair[part] for pair in decisions] for part in (0, 1))
+    return {at: facts for at, *facts in look_up_each(connection, _STANDING, namespace=namespaces, decision_id=ids)}
 
 
 def latest_labelled(connection: sa.Connection, domain: str, namespace: str, limit: int) -> Sequence[str]:

@@ -42,5 +42,8 @@ def save_scores(database: Database, version: str, outcomes: Mapping[tuple[str, s
 def saved_scores(
     connection: sa.Connection, version: str, namespace: str, decision_ids: Sequence[str]
 ) -> dict[str, Any]:
-    asks = [{"namespace": namespace, "decision_id": decision_id, "version": version} for decision_id in decision_ids]
-    return {decision_ids[position]: orjson.loads(outcome) for position, outcome in look_up_each(connection, _ONE, asks)}
+    count = len(decision_ids)
+    found = look_up_each(
+        connection, _ONE, namespace=[namespace] * count, decision_id=decision_ids, version=[version] * count
+    )
+    return {decision_ids[position]: orjson.loads(outcome) for position, outcome in found}

@@ -23,7 +23,7 @@ def _wait_for(descriptor: int, seconds: float) -> None:
 
 
 @contextmanager
-def turn_to_write(database: Path, seconds: float) -> Iterator[None]:
+def turn_to_write(database: Path | str, seconds: float) -> Iterator[None]:
     descriptor = os.open(f"{database}-turn", os.O_CREAT | os.O_RDONLY, 0o600)
     try:
         try:
