@@ -3,138 +3,36 @@
 python -m benchmarks.bench [card] [text] [growth] [files] [--runs 3] [--seconds 4]
 """
 
-import itertools
-import shutil
-import sqlite3
-import statistics
 import subprocess
 import tempfile
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 import orjson
-import polars as pl
 import psutil
 import typer
-import uvloop
 from tritonclient.grpc import service_pb2
 
 from benchmarks import payments
-from benchmarks.load import Grpc, Http, closed_loop, fixed_rate
-from benchmarks.peer_servers import CACHE, peer_server
-from fourtell.card.v1.card_pb2 import ScoreBatchRequest, ScoreBatchResponse, ScoreResponse
-from fourtell.messages import to_json
+from benchmarks.load import Grpc, Http
+from benchmarks.measuring import Case, compare
+from benchmarks.peer_servers import peer_server
+from benchmarks.traffic import CARD, SENTIMENT, Traffic, cycling, gateway_to, posts
+from fourtell.card.v1.card_pb2 import ScoreBatchResponse, ScoreResponse
 from fourtell.models.model import Model
 from fourtell.sentiment.v1 import sentiment_pb2
 from fourtell_card import offline
 from fourtell_cli.options import table_for
 from fourtell_cli.signals import local_model
-from tests.support.needs import ROOT
-from tests.support.processes import AUTHORISED, COMMAND, environment, fourtell, free_port, service, wait_for
+from tests.support.processes import AUTHORISED, COMMAND, environment, fourtell, service, wait_for
 from tests.support.triton import running_triton
 
-CARD, SENTIMENT = "/fourtell.card.v1.CardService/", "/fourtell.sentiment.v1.SentimentService/"
-# A million payments, and ten million.
-_REGIONS, _MANY_REGIONS = 20, 200
-_CALLERS, _LONE_RATE, _MOST_PER_SECOND = 32, 100, 12_000
-
-
-@dataclass(frozen=True)
-class Case:
-    name: str
-    processes: list[int]
-    target: Callable[[], Grpc | Http]
-    # Gives at least so many bodies.
-    bodies: Callable[[int], Iterator[bytes]]
-    # Calls a second on a timetable. Without it, `callers` send as fast as they are answered.
-    rate: float = 0
-    callers: int = _CALLERS
-    items: int = 1
-    check: Callable[[bytes], bool] = bool
-
-
-def _tree(ids: list[int]) -> list[psutil.Process]:
-    return [each for parent in map(psutil.Process, ids) for each in (parent, *parent.children(recursive=True))]
-
-
-def _measure(case: Case, seconds: float) -> dict[str, float]:
-    bodies, tree = (
-        case.bodies(round(seconds * (case.rate or _MOST_PER_SECOND / case.items)) + case.callers),
-        _tree(case.processes),
-    )
-    before = sum(sum(each.cpu_times()[:2]) for each in tree)
-    run = uvloop.run(
-        fixed_rate(case.target(), bodies, case.rate, seconds)
-        if case.rate
-        else closed_loop(case.target(), bodies, case.callers, seconds)
-    )
-    if run.failed or not case.check(run.last_reply):
-        raise SystemExit(f"{case.name}: {run.failed} calls failed, and the last reply was {run.last_reply[:300]!r}")
-    cpu = sum(sum(each.cpu_times()[:2]) for each in tree) - before
-    return {
-        "items/s": run.rate * case.items,
-        "CPU ms/item": cpu * 1e3 / len(run.latencies) / case.items,
-        "p50 ms": run.milliseconds(50),
-        "p99 ms": run.milliseconds(99),
-        "MB": sum(each.memory_info().rss for each in tree) / 1e6,
-    }
-
-
-def compare(cases: list[Case], runs: int, seconds: float) -> None:
-    """Prints each figure's median, and its range."""
-    found: dict[str, list[dict[str, float]]] = defaultdict(list)
-    for case in cases:
-        _measure(case, 0.3)
-    for _, case in itertools.product(range(runs), cases):
-        found[case.name].append(_measure(case, seconds))
-    for name, results in found.items():
-        columns = {key: [each[key] for each in results] for key in results[0]}
-        print(
-            f"{name}\n   "
-            + "; ".join(
-                f"{key} {statistics.median(each):.4g} ({min(each):.4g} to {max(each):.4g})"
-                for key, each in columns.items()
-            ),
-            flush=True,
-        )
-
-
-class Traffic:
-    """New payments for a store, which carries on where its last run ended."""
-
-    def __init__(self, regions: int) -> None:
-        self.home, self._regions = CACHE / f"history-{regions}", regions
-        if not (self.home / "built").exists():
-            shutil.rmtree(self.home, ignore_errors=True)
-            payments.build_history(self.home, regions)
-
-    def _next(self, count: int, card_id: str) -> Iterator[dict]:
-
-        with closing(sqlite3.connect(self.home / "fourtell.db")) as store:
-            (latest,) = store.execute("SELECT max(latest_time) FROM card_heads").fetchone()
-        return itertools.islice(payments.payments(self._regions, latest, time.time_ns(), card_id), count)
-
-    def single(self, count: int, card_id: str = "") -> Iterator[bytes]:
-        return iter([payments.as_request(each).SerializeToString() for each in self._next(count, card_id)])
-
-    def json(self, count: int) -> Iterator[bytes]:
-        requests = (payments.as_request(each) for each in self._next(count, ""))
-        return iter(
-            [orjson.dumps({name: value for name, value in to_json(each).items() if value}) for each in requests]
-        )
-
-    def batches(self, count: int) -> Iterator[bytes]:
-        requests = map(payments.as_request, self._next(count * 256, ""))
-        return iter(
-            [ScoreBatchRequest(items=itertools.islice(requests, 256)).SerializeToString() for _ in range(count)]
-        )
+# Ten million payments.
+_MANY_REGIONS, _LONE_RATE = 200, 100
 
 
 def _feature_rows(scratch: Path) -> np.ndarray:
@@ -157,29 +55,13 @@ def _feature_rows(scratch: Path) -> np.ndarray:
     return np.concatenate(seen)[-2000:]
 
 
-def _cycling(bodies: list[bytes]) -> Callable[[int], Iterator[bytes]]:
-    endless = itertools.cycle(bodies)
-    return lambda count: endless
-
-
-def _gateway(stack: ExitStack, scratch: Path, domain: str, port: int):
-    nowhere = {
-        f"FOURTELL_{name}_ADDRESS": f"127.0.0.1:{free_port()}" for name in ("CARD", "PONZI", "SENTIMENT", "SARCASM")
-    }
-    gateway = stack.enter_context(
-        service("gateway", scratch, ready=False, **nowhere | {f"FOURTELL_{domain}_ADDRESS": f"127.0.0.1:{port}"})
-    )
-    time.sleep(1)
-    return gateway
-
-
 def card(stack: ExitStack, scratch: Path) -> list[Case]:
-    traffic, rows = Traffic(_REGIONS), _feature_rows(scratch)
+    traffic, rows = Traffic(), _feature_rows(scratch)
     (mlserver, ml_port), (fastapi, web_port) = (
         stack.enter_context(peer_server(name, scratch)) for name in ("mlserver", "card_fastapi")
     )
     tensor = {"name": "x", "datatype": "FP32", "shape": [1, rows.shape[1]]}
-    tensors = _cycling(
+    tensors = cycling(
         [
             service_pb2.ModelInferRequest(
                 model_name="card", inputs=[tensor | {"contents": {"fp32_contents": row}}]
@@ -188,7 +70,7 @@ def card(stack: ExitStack, scratch: Path) -> list[Case]:
         ]
     )
     ours = stack.enter_context(service("card", traffic.home))
-    gateway, triton_url = _gateway(stack, scratch, "CARD", ours.port), stack.enter_context(running_triton(scratch))
+    gateway, triton_url = gateway_to(stack, scratch, "CARD", ours.port), stack.enter_context(running_triton(scratch))
     (triton,) = [child.pid for child in psutil.Process().children() if "tritonserver" in child.name()]
     remote = stack.enter_context(service("card", traffic.home, FOURTELL_TRITON_URL=triton_url))
     wait_for(
@@ -209,7 +91,7 @@ def card(stack: ExitStack, scratch: Path) -> list[Case]:
             "FastAPI + XGBoost, 32 callers",
             [fastapi.pid],
             partial(Http, web_port, "/score"),
-            _cycling([orjson.dumps({"features": row}) for row in rows.tolist()]),
+            cycling([orjson.dumps({"features": row}) for row in rows.tolist()]),
         ),
         Case("card, gRPC, 32 callers", [ours.process.pid], to_us, traffic.single),
         Case(
@@ -242,13 +124,13 @@ def card(stack: ExitStack, scratch: Path) -> list[Case]:
 
 
 def text(stack: ExitStack, scratch: Path) -> list[Case]:
-    headlines = pl.read_csv(ROOT / "benchmarks/data/market_posts.csv")["text"].to_list()
-    as_json = _cycling([orjson.dumps({"text": each}) for each in headlines])
-    as_proto = _cycling([sentiment_pb2.ScoreRequest(text=each).SerializeToString() for each in headlines])
+    headlines = posts()
+    as_json = cycling([orjson.dumps({"text": each}) for each in headlines])
+    as_proto = cycling([sentiment_pb2.ScoreRequest(text=each).SerializeToString() for each in headlines])
     peer, port = stack.enter_context(peer_server("text_fastapi", scratch))
     sarcasm = stack.enter_context(service("sarcasm", scratch))
     ours = stack.enter_context(service("sentiment", scratch, FOURTELL_SARCASM_ADDRESS=f"127.0.0.1:{sarcasm.port}"))
-    gateway, both = _gateway(stack, scratch, "SENTIMENT", ours.port), [ours.process.pid, sarcasm.process.pid]
+    gateway, both = gateway_to(stack, scratch, "SENTIMENT", ours.port), [ours.process.pid, sarcasm.process.pid]
     return [
         *(
             Case(
@@ -277,7 +159,7 @@ def text(stack: ExitStack, scratch: Path) -> list[Case]:
 
 
 def growth(stack: ExitStack, scratch: Path) -> list[Case]:
-    usual, large = Traffic(_REGIONS), Traffic(_MANY_REGIONS)
+    usual, large = Traffic(), Traffic(_MANY_REGIONS)
     if not (busy := usual.home / "busy.parquet").exists():
         fourtell("card", "backfill", payments.write_file(busy, payments.BUSY_ROWS, 2, "busy", seed=1), home=usual.home)
     # Otherwise every call for the busy card would be held, and would include its reasons.

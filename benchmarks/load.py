@@ -3,6 +3,7 @@
 import asyncio
 import struct
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
@@ -14,6 +15,8 @@ from tests.support.processes import KEY
 Done = Callable[[bool, bytes], None]
 _DATA, _HEADERS, _RESET, _SETTINGS, _PING, _GO_AWAY, _WINDOW = 0, 1, 3, 4, 6, 7, 8
 _LARGEST_FRAME, _WIDE_WINDOW = 16_384, 2**30
+# For the last replies. Without it, a lost connection would be waited on for ever.
+_PATIENCE_SECONDS = 40
 
 
 def _frame(kind: int, flags: int, stream: int, payload: bytes) -> bytes:
@@ -36,7 +39,7 @@ class Grpc(asyncio.Protocol):
         )
         self._port, self._stream, self._received, self._window = port, -1, bytearray(), 65_535
         self._calls: dict[int, tuple[Done, bytearray]] = {}
-        self._held: list[tuple[int, bytes]] = []
+        self._held: deque[tuple[int, bytes]] = deque()
 
     async def open(self) -> None:
         await asyncio.get_running_loop().create_connection(lambda: self, "127.0.0.1", self._port)
@@ -64,7 +67,7 @@ class Grpc(asyncio.Protocol):
 
     def _flush(self) -> None:
         while self._held and self._held[0][0] <= self._window:
-            size, frames = self._held.pop(0)
+            size, frames = self._held.popleft()
             self._window -= size
             self._transport.write(frames)
 
@@ -157,6 +160,8 @@ class Http:
 class Run:
     seconds: float = 0.0
     latencies: list[float] = field(default_factory=list)
+    # When each of those was answered.
+    times: list[float] = field(default_factory=list)
     failed: int = 0
     last_reply: bytes = b""
 
@@ -169,27 +174,29 @@ class Run:
 
     def note(self, since: float, answered: bool, reply: bytes) -> None:
         if answered:
-            self.latencies.append(time.perf_counter() - since)
+            self.times.append(time.perf_counter())
+            self.latencies.append(self.times[-1] - since)
             self.last_reply = reply
         else:
             self.failed += 1
 
 
 async def closed_loop(target: Grpc | Http, bodies: Iterator[bytes], callers: int, seconds: float) -> Run:
-    """Each caller sends its next call as soon as its last is answered."""
+    """Each caller sends its next call as soon as its last is answered, until time or bodies run out."""
     await target.open()
     run, began, finished = Run(), time.perf_counter(), asyncio.Semaphore(0)
 
     def call() -> None:
-        if (sent := time.perf_counter()) - began > seconds:
+        if (sent := time.perf_counter()) - began > seconds or (body := next(bodies, None)) is None:
             finished.release()
         else:
-            target.send(next(bodies), lambda answered, reply: (run.note(sent, answered, reply), call()))
+            target.send(body, lambda answered, reply: (run.note(sent, answered, reply), call()))
 
     for _ in range(callers):
         call()
-    for _ in range(callers):
-        await finished.acquire()
+    async with asyncio.timeout(seconds + _PATIENCE_SECONDS):
+        for _ in range(callers):
+            await finished.acquire()
     run.seconds = time.perf_counter() - began
     target.close()
     return run
@@ -201,11 +208,15 @@ async def fixed_rate(target: Grpc | Http, bodies: Iterator[bytes], rate: float, 
     run, began, count = Run(seconds), time.perf_counter(), round(rate * seconds)
     for number in range(count):
         if (early := began + number / rate - time.perf_counter()) > 0:
-            await asyncio.sleep(early)
+            await asyncio.sleep(max(early, 0.001))
+        elif number % 64 == 0:
+            # Replies are still read when the timetable is ahead.
+            await asyncio.sleep(0)
         # The timer is up to a millisecond late, which is not the server's doing. More than that is a stall.
         since = min(time.perf_counter(), began + number / rate + 0.002)
         target.send(next(bodies), lambda answered, reply, since=since: run.note(since, answered, reply))
-    while len(run.latencies) + run.failed < count:
-        await asyncio.sleep(0.01)
+    async with asyncio.timeout(_PATIENCE_SECONDS):
+        while len(run.latencies) + run.failed < count:
+            await asyncio.sleep(0.01)
     target.close()
     return run

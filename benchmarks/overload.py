@@ -1,58 +1,81 @@
-"""Offers a service five times what it can answer: python -m benchmarks.overload"""
+"""Offers a service five times what it can answer: python -m benchmarks.overload [--only NAME]"""
 
-import itertools
+import asyncio
 import tempfile
+import time
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
-import polars as pl
-import psutil
 import typer
 import uvloop
 
-from benchmarks.bench import CARD, SENTIMENT, Traffic
-from benchmarks.load import Grpc, closed_loop, fixed_rate
+from benchmarks.load import Grpc, Http, closed_loop, fixed_rate
+from benchmarks.measuring import Case, megabytes
+from benchmarks.traffic import CARD, SENTIMENT, Traffic, cycling, gateway_to, posts
 from fourtell.sentiment.v1.sentiment_pb2 import ScoreRequest
-from tests.support.needs import ROOT
-from tests.support.processes import Service, service
+from tests.support.processes import service
 
-_DEADLINE_MS = 2000
-
-
-def _offer(name: str, server: Service, method: str, bodies, callers: int, most_per_second: int, seconds: float) -> None:
-    """Useful is answered within the caller's deadline."""
-    peak = uvloop.run(closed_loop(Grpc(server.port, method), bodies(4 * most_per_second), callers, 3)).rate
-    print(f"{name}: {peak:.1f} calls a second at its peak")
-    for _ in range(2):
-        run = uvloop.run(
-            fixed_rate(
-                Grpc(server.port, method, _DEADLINE_MS), bodies(round(5 * peak * seconds) + 1), 5 * peak, seconds
-            )
-        )
-        # Calls that were still queued when the offering ended were served in extra time.
-        useful = sum(latency * 1e3 <= _DEADLINE_MS for latency in run.latencies) / (
-            seconds + (max(run.latencies, default=0) / 2)
-        )
-        megabytes = psutil.Process(server.process.pid).memory_info().rss / 1e6
-        print(
-            f"   offered five times that: {useful / peak:.0%} of the peak; {megabytes:.0f} MB",
-            flush=True,
-        )
+_DEADLINE_MS, _PERIODS = 2000, 4
 
 
-def main(seconds: float = 8.0) -> None:
-    texts = itertools.cycle(
-        ScoreRequest(text=text).SerializeToString()
-        for text in pl.read_csv(ROOT / "benchmarks/data/market_posts.csv")["text"]
+def _peak(case: Case) -> float:
+    """The best rate of a few callers and of many, whose batches are full."""
+    runs = (
+        uvloop.run(closed_loop(case.target(), case.enough_bodies(3), callers, 3))
+        for callers in (case.callers, case.callers, 6 * case.callers)
     )
-    with (
-        tempfile.TemporaryDirectory() as home,
-        service("sarcasm", Path(home)) as sarcasm,
-        service("sentiment", Path(home), FOURTELL_SARCASM_ADDRESS=f"127.0.0.1:{sarcasm.port}") as sentiment,
-    ):
-        _offer("sentiment", sentiment, SENTIMENT + "Score", lambda count: texts, 64, 0, seconds)
-    with service("card", (traffic := Traffic(20)).home) as card:
-        _offer("card, batches of 256", card, CARD + "ScoreBatch", traffic.batches, 2, 50, seconds)
-        _offer("card, single calls", card, CARD + "Score", traffic.single, 64, 6000, seconds)
+    return max(sum(latency * 1e3 <= _DEADLINE_MS for latency in run.latencies) / run.seconds for run in runs)
+
+
+async def _offer(case: Case, peak: float, seconds: float) -> None:
+    """Without a pause, in equal periods. The first, in which the queues fill, is left out."""
+    bodies = case.bodies(round(5 * peak * seconds * _PERIODS) + 1)
+    began, offering = (
+        time.perf_counter(),
+        asyncio.create_task(fixed_rate(case.target(), bodies, 5 * peak, seconds * _PERIODS)),
+    )
+    memory = []
+    for period in range(1, _PERIODS + 1):
+        await asyncio.sleep(began + period * seconds - time.perf_counter())
+        memory.append(megabytes(case.processes))
+    run = await offering
+    in_time = [end - began for end, took in zip(run.times, run.latencies, strict=True) if took * 1e3 <= _DEADLINE_MS]
+    for period in range(1, _PERIODS):
+        useful = sum(end // seconds == period for end in in_time) / seconds
+        print(f"   answered in time: {useful / peak:.0%} of the peak; {memory[period]:.0f} MB", flush=True)
+
+
+def _cases(stack: ExitStack, home: Path) -> list[Case]:
+    sarcasm = stack.enter_context(service("sarcasm", home))
+    sentiment = stack.enter_context(service("sentiment", home, FOURTELL_SARCASM_ADDRESS=f"127.0.0.1:{sarcasm.port}"))
+    card = stack.enter_context(service("card", (traffic := Traffic()).home))
+    gateway, texts = (
+        gateway_to(stack, home, "CARD", card.port),
+        [ScoreRequest(text=each).SerializeToString() for each in posts()],
+    )
+    grpc, cards = partial(partial, Grpc, timeout_ms=_DEADLINE_MS), [card.process.pid]
+    http = partial(Http, gateway.port, "/v1/card/score", _DEADLINE_MS)
+    return [
+        Case(
+            "sentiment",
+            [sentiment.process.pid, sarcasm.process.pid],
+            grpc(sentiment.port, SENTIMENT + "Score"),
+            cycling(texts),
+        ),
+        Case(
+            "card, batches of 256", cards, grpc(card.port, CARD + "ScoreBatch"), traffic.batches, callers=2, items=256
+        ),
+        Case("card, single calls", cards, grpc(card.port, CARD + "Score"), traffic.single),
+        Case("card, through the gateway", [*cards, gateway.process.pid], http, traffic.json),
+    ]
+
+
+def main(seconds: float = 4.0, only: str = "") -> None:
+    with tempfile.TemporaryDirectory() as home, ExitStack() as stack:
+        for case in (case for case in _cases(stack, Path(home)) if only in case.name):
+            print(f"{case.name}: {(peak := _peak(case)):.1f} calls a second at its peak")
+            uvloop.run(_offer(case, peak, seconds))
 
 
 if __name__ == "__main__":

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from fourtell_card.features import COLUMNS, Described, known_values, shortest
+from fourtell_card.history.past import RECENT
 
 
 def pack_facts(described: Described, names: Sequence[str], inputs: np.ndarray) -> list[dict[str, Any]]:
     """Features go as float32 bytes, in a fifth of the space that their names and digits would take."""
     own = {name: column for column, name in enumerate(names) if name not in COLUMNS}
-    numbers = np.concatenate([described.values, *described.earlier.transpose(1, 0, 2)], axis=1).astype("<f4", order="C")
+    earlier = described.earlier.reshape(len(described), 2 * RECENT)
+    numbers = np.concatenate([described.values, earlier], axis=1).astype("<f4", order="C")
     return [
         {"packed": b64encode(row).decode(), "amount": amount, "inputs": dict(zip(own, values, strict=True))}
         for row, amount, values in zip(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import orjson
@@ -17,7 +16,9 @@ LABELS = ["good", "fraud"]
 
 _EARTH_RADIUS_KM = 6371.0
 _WINDOW_WORDS = {"10m": "10 minutes", "1h": "hour", "6h": "6 hours", "24h": "24 hours"}
+_RATE_DAYS = (3, 7, 30)
 _AGES = np.arange(DAYS)
+_DAY, _MONTH = map(list(WINDOWS).index, ("24h", "30d"))
 
 
 def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
@@ -38,17 +39,21 @@ class _Known:
         self.means = _ratio(self.sums, past.totals[..., facts.PRICED])
         self.amounts = past.recent[..., facts.AMOUNT]
         self.seconds = (payments.time[:, None] - past.recent[..., facts.TIME]) / SECOND
-        self.has_fraud = reports.merchant_frauds > 0
+        # The mean before the last 24 hours, which a burst of fraud has not yet moved.
+        earlier = past.totals[:, _MONTH] - past.totals[:, _DAY]
+        self.habit = _ratio(earlier[:, facts.THOUSANDTHS] / 1000, earlier[:, facts.PRICED])
+        self.journey = self._journey()
 
-    @cached_property
-    def habit(self) -> np.ndarray:
-        """The mean before the last 24 hours, which a burst of fraud has not yet moved."""
-        windows = list(WINDOWS)
-        earlier = self.past.totals[:, windows.index("30d")] - self.past.totals[:, windows.index("24h")]
-        return _ratio(earlier[:, facts.THOUSANDTHS] / 1000, earlier[:, facts.PRICED])
+        frauds, settled = reports.merchant_frauds, reports.merchant_payments
+        self.since_good = _youngest(settled > frauds)
+        # The merchant's frauds by day, since its latest settled day that had a good payment.
+        self.fraud_run = np.where(self.since_good[:, None] <= _AGES, 0, frauds)
+        # Up to each age. A payment that was reported before its day had settled counts too.
+        self.frauds_so_far = frauds.cumsum(axis=1, dtype=np.int32)
+        ages, early = SETTLED_AGE - 1 + np.array(_RATE_DAYS), self.frauds_so_far[:, SETTLED_AGE - 1, None]
+        self.fraud_rates = _ratio(self.frauds_so_far[:, ages], settled.cumsum(axis=1, dtype=np.int32)[:, ages] + early)
 
-    @cached_property
-    def journey(self) -> tuple[np.ndarray, np.ndarray]:
+    def _journey(self) -> tuple[np.ndarray, np.ndarray]:
         """Kilometres and seconds from the latest of the recent payments that has a place."""
         rows = np.arange(len(self.payments))
         latest = (~np.isnan(self.past.recent[..., facts.LATITUDE])).argmax(axis=1)
@@ -57,19 +62,6 @@ class _Known:
         haversine = np.sin((to_north - north) / 2) ** 2
         haversine += np.cos(north) * np.cos(to_north) * np.sin((to_east - east) / 2) ** 2
         return 2 * _EARTH_RADIUS_KM * np.arcsin(np.sqrt(np.minimum(haversine, 1))), self.seconds[rows, latest]
-
-    @cached_property
-    def fraud_run(self) -> np.ndarray:
-        """The merchant's frauds by day, since its latest settled day that had a good payment."""
-        good = self.reports.merchant_payments > self.reports.merchant_frauds
-        until = np.where(good.any(axis=1), good.argmax(axis=1), DAYS)
-        return self.reports.merchant_frauds * (until[:, None] > _AGES)
-
-    def merchant_rate(self, days: int) -> np.ndarray:
-        end = SETTLED_AGE + days
-        frauds, payments = self.reports.merchant_frauds, self.reports.merchant_payments
-        reported_early = frauds[:, :SETTLED_AGE].sum(axis=1)
-        return _ratio(frauds[:, :end].sum(axis=1), payments[:, :end].sum(axis=1) + reported_early)
 
     def first_time(self, column: int, names: np.ndarray) -> np.ndarray:
         return np.where(names == "", np.nan, ~self.past.familiar[:, column])
@@ -105,9 +97,9 @@ def _recent_features(back: int) -> Iterator[Feature]:
     )
 
 
-def _merchant_rate(days: int) -> Feature:
+def _merchant_rate(column: int, days: int) -> Feature:
     sentence = f"{{:.1%}} of the merchant's payments over {days} settled days were reported as fraud"
-    return Feature(f"merchant_fraud_rate_{days}d", "MERCHANT_FRAUD", sentence, lambda k: k.merchant_rate(days), True)
+    return Feature(f"merchant_fraud_rate_{days}d", "MERCHANT_FRAUD", sentence, lambda k: k.fraud_rates[:, column], True)
 
 
 # fmt: off
@@ -121,7 +113,7 @@ FEATURES = (
     Feature("amount_to_recent_median", "UNUSUAL_AMOUNT", "the amount is {:.1f} times the median of recent payments",
             lambda k: _ratio(k.payments.amount, _median(k.amounts))),
     Feature("mean_24h_to_habit", "CARD_SPENDING", "payments in the last 24 hours were {:.1f} times the usual size",
-            lambda k: _ratio(k.means[:, list(WINDOWS).index("24h")], k.habit)),
+            lambda k: _ratio(k.means[:, _DAY], k.habit)),
     Feature("recent_max_to_habit", "RECENT_AMOUNTS", "a recent payment was {:.1f} times the usual size",
             lambda k: _ratio(np.fmax.reduce(k.amounts, axis=1), k.habit)),
     Feature("new_merchant", "NEW_MERCHANT", "the card has paid this merchant before|first payment at this merchant",
@@ -135,17 +127,17 @@ FEATURES = (
             lambda k: k.reports.card_frauds.sum(axis=1), True),
     Feature("card_frauds_14d", "CARD_FRAUD_REPORTS", "{:payments} on this card reported as fraud in two weeks",
             lambda k: k.reports.card_frauds[:, :14].sum(axis=1), True),
-    *map(_merchant_rate, (3, 7, 30)),
+    *(_merchant_rate(column, days) for column, days in enumerate(_RATE_DAYS)),
     Feature("merchant_frauds", "MERCHANT_FRAUD", "{:payments} at this merchant reported as fraud in six weeks",
-            lambda k: k.reports.merchant_frauds.sum(axis=1), True),
+            lambda k: k.frauds_so_far[:, -1], True),
     Feature("merchant_fraud_run", "MERCHANT_FRAUD", "{:payments} in a row at this merchant reported as fraud",
             lambda k: k.fraud_run.sum(axis=1), True),
     Feature("merchant_fraud_run_days", "MERCHANT_FRAUD", "the merchant's run of fraud began {:days} ago",
             lambda k: DAYS - 1 - _youngest(k.fraud_run[:, ::-1] > 0)),
     Feature("merchant_days_since_fraud", "MERCHANT_FRAUD", "the merchant's latest reported fraud was {:days} ago",
-            lambda k: _youngest(k.has_fraud)),
+            lambda k: _youngest(k.reports.merchant_frauds > 0)),
     Feature("merchant_days_since_good", "MERCHANT_FRAUD", "the merchant's latest settled good payment was {:days} ago",
-            lambda k: _youngest(k.reports.merchant_payments > k.reports.merchant_frauds)),
+            lambda k: k.since_good),
 )
 # fmt: on
 COLUMNS = {feature.name: column for column, feature in enumerate(FEATURES)}

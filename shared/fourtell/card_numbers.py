@@ -37,6 +37,8 @@ def _holds_card_number(run: str) -> bool:
 
 
 def mask(text: str) -> str:
+    if len(text) < _SHORTEST:
+        return text
     return _DIGIT_RUN.sub(lambda run: MASK if _holds_card_number(run[0]) else run[0], text)
 
 

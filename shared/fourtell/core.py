@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-import os
+import random
 import re
 import time
 from collections.abc import Sequence
@@ -22,6 +22,8 @@ Request = TypeVar("Request", bound=Message)
 DEFAULT_NAMESPACE = "default"
 # For sample traffic, which must never change a model.
 DEMO_NAMESPACE = "demo"
+# Ids must differ, but are no secret, and asking the system for each would give up the interpreter's lock.
+_ids = random.Random()
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +99,7 @@ def now_micros() -> int:
 def stamp(model: Model, caller: Caller) -> dict[str, Any]:
     """The fields that begin every response. Ids sort by time, which keeps their index compact."""
     return {
-        "decision_id": f"{time.time_ns() // 1_000_000:012x}{os.urandom(10).hex()}",
+        "decision_id": f"{time.time_ns() // 1_000_000:012x}{_ids.getrandbits(80):020x}",
         "trace_id": caller.trace_id,
         "model": {"name": model.manifest.method, "version": model.bundle.version},
     }

@@ -9,6 +9,8 @@ class FourtellError(Exception):
     reason = "INTERNAL"
     # Set by the client.
     trace_id = ""
+    # When to try again, for the kinds that pass.
+    retry_seconds = 1.0
 
     def __init__(self, message: str, *, field: str = "") -> None:
         super().__init__(f"{field}: {message}" if field else message)

@@ -76,6 +76,8 @@ class Rulebook:
         undecided, causes = np.ones(len(described), bool), {}
 
         def settle(holds: np.ndarray, action: int, cause: Reason, *, at_least: bool = False) -> None:
+            if not holds.any():
+                return
             rows = np.flatnonzero(holds & undecided & (assessed | (action != ACTION_APPROVE)))
             actions[rows] = np.maximum(actions[rows], action) if at_least else action
             undecided[rows] = False

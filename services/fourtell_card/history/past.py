@@ -26,7 +26,7 @@ _LARGEST_AMOUNT = 1e10
 
 def thousandths(amounts: np.ndarray) -> np.ndarray:
     """Whole numbers, whose sums do not depend on the order of adding."""
-    return np.rint(np.minimum(np.nan_to_num(amounts), _LARGEST_AMOUNT) * 1000).astype(np.int64)
+    return np.rint(np.where(np.isnan(amounts), 0, np.minimum(amounts, _LARGEST_AMOUNT)) * 1000).astype(np.int64)
 
 
 def own_totals(amounts: np.ndarray) -> np.ndarray:

@@ -18,8 +18,8 @@ from fourtell_card.payments import HOUR, SECOND, tags
 
 LOOKS_FILE = "looks.json"
 UNKNOWN_HOUR = 24
-_AMOUNTS = [COLUMNS["amount"], *(COLUMNS[f"amount_before_{back}"] for back in range(1, RECENT + 1))]
-_SECONDS = [COLUMNS[f"seconds_since_{back}"] for back in range(1, RECENT + 1)]
+_AMOUNTS = np.array([COLUMNS["amount"], *(COLUMNS[f"amount_before_{back}"] for back in range(1, RECENT + 1))])
+_SECONDS = np.array([COLUMNS[f"seconds_since_{back}"] for back in range(1, RECENT + 1)])
 _RECENT = "RECENT_PAYMENTS"
 _AS_RISKY = "looked {:lift} times as risky as the average"
 # Each input's reason code and sentence.
@@ -64,26 +64,26 @@ class Looks:
 
     def cells(self, category_tags: np.ndarray, hours: np.ndarray, amounts: np.ndarray) -> tuple[np.ndarray, ...]:
         known, numbers = self._sorted_tags
-        place = np.minimum(np.searchsorted(known, category_tags), len(known) - 1)
+        place = np.minimum(known.searchsorted(category_tags), len(known) - 1)
         category = np.where(known[place] == category_tags, numbers[place], len(self.categories))
         hour = np.fmin(hours, UNKNOWN_HOUR).astype(int)
-        return category, hour, np.searchsorted(self.amount_edges, amounts)
+        return category, hour, self.amount_edges.searchsorted(amounts)
 
-    def inputs(self, described: Described) -> dict[str, np.ndarray]:
-        amounts, seconds = described.values[:, _AMOUNTS], described.values[:, _SECONDS]
-        categories = np.column_stack([tags(described.payments.category), described.earlier[..., 0]])
-        hours = np.column_stack([described["hour"], described.earlier[..., 1]])
-        looks = np.where(np.isnan(amounts), np.nan, self.table[self.cells(categories, hours, amounts)])
+    def inputs(self, described: Described) -> np.ndarray:
+        """[payment, input], in the order of LOOK_INPUTS."""
+        amounts, hour = described.values[:, _AMOUNTS], described["hour"]
+        # [payment, this one and then those before it, (category's tag, hour)]
+        facts = np.empty((len(described), RECENT + 1, 2), np.float32)
+        facts[:, 0, 0], facts[:, 0, 1], facts[:, 1:] = tags(described.payments.category), hour, described.earlier
+        looks = self.table[self.cells(facts[..., 0], facts[..., 1], amounts)]
+        looks[np.isnan(amounts)] = np.nan
 
-        def within(limit: np.ndarray | float) -> np.ndarray:
-            return np.where(seconds <= limit, looks[:, 1:], np.nan)
-
-        def mean(values: np.ndarray) -> np.ndarray:
-            known = (~np.isnan(values)).sum(axis=1)
-            return np.nansum(values, axis=1) / np.where(known, known, np.nan)
-
-        today = within((described["hour"] * 3600 + described.payments.time % HOUR / SECOND)[:, None])
-        two_days = within(48 * 3600)
-        columns = [*looks[:, :4].T, mean(today), np.fmin.reduce(today, axis=1), mean(within(24 * 3600))]
-        columns += [mean(two_days), np.fmax.reduce(two_days, axis=1), np.nansum(two_days, axis=1)]
-        return dict(zip(LOOK_INPUTS, columns, strict=True))
+        # [(today, 24 hours, 48 hours), payment, earlier payment]
+        limits = np.empty((3, len(described), 1))
+        limits[0, :, 0], limits[1], limits[2] = hour * 3600 + described.payments.time % HOUR / SECOND, 86_400, 172_800
+        within = np.where(described.values[:, _SECONDS] <= limits, looks[:, 1:], np.nan)
+        known = ~np.isnan(within)
+        sums, counts = np.where(known, within, 0).sum(axis=2), known.sum(axis=2)
+        means = sums / np.where(counts, counts, np.nan)
+        least_today, most = np.fmin.reduce(within[0], axis=1), np.fmax.reduce(within[2], axis=1)
+        return np.array([*looks[:, :4].T, means[0], least_today, means[1], means[2], most, sums[2]]).T

@@ -9,7 +9,7 @@ import numpy as np
 from fourtell.errors import InvalidInput
 from fourtell_card.features import COLUMNS, Described
 from fourtell_card.inputs.attributes import as_numbers, number_of, text_of
-from fourtell_card.inputs.looks import Looks
+from fourtell_card.inputs.looks import LOOK_INPUTS, Looks
 from fourtell_card.inputs.recipe import ATTRIBUTE, PAIR, Recipe
 from fourtell_card.payments import Payments
 
@@ -36,7 +36,9 @@ def _first_payments_without_category(described: Described) -> Described:
 
     That is too little to hold up a card of which nothing else is known.
     """
-    category = np.where(np.isnan(described["seconds_since_1"]), "", described.payments.category)
+    if not (is_first := np.isnan(described["seconds_since_1"])).any():
+        return described
+    category = np.where(is_first, "", described.payments.category)
     return replace(described, payments=replace(described.payments, category=category))
 
 
@@ -47,9 +49,10 @@ class InputBuilder:
         self._places = {
             name: {value: place for place, value in enumerate(values)} for name, values in recipe.vocabularies.items()
         }
-        self._feature_columns = np.flatnonzero([name in COLUMNS for name in recipe.inputs])
-        self._features = np.array([COLUMNS[name] for name in recipe.inputs if name in COLUMNS], int)
-        self._others = [(column, name) for column, name in enumerate(recipe.inputs) if name not in COLUMNS]
+        computed = [*COLUMNS, *(LOOK_INPUTS if looks else ())]
+        self._computed_columns = np.flatnonzero([name in computed for name in recipe.inputs])
+        self._computed = np.array([computed.index(name) for name in recipe.inputs if name in computed], int)
+        self._others = [(column, name) for column, name in enumerate(recipe.inputs) if name not in computed]
         self.number_attributes = [
             name.removeprefix(ATTRIBUTE)
             for name in recipe.inputs
@@ -64,14 +67,13 @@ class InputBuilder:
         """The matrix, and why some rows cannot be assessed."""
         if self._recipe.simulated:
             described = _first_payments_without_category(described)
-        looks = self._looks.inputs(described) if self._looks else {}
+        computed = described.values
+        if self._looks:
+            computed = np.concatenate([computed, self._looks.inputs(described)], axis=1, dtype=np.float32)
         matrix = np.empty((len(described), len(self._recipe.inputs)), np.float32)
         lacking = np.zeros(len(described))
-        matrix[:, self._feature_columns] = described.values[:, self._features]
+        matrix[:, self._computed_columns] = computed[:, self._computed]
         for column, name in self._others:
-            if name in looks:
-                matrix[:, column] = looks[name]
-                continue
             if name in self._places:
                 texts = given_texts(described.payments, name)
                 matrix[:, column] = [self._places[name].get(text, np.nan) for text in texts]

@@ -14,7 +14,7 @@ from fourtell.lifecycle.records import Records
 from fourtell.lifecycle.shadow import Shadow
 from fourtell.lifecycle.shelf import Shelf
 from fourtell.models.bundle import Bundle
-from fourtell.models.memory import release_free_memory
+from fourtell.models.memory import settle_memory
 from fourtell.models.model import Model
 from fourtell.serving.servicer import Parts, Servicer
 from fourtell.store.bundles import keep_bundle
@@ -65,7 +65,7 @@ class Host:
         self.servicer: Servicer = self._build(
             Parts(self._records.settings, self._records.database, model, self._shadow.offer)
         )
-        release_free_memory()
+        settle_memory()
         metrics.MODEL.info({"name": model.manifest.method, "version": model.bundle.version})
 
     def _follow(self) -> None:

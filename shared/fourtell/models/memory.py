@@ -1,9 +1,16 @@
-"""Gives memory back to the system after a model has been loaded."""
+"""Puts memory in order after a model has been loaded."""
 
 import ctypes
+import gc
 
 
-def release_free_memory() -> None:
-    """Loading copies a graph several times over, and glibc would keep the freed pages for ever."""
+def settle_memory() -> None:
+    # A full collection would walk every library's objects, and stop all calls for tens of milliseconds.
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
+    # A batch makes thousands of objects that it frees itself.
+    gc.set_threshold(20_000)
+    # Loading copies a graph several times over, and glibc would keep the freed pages for ever.
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)

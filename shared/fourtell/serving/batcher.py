@@ -13,6 +13,7 @@ from opentelemetry import trace
 
 from fourtell.core import Caller, Core, Item
 from fourtell.errors import DeadlineExceeded, Overloaded, Unavailable, as_known
+from fourtell.serving.intake import Intake
 from fourtell.telemetry import metrics
 from fourtell.telemetry.stages import timings, working_for
 
@@ -43,7 +44,7 @@ class Batcher:
         self._waiting = self._running = self._batch_seconds = 0.0
         self._worker: asyncio.Task[None] | None = None
         # One thread: batches run in order, and the event loop stays free to take calls.
-        self._thread = ThreadPoolExecutor(1, "batch")
+        self._thread, self._intake = ThreadPoolExecutor(1, "batch"), Intake()
         metrics.QUEUED_BATCHES.set_function(lambda: self._waiting)
 
     @property
@@ -54,11 +55,10 @@ class Batcher:
         """A response or an error for each request."""
         if not requests:
             return []
-        wait = (self._waiting + self._running) * self._batch_seconds
-        if self._waiting >= self._capacity:
-            raise Overloaded("the queue is full", retry_seconds=max(1.0, wait / 2))
-        if self._jobs and wait * _MARGIN > caller.deadline - time.monotonic():
-            raise Overloaded("the queue is too long for this call's deadline", retry_seconds=wait)
+        refusal = self._refusal(caller)
+        self._intake.note(refused=refusal is not None)
+        if refusal:
+            raise refusal
         costs = [self._core.cost(request) for request in requests]
         job = _Job(requests, costs, caller, trace.get_current_span(), asyncio.get_running_loop().create_future())
         self._jobs.append(job)
@@ -67,6 +67,14 @@ class Batcher:
             self._worker = asyncio.create_task(self._drain())
         return await job.done
 
+    def _refusal(self, caller: Caller) -> Overloaded | None:
+        wait = (self._waiting + self._running) * self._batch_seconds
+        if self._waiting >= self._capacity:
+            return Overloaded("the queue is full", retry_seconds=max(1.0, wait / 2))
+        if self._jobs and wait * _MARGIN > caller.deadline - time.monotonic():
+            return Overloaded("the queue is too long for this call's deadline", retry_seconds=wait)
+        return None
+
     async def _drain(self) -> None:
         while shares := self._next_batch():
             items = [Item(request, job.caller) for job, requests in shares for request in requests]
@@ -74,9 +82,7 @@ class Batcher:
             metrics.BATCH_ITEMS.observe(len(items))
             began = time.monotonic()
             try:
-                results, stages = await asyncio.get_running_loop().run_in_executor(
-                    self._thread, self._run, items, spans
-                )
+                results, stages = await self._intake.wait_for(self._thread.submit(self._run, items, spans))
             except (Unavailable, DeadlineExceeded) as error:
                 for job, _ in shares:
                     if not job.done.done():
@@ -99,6 +105,7 @@ class Batcher:
                 job.results += [next(remaining) for _ in requests]
                 if len(job.results) == len(job.requests) and not job.done.done():
                     job.done.set_result(job.results)
+            await self._intake.take_turn(len(shares), time.monotonic() - began)
         self._waiting = 0.0
 
     def _next_batch(self) -> list[tuple[_Job, Sequence[Message]]]:

@@ -5,6 +5,7 @@ import inspect
 import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from contextvars import copy_context
 from typing import Any
 
@@ -29,6 +30,7 @@ from fourtell.telemetry.stages import working_for
 Context = grpc.aio.ServicerContext
 # Of the calls that run in threads, which are all but scoring.
 _MOST_IN_THREADS = 64
+_NO_TIMER = nullcontext()
 
 
 def _headers(context: Context) -> dict[str, Any]:
@@ -108,10 +110,12 @@ class Handlers:
         is_async = inspect.iscoroutinefunction(getattr(servicer(), own_name))
 
         async def handle(data: bytes, context: Context) -> bytes:
-            with ObservedCall(name, headers := _headers(context)) as call:
-                seconds = self._seconds_allowed(context)
+            given = context.time_remaining()
+            seconds = self._timeout_seconds if given is None else given
+            with ObservedCall(name, headers := _headers(context), seconds) as call:
                 try:
-                    async with asyncio.timeout(seconds):
+                    # gRPC itself cancels a call at its caller's deadline.
+                    async with asyncio.timeout(seconds) if given is None else _NO_TIMER:
                         granted = await self._admit(headers, scope)
                         request: Any = _parse(kind, data)
                         if isinstance(request, FourtellError):

@@ -34,6 +34,9 @@ _SERVER_OPTIONS = [
     ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
     # Otherwise a second server would silently share a busy port.
     ("grpc.so_reuseport", 0),
+    # Calls that gRPC holds until we read them. Past these it cancels new ones, so that those it holds are not stale.
+    ("grpc.server.max_pending_requests", 1000),
+    ("grpc.server.max_pending_requests_hard_limit", 1100),
     # Clients ping, to find a frozen replica.
     ("grpc.http2.min_ping_interval_without_data_ms", 1000),
     ("grpc.keepalive_permit_without_calls", 1),

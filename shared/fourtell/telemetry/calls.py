@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Mapping
 from functools import cache
@@ -9,11 +10,13 @@ from typing import Any, Self
 
 from opentelemetry import context, trace
 
-from fourtell.errors import FourtellError, as_known
+from fourtell.errors import DeadlineExceeded, FourtellError, as_known
 from fourtell.telemetry import metrics
 from fourtell.telemetry.tracing import server_span
 
 _log = logging.getLogger(__name__)
+# A caller's deadline is rounded up on its way here, so one who gives up at it seems to leave a little early.
+_NEARLY = 0.95
 
 
 @cache
@@ -24,8 +27,8 @@ def _series(method: str, outcome: str) -> tuple[Any, Any]:
 class ObservedCall:
     """An exception in the block ends up in `error`, for the transport to send."""
 
-    def __init__(self, method: str, headers: Mapping[str, str]) -> None:
-        self._method, self._began = method, time.perf_counter()
+    def __init__(self, method: str, headers: Mapping[str, str], seconds_allowed: float = math.inf) -> None:
+        self._method, self._began, self._seconds_allowed = method, time.perf_counter(), seconds_allowed
         self._span = server_span(method, headers.get("traceparent"))
         self.trace_id = trace.format_trace_id(self._span.get_span_context().trace_id)
         self.error: FourtellError | None = None
@@ -39,10 +42,13 @@ class ObservedCall:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
-        outcome, seconds = "CANCELLED" if isinstance(error, asyncio.CancelledError) else "OK", self.seconds
+        outcome, seconds = "OK", self.seconds
         if isinstance(error, Exception):
             self.error = as_known(error)
             outcome = self.error.reason
+        elif isinstance(error, asyncio.CancelledError):
+            outcome = DeadlineExceeded.reason if seconds >= self._seconds_allowed * _NEARLY else "CANCELLED"
+        if outcome not in ("OK", "CANCELLED"):
             self._span.set_status(trace.StatusCode.ERROR, outcome)
         count, duration = _series(self._method, outcome)
         count.inc()

@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from opentelemetry import trace
+from prometheus_client import Histogram
 
 from fourtell.errors import DeadlineExceeded
 from fourtell.telemetry import metrics
@@ -17,6 +19,7 @@ from fourtell.telemetry.tracing import tracer
 @dataclass
 class _Work:
     deadline: float = math.inf
+    is_sampled: bool = False
     # Sampled callers other than the one whose trace the work runs in.
     followers: Sequence[trace.Span] = ()
     milliseconds: dict[str, float] = field(default_factory=dict)
@@ -29,12 +32,17 @@ _work: ContextVar[_Work | None] = ContextVar("work", default=None)
 def working_for(spans: Sequence[trace.Span], deadline: float) -> Iterator[None]:
     """Run a batch in the trace of its first sampled caller. Only one `traceparent` can go to Triton."""
     lead, *followers = [span for span in spans if span.is_recording()] or spans[:1]
-    token = _work.set(_Work(deadline, followers))
+    token = _work.set(_Work(deadline, lead.is_recording(), followers))
     try:
         with trace.use_span(lead, record_exception=False, set_status_on_exception=False):
             yield
     finally:
         _work.reset(token)
+
+
+@cache
+def _histogram(name: str) -> Histogram:
+    return metrics.STAGE_SECONDS.labels(name)
 
 
 @contextmanager
@@ -45,9 +53,9 @@ def stage(name: str, attributes: dict[str, str] | None = None) -> Iterator[None]
         yield
         return
     began = time.time_ns()
-    span = trace.get_current_span()
+    span: trace.Span = trace.INVALID_SPAN
     try:
-        if span.is_recording():
+        if work.is_sampled:
             with tracer.start_as_current_span(
                 name, attributes=attributes, record_exception=False, set_status_on_exception=False
             ) as span:
@@ -61,7 +69,7 @@ def stage(name: str, attributes: dict[str, str] | None = None) -> Iterator[None]
     finally:
         ended = time.time_ns()
         work.milliseconds[name] = round(work.milliseconds.get(name, 0) + (ended - began) / 1e6, 3)
-        metrics.STAGE_SECONDS.labels(name).observe((ended - began) / 1e9)
+        _histogram(name).observe((ended - began) / 1e9)
         for follower in work.followers:
             parent, links = trace.set_span_in_context(follower), [trace.Link(span.get_span_context())]
             tracer.start_span(name, parent, attributes=attributes, links=links, start_time=began).end(ended)

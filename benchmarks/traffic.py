@@ -1,0 +1,73 @@
+"""What the benchmarks send, and where."""
+
+import itertools
+import shutil
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import orjson
+import polars as pl
+
+from benchmarks import payments
+from benchmarks.peer_servers import CACHE
+from fourtell.card.v1.card_pb2 import ScoreBatchRequest
+from fourtell.messages import to_json
+from tests.support.needs import ROOT
+from tests.support.processes import free_port, service
+
+CARD, SENTIMENT = "/fourtell.card.v1.CardService/", "/fourtell.sentiment.v1.SentimentService/"
+# A million payments.
+_REGIONS = 20
+
+
+class Traffic:
+    """New payments for a store, which carries on where its last run ended."""
+
+    def __init__(self, regions: int = _REGIONS) -> None:
+        self.home, self._regions = CACHE / f"history-{regions}", regions
+        if not (self.home / "built").exists():
+            shutil.rmtree(self.home, ignore_errors=True)
+            payments.build_history(self.home, regions)
+
+    def _next(self, count: int, card_id: str) -> Iterator[dict]:
+        with closing(sqlite3.connect(self.home / "fourtell.db")) as store:
+            (latest,) = store.execute("SELECT max(latest_time) FROM card_heads").fetchone()
+        return itertools.islice(payments.payments(self._regions, latest, time.time_ns(), card_id), count)
+
+    def single(self, count: int, card_id: str = "") -> Iterator[bytes]:
+        return iter([payments.as_request(each).SerializeToString() for each in self._next(count, card_id)])
+
+    def json(self, count: int) -> Iterator[bytes]:
+        requests = (payments.as_request(each) for each in self._next(count, ""))
+        return iter(
+            [orjson.dumps({name: value for name, value in to_json(each).items() if value}) for each in requests]
+        )
+
+    def batches(self, count: int) -> Iterator[bytes]:
+        requests = map(payments.as_request, self._next(count * 256, ""))
+        return iter(
+            [ScoreBatchRequest(items=itertools.islice(requests, 256)).SerializeToString() for _ in range(count)]
+        )
+
+
+def cycling(bodies: list[bytes]) -> Callable[[int], Iterator[bytes]]:
+    endless = itertools.cycle(bodies)
+    return lambda count: endless
+
+
+def gateway_to(stack: ExitStack, scratch: Path, domain: str, port: int):
+    nowhere = {
+        f"FOURTELL_{name}_ADDRESS": f"127.0.0.1:{free_port()}" for name in ("CARD", "PONZI", "SENTIMENT", "SARCASM")
+    }
+    gateway = stack.enter_context(
+        service("gateway", scratch, ready=False, **nowhere | {f"FOURTELL_{domain}_ADDRESS": f"127.0.0.1:{port}"})
+    )
+    time.sleep(1)
+    return gateway
+
+
+def posts() -> list[str]:
+    return pl.read_csv(ROOT / "benchmarks/data/market_posts.csv")["text"].to_list()
