@@ -1,6 +1,7 @@
 """Scores texts for market sentiment."""
 
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 from fourtell.card_numbers import mask, masked
@@ -40,10 +41,12 @@ class SentimentCore:
         return reads * text_cost(request.text) + (explaining_cost(request.text) if request.explain else 0)
 
     def score(self, items: Sequence[Item[ScoreRequest]]) -> list[ScoreResponse]:
-        answers = []
+        answers, watchlist_of = [], cache(self._watchlist_of)
         for item in items:
             request, response = masked(item.request), ScoreResponse(**stamp(self.model, item.caller))
-            answers.append(Answer(item.caller, request, response, self._entities(request, item.caller.namespace)))
+            answers.append(
+                Answer(item.caller, request, response, _entities(request, partial(watchlist_of, item.caller.namespace)))
+            )
         asked = [
             Item(sarcasm_pb2.ScoreRequest(text=answer.request.text), answer.caller)  # type: ignore[attr-defined]
             for answer in answers
@@ -55,14 +58,6 @@ class SentimentCore:
                 _add_sarcasm(answer, sarcasm)
         self._journal.record(self.model, answers)
         return [answer.response for answer in answers]
-
-    def _entities(self, request: ScoreRequest, namespace: str) -> dict[str, Any]:
-        found: dict[str, Any] = {}
-        if request.entity.strip():
-            found[SPELLINGS] = self._watchlist_of(namespace).spellings(request.entity, request.text)
-        if request.find_entities:
-            found[MENTIONS] = self._watchlist_of(namespace).find(request.text)
-        return found
 
     def fill(self, answers: Sequence[Any]) -> None:
         """Write each response from its request and its details alone, so that a stored one can be had again."""
@@ -96,6 +91,15 @@ class SentimentCore:
         if len(opinion.passages) > 1:
             for passage, score in zip(opinion.passages, opinion.each @ POLARITY, strict=True):
                 response.sentences.add(text=mask(passage), effect=score)
+
+
+def _entities(request: ScoreRequest, watchlist: Callable[[], Watchlist]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    if request.entity.strip():
+        found[SPELLINGS] = watchlist().spellings(request.entity, request.text)
+    if request.find_entities:
+        found[MENTIONS] = watchlist().find(request.text)
+    return found
 
 
 def _add_sarcasm(answer: Answer, sarcasm: sarcasm_pb2.ScoreResponse) -> None:

@@ -18,6 +18,8 @@ from fourtell.telemetry.tracing import outgoing
 
 # A silent sarcasm service may use up this much of a caller's time, and sentiment still answers.
 _MAX_SECONDS, _SHARE_OF_DEADLINE = 5.0, 0.7
+# A caller in more of a hurry than this does not cost its batch mates their sarcasm score.
+_FAIR_SECONDS = 2.0
 
 
 class SarcasmClient:
@@ -28,7 +30,8 @@ class SarcasmClient:
         rows_by_key = defaultdict(list)
         for row, item in enumerate(items):
             rows_by_key[item.caller.key].append(row)
-        left = min(item.caller.deadline for item in items) - time.monotonic()
+        shares = [(item.caller.deadline - time.monotonic()) * _SHARE_OF_DEADLINE for item in items]
+        seconds = min(_MAX_SECONDS, max(min(shares), min(max(shares), _FAIR_SECONDS)))
         # The command line, working on the store, has no key to ask with.
         unasked = dict.fromkeys(
             rows_by_key.pop("", ()), ScoreResponse(not_assessed="the sarcasm service was not asked")
@@ -37,7 +40,7 @@ class SarcasmClient:
         for key, rows in rows_by_key.items():
             call = self._stub.ScoreBatch.future(
                 ScoreBatchRequest(items=[items[row].request for row in rows]),
-                timeout=min(_MAX_SECONDS, left * _SHARE_OF_DEADLINE),
+                timeout=seconds,
                 metadata=(("authorization", f"Bearer {key}"), *outgoing().items()),
             )
             calls.append((rows, call))

@@ -56,7 +56,7 @@ class Batcher:
         if not requests:
             return []
         refusal = self._refusal(caller)
-        self._intake.note(refused=refusal is not None)
+        self._intake.note_call(refused=refusal is not None)
         if refusal:
             raise refusal
         costs = [self._core.cost(request) for request in requests]
@@ -76,6 +76,7 @@ class Batcher:
         return None
 
     async def _drain(self) -> None:
+        await self._intake.take_turn()
         while shares := self._next_batch():
             items = [Item(request, job.caller) for job, requests in shares for request in requests]
             spans = [job.span for job, _ in shares]
@@ -88,8 +89,9 @@ class Batcher:
                     if not job.done.done():
                         job.done.set_exception(error)
                 continue
+            took = time.monotonic() - began
             if self._running >= 1:
-                pace = (time.monotonic() - began) / self._running
+                pace = took / self._running
                 self._batch_seconds += (pace - self._batch_seconds) * (0.3 if self._batch_seconds else 1)
             else:
                 # Otherwise one stalled batch could cause refusals that keep batches small, and so never be forgotten.
@@ -105,7 +107,8 @@ class Batcher:
                 job.results += [next(remaining) for _ in requests]
                 if len(job.results) == len(job.requests) and not job.done.done():
                     job.done.set_result(job.results)
-            await self._intake.take_turn(len(shares), time.monotonic() - began)
+            self._intake.note_batch(len(shares), took)
+            await self._intake.take_turn()
         self._waiting = 0.0
 
     def _next_batch(self) -> list[tuple[_Job, Sequence[Message]]]:

@@ -20,19 +20,25 @@ _REFUSALS_PER_CALL_SERVED, _FLOOD_SECONDS = 0.2, 1.0
 
 class Intake:
     def __init__(self) -> None:
-        self._arrivals = self._refusals = 0
+        self._arrivals = self._refusals = self._calls_served = 0
+        self._turn_seconds = 0.0
         self._flooded_until = -math.inf
 
-    def note(self, *, refused: bool) -> None:
+    def note_call(self, *, refused: bool) -> None:
         self._arrivals += 1
         self._refusals += refused
 
-    async def take_turn(self, calls_served: int, batch_seconds: float) -> None:
-        """After a batch: send its replies, and read the calls that have arrived for as long as there are more."""
+    def note_batch(self, calls: int, seconds: float) -> None:
+        self._calls_served = calls
+        # A lone caller has nobody to be batched with.
+        self._turn_seconds = min(max(seconds, _SHORTEST_TURN_SECONDS), _LONGEST_TURN_SECONDS) if calls > 1 else 0
+
+    async def take_turn(self) -> None:
+        """Before a batch: send the last one's replies, and read calls for as long as more have arrived."""
         quiet, self._refusals = 0, 0
-        until = time.monotonic() + min(max(batch_seconds, _SHORTEST_TURN_SECONDS), _LONGEST_TURN_SECONDS)
-        while calls_served > 1 and quiet < _QUIET_TURNS and (now := time.monotonic()) < until:
-            if self._refusals > calls_served * _REFUSALS_PER_CALL_SERVED:
+        until = time.monotonic() + self._turn_seconds
+        while quiet < _QUIET_TURNS and (now := time.monotonic()) < until:
+            if self._refusals > self._calls_served * _REFUSALS_PER_CALL_SERVED:
                 self._flooded_until = now + _FLOOD_SECONDS
                 return
             before = self._arrivals

@@ -181,7 +181,7 @@ def finetune(
     export_network(network, tensors, folder / GRAPH, varying_width=True)
     if not options.int8:
         return Finetuned(read_with(LocalInference(folder / GRAPH, torch.get_num_threads()).run), 0.0)
-    quantise(folder / GRAPH)
+    quantise(folder / GRAPH, tensors)
     raw = read_with(LocalInference(folder / GRAPH, torch.get_num_threads()).run)
     gap = float(np.abs(raw - read_with(network.predict)).mean())
     if gap > _MAX_MEAN_INT8_GAP:

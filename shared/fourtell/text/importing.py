@@ -87,7 +87,7 @@ def import_classifier(
     export_network(_Imported(model, order), sample, folder / GRAPH, varying_width=True)
     if options.int8:
         exact = LocalInference(folder / GRAPH).run(sample)
-        quantise(folder / GRAPH)
+        quantise(folder / GRAPH, sample)
         if (gap := np.abs(LocalInference(folder / GRAPH).run(sample) - exact).mean()) > _MAX_INT8_GAP:
             raise SetupError(f"as int8 the model's scores move by {gap:.2f} on average: use --set int8=false")
     notes = [

@@ -13,10 +13,9 @@ _LATIN_LANGUAGES = re.compile("cs|da|de|es|fi|fr|hr|hu|id|it|ms|nl|no|pl|pt|ro|s
 def why_not_readable(cleaned: str) -> str | None:
     if not _WORD.search(cleaned):
         return "the text has no words"
-    letters = sum(map(str.isalpha, cleaned))
-    if not cleaned.isascii() and len(_LATIN.findall(cleaned)) < letters / 2:
+    if not cleaned.isascii() and len(_LATIN.findall(cleaned)) < sum(map(str.isalpha, cleaned)) / 2:
         return "the text is not in English"
-    printable = "".join(char for char in cleaned if char.isprintable())
+    printable = cleaned if cleaned.isprintable() else "".join(filter(str.isprintable, cleaned))
     _, _, languages = pycld2.detect(printable, isPlainText=True, bestEffort=True, hintLanguage="en")
     name, code, percent, _ = languages[0]
     if _LATIN_LANGUAGES.fullmatch(code) and percent > 50:

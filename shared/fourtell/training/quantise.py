@@ -11,9 +11,12 @@ import onnx
 from onnx import TensorProto, numpy_helper
 from onnx.helper import make_node
 
+from fourtell.inference.base import Tensors
+from fourtell.training.packing import PACKED, pack_tokens
+
 # CPUs without VNNI add pairs of products in 16 bits, which weights beyond this would overflow.
 _WEIGHT_LIMIT = 63
-_CONSTANTS = {"q.limit": np.float32(127), "q.tiny": np.float32(1e-12), "q.one": np.float32(1)}
+_CONSTANTS = {"q.limit": np.float32(127), "q.tiny": np.float32(1e-12)}
 
 
 def _to_int8(values: np.ndarray, axis: int, limit: int) -> tuple[np.ndarray, np.ndarray]:
@@ -23,21 +26,20 @@ def _to_int8(values: np.ndarray, axis: int, limit: int) -> tuple[np.ndarray, np.
 
 def _quantise_activation(name: str) -> list[onnx.NodeProto]:
     return [
-        make_node("Abs", [name], [f"{name}.abs"]),
-        make_node("ReduceMax", [f"{name}.abs"], [f"{name}.max"], axes=[-1]),
-        make_node("Max", [f"{name}.max", "q.tiny"], [f"{name}.range"]),
+        make_node("ReduceMax", [name], [f"{name}.max"], axes=[1], keepdims=0),
+        make_node("ReduceMin", [name], [f"{name}.min"], axes=[1], keepdims=0),
+        make_node("Neg", [f"{name}.min"], [f"{name}.depth"]),
+        make_node("Max", [f"{name}.max", f"{name}.depth", "q.tiny"], [f"{name}.range"]),
         make_node("Div", [f"{name}.range", "q.limit"], [f"{name}.scale"]),
-        make_node("Div", [name, f"{name}.scale"], [f"{name}.scaled"]),
-        make_node("QuantizeLinear", [f"{name}.scaled", "q.one", "q.zero"], [f"{name}.int8"]),
+        make_node("QuantizeLinear", [name, f"{name}.scale", "q.zeros"], [f"{name}.int8"], axis=0),
     ]
 
 
 def _int8_product(activation: str, weight: str, out: str) -> list[onnx.NodeProto]:
     return [
         make_node("MatMulInteger", [f"{activation}.int8", f"{weight}.int8", "q.zero"], [f"{out}.int32"]),
-        make_node("Cast", [f"{out}.int32"], [f"{out}.float"], to=TensorProto.FLOAT),
-        make_node("Mul", [f"{out}.float", f"{weight}.scale"], [f"{out}.weighted"]),
-        make_node("Mul", [f"{out}.weighted", f"{activation}.scale"], [out]),
+        make_node("DequantizeLinear", [f"{out}.int32", f"{activation}.scale"], [f"{out}.float"], axis=0),
+        make_node("Mul", [f"{out}.float", f"{weight}.scale"], [out]),
     ]
 
 
@@ -50,9 +52,10 @@ def _int8_lookup(table: str, ids: str, out: str) -> list[onnx.NodeProto]:
     ]
 
 
-def quantise(path: Path) -> None:
-    """Rewrite the graph in place: weight matrices and embedding tables become int8."""
+def quantise(path: Path, sample: Tensors) -> None:
+    """Rewrite the graph in place: weight matrices and embedding tables become int8, and padding is skipped."""
     model = onnx.load(path)
+    pack_tokens(model, sample)
     graph = model.graph
     matrices = {tensor.name: tensor for tensor in graph.initializer if len(tensor.dims) == 2}
     added = {name: np.asarray(value) for name, value in _CONSTANTS.items()}
@@ -65,7 +68,10 @@ def quantise(path: Path) -> None:
         added[f"{name}.int8"], added[f"{name}.scale"] = _to_int8(values, axis, limit)
 
     for node in graph.node:
-        if node.op_type == "MatMul" and node.input[1] in matrices:
+        if node.op_type == "MatMul" and node.input[0].endswith(PACKED):
+            if not activations:
+                nodes.append(make_node("Shape", [node.input[0]], ["q.tokens"], end=1))
+                nodes.append(make_node("Expand", ["q.zero", "q.tokens"], ["q.zeros"]))
             if node.input[0] not in activations:
                 activations.add(node.input[0])
                 nodes += _quantise_activation(node.input[0])
