@@ -29,9 +29,18 @@ class Backends:
             if route.domain in DOMAINS
         }
 
-    async def call(self, key: str, seconds: float, stages: list[str], domain: str, method: str, request: Any) -> Any:
-        """The service's own timings are added to `stages`."""
-        metadata = (("authorization", f"Bearer {key}"), (TIMING_KEY, ""), *outgoing().items())
+    async def call(
+        self,
+        key: str,
+        seconds: float,
+        stages: list[str],
+        domain: str,
+        method: str,
+        request: Any,
+        *more: tuple[str, str],
+    ) -> Any:
+        """The service's own timings are added to `stages`. `more` is metadata."""
+        metadata = (("authorization", f"Bearer {key}"), (TIMING_KEY, ""), *outgoing().items(), *more)
         call = self._calls[domain, method](request, metadata=metadata, timeout=seconds)
         try:
             reply = await call

@@ -20,6 +20,7 @@ from fourtell.telemetry.calls import ObservedCall
 from fourtell_gateway import token
 from fourtell_gateway.backends import Backends
 from fourtell_gateway.bodies import parse, read_body
+from fourtell_gateway.grouping import PaymentGroups
 from fourtell_gateway.replies import json_reply, problem_reply
 from fourtell_gateway.routes import Route
 
@@ -30,6 +31,7 @@ _BYTES_IN_FLIGHT = 4 * MAX_REQUEST_BYTES
 # Most calls are over before anyone could leave, and watching costs a task.
 _WATCH_AFTER_SECONDS = 0.1
 _UPLOAD_SECONDS = 30.0
+_PAYMENTS = "/v1/card/score"
 
 
 @contextmanager
@@ -53,6 +55,7 @@ def _cancelled_if_caller_leaves(receive: Receive) -> Iterator[None]:
 class Forwarder:
     def __init__(self, settings: Settings, backends: Backends) -> None:
         self._timeout_seconds, self._backends = settings.timeout_seconds, backends
+        self._payments = PaymentGroups(backends)
         self._in_flight: Counter[str] = Counter()
 
     def _seconds_allowed(self, headers: Mapping[str, str]) -> float:
@@ -93,7 +96,12 @@ class Forwarder:
                 except TimeoutError:
                     raise DeadlineExceeded("the deadline passed before the body had been read") from None
                 with _cancelled_if_caller_leaves(receive):
-                    reply = await self._ask(route, parsed.message, key, seconds - call.seconds, stages)
+                    left = seconds - call.seconds
+                    # A sampled call goes alone, so that the service's spans are in its trace.
+                    if route.path == _PAYMENTS and len(body) <= _SMALL_BODY and not call.is_sampled:
+                        reply = await self._payments.score(key, left, stages, parsed.message, call.trace_id)
+                    else:
+                        reply = await self._ask(route, parsed.message, key, left, stages)
             for position, problem in parsed.item_problems.items():
                 reply.results[position].error.CopyFrom(error_message(problem))
             reply.trace_id = call.trace_id

@@ -21,6 +21,8 @@ REGISTRY = registry_pb2.DESCRIPTOR.services_by_name["RegistryService"]
 MAX_REQUEST_BYTES = 16 * 2**20
 # A call that has this key in its metadata gets its stages' times back, under the same key.
 TIMING_KEY = "server-timing"
+# In a batch that the gateway made of single calls: each item's own trace id, one after another.
+ITEM_TRACES_KEY = "item-trace-ids"
 
 
 def service_of(domain: str) -> ServiceDescriptor:

@@ -7,7 +7,7 @@ import random
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from google.protobuf.message import Message
@@ -40,6 +40,11 @@ class Caller:
     scopes: frozenset[str] = frozenset()
     # Milliseconds in each stage, filled in as the call is served.
     timings: dict[str, float] = field(default_factory=dict, compare=False)
+    # For a batch made of several callers' items.
+    item_trace_ids: Sequence[str] = ()
+
+    def of_item(self, position: int) -> Caller:
+        return replace(self, trace_id=self.item_trace_ids[position]) if position < len(self.item_trace_ids) else self
 
 
 @dataclass(frozen=True, slots=True)

@@ -65,11 +65,15 @@ def from_json(document: object, message: M) -> M:
         if field is None:
             known = ", ".join(descriptor.fields_by_name)
             raise InvalidInput(f"is not a field; the fields are {known}", field=mask(name)[:64])
-        # The protobuf parser would take true for 1, and let the last member of a oneof win.
-        _refuse_stray_booleans(value, field)
+        # The protobuf parser would let the last member of a oneof win, and take true for 1.
         rival = field.containing_oneof and message.WhichOneof(field.containing_oneof.name)
         if rival and value is not None:
             raise InvalidInput(f"cannot be given together with {rival}", field=field.name)
+        if field.type == field.TYPE_STRING and isinstance(value, str) and value.isascii() and not field.is_repeated:
+            # Most of a request, and far quicker than the parser.
+            setattr(message, field.name, value)
+            continue
+        _refuse_stray_booleans(value, field)
         try:
             json_format.ParseDict({name: value}, message, max_recursion_depth=_MAX_NESTING)
         except (json_format.ParseError, OverflowError, RecursionError) as error:

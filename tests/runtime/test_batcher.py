@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from fourtell.core import Caller
+from fourtell.core import Caller, Item
 from fourtell.errors import DeadlineExceeded, Overloaded
 from fourtell.serving.batcher import Batcher
 
@@ -27,15 +27,19 @@ class Doubler:
         return [2 * number for number in numbers]
 
 
+def score(batcher, numbers, caller):
+    return batcher.score([Item(number, caller) for number in numbers], caller)
+
+
 def behind_a_busy_core(*calls, queue_batches=64, cancel=None):
     """Each call's result, and the batches after the first."""
     core = Doubler()
 
     async def play():
         batcher = Batcher(core, queue_batches)
-        first = asyncio.create_task(batcher.score([0], Caller()))
+        first = asyncio.create_task(score(batcher, [0], Caller()))
         await asyncio.to_thread(core.started.wait)
-        tasks = [asyncio.create_task(batcher.score(numbers, caller)) for numbers, caller in calls]
+        tasks = [asyncio.create_task(score(batcher, numbers, caller)) for numbers, caller in calls]
         await asyncio.sleep(0)
         if cancel is not None:
             tasks[cancel].cancel()
@@ -79,11 +83,11 @@ def test_a_call_that_could_not_meet_its_deadline_is_refused_at_once():
 
     async def play():
         batcher = Batcher(Slow(), 64)
-        await batcher.score([1] * 4, Caller())
-        backlog = asyncio.create_task(batcher.score([1] * 200, Caller()))
+        await score(batcher, [1] * 4, Caller())
+        backlog = asyncio.create_task(score(batcher, [1] * 200, Caller()))
         await asyncio.sleep(0)
         with pytest.raises(Overloaded) as refusal:
-            await batcher.score([1], Caller(deadline=time.monotonic() + 5))
+            await score(batcher, [1], Caller(deadline=time.monotonic() + 5))
         backlog.cancel()
         return refusal.value.retry_seconds
 

@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
-from google.protobuf.message import Message
 from opentelemetry import trace
 
 from fourtell.core import Caller, Core, Item
@@ -23,9 +22,9 @@ _MARGIN = 1.5
 
 @dataclass
 class _Job:
-    """One caller's requests. A large job is served over several batches."""
+    """One call's items. A large job is served over several batches."""
 
-    requests: Sequence[Message]
+    items: Sequence[Item]
     costs: list[float]
     caller: Caller
     span: trace.Span
@@ -51,16 +50,16 @@ class Batcher:
     def has_backlog(self) -> bool:
         return bool(self._jobs)
 
-    async def score(self, requests: Sequence[Message], caller: Caller) -> list[Any]:
-        """A response or an error for each request."""
-        if not requests:
+    async def score(self, items: Sequence[Item], caller: Caller) -> list[Any]:
+        """A response or an error for each item."""
+        if not items:
             return []
         refusal = self._refusal(caller)
         self._intake.note_call(refused=refusal is not None)
         if refusal:
             raise refusal
-        costs = [self._core.cost(request) for request in requests]
-        job = _Job(requests, costs, caller, trace.get_current_span(), asyncio.get_running_loop().create_future())
+        costs = [self._core.cost(item.request) for item in items]
+        job = _Job(items, costs, caller, trace.get_current_span(), asyncio.get_running_loop().create_future())
         self._jobs.append(job)
         self._waiting += sum(costs)
         if self._worker is None or self._worker.done():
@@ -78,7 +77,7 @@ class Batcher:
     async def _drain(self) -> None:
         await self._intake.take_turn()
         while shares := self._next_batch():
-            items = [Item(request, job.caller) for job, requests in shares for request in requests]
+            items = [item for _, share in shares for item in share]
             spans = [job.span for job, _ in shares]
             metrics.BATCH_ITEMS.observe(len(items))
             began = time.monotonic()
@@ -98,22 +97,22 @@ class Batcher:
                 self._batch_seconds *= 0.9
             metrics.STAGE_SECONDS.labels("queue").observe(began - shares[0][0].queued_at)
             remaining = iter(results)
-            for job, requests in shares:
+            for job, share in shares:
                 spent = job.caller.timings
                 spent.setdefault("queue", (began - job.queued_at) * 1e3)
                 spent.update(
                     {name: spent.get(name, 0) + more for name, more in stages.items()} if job.results else stages
                 )
-                job.results += [next(remaining) for _ in requests]
-                if len(job.results) == len(job.requests) and not job.done.done():
+                job.results += [next(remaining) for _ in share]
+                if len(job.results) == len(job.items) and not job.done.done():
                     job.done.set_result(job.results)
             self._intake.note_batch(len(shares), took)
             await self._intake.take_turn()
         self._waiting = 0.0
 
-    def _next_batch(self) -> list[tuple[_Job, Sequence[Message]]]:
+    def _next_batch(self) -> list[tuple[_Job, Sequence[Item]]]:
         """An unfinished job goes to the back, so that a large one does not hold up small ones."""
-        shares: list[tuple[_Job, Sequence[Message]]] = []
+        shares: list[tuple[_Job, Sequence[Item]]] = []
         room, now = 1.0, time.monotonic()
         while self._jobs and room > 0:
             job = self._jobs.popleft()
@@ -128,7 +127,7 @@ class Batcher:
                 room -= job.costs[job.taken]
                 self._waiting -= job.costs[job.taken]
                 job.taken += 1
-            shares.append((job, job.requests[first : job.taken]))
+            shares.append((job, job.items[first : job.taken]))
             if job.taken < len(job.costs):
                 self._jobs.append(job)
         self._running = 1.0 - room

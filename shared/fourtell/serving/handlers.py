@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import re
 import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +16,7 @@ from google.protobuf.message import DecodeError, Message
 from grpc_reflection.v1alpha import reflection
 from opentelemetry import trace
 
-from fourtell.contract import TIMING_KEY, message_class
+from fourtell.contract import ITEM_TRACES_KEY, TIMING_KEY, message_class
 from fourtell.core import Caller
 from fourtell.errors import DeadlineExceeded, FourtellError, InvalidInput, Overloaded
 from fourtell.messages import check
@@ -31,6 +32,7 @@ Context = grpc.aio.ServicerContext
 # Of the calls that run in threads, which are all but scoring.
 _MOST_IN_THREADS = 64
 _NO_TIMER = nullcontext()
+_TRACE_ID = re.compile("[0-9a-f]{32}")
 
 
 def _headers(context: Context) -> dict[str, Any]:
@@ -44,9 +46,10 @@ def _parse(kind: type[Message], data: bytes) -> Message | InvalidInput:
         return InvalidInput(f"the message is not a valid {kind.DESCRIPTOR.full_name}")
 
 
-def _caller(granted: Pass, trace_id: str, seconds: float) -> Caller:
-    holder = granted.holder
-    return Caller(holder.namespace, holder.name, holder.key, trace_id, time.monotonic() + seconds, holder.scopes)
+def _caller(granted: Pass, trace_id: str, seconds: float, item_traces: str = "") -> Caller:
+    holder, deadline = granted.holder, time.monotonic() + seconds
+    item_ids = _TRACE_ID.findall(item_traces) if item_traces else ()
+    return Caller(holder.namespace, holder.name, holder.key, trace_id, deadline, holder.scopes, {}, item_ids)
 
 
 class Handlers:
@@ -122,7 +125,8 @@ class Handlers:
                             raise request
                         check(request)
                         granted.spend(max(1, len(request.items)) if has_items else 1)
-                        answer, caller = getattr(servicer(), own_name), _caller(granted, call.trace_id, seconds)
+                        caller = _caller(granted, call.trace_id, seconds, headers.get(ITEM_TRACES_KEY, ""))
+                        answer = getattr(servicer(), own_name)
                         response = await (
                             answer(request, caller) if is_async else self._in_thread(answer, request, caller)
                         )

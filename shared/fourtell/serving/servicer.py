@@ -7,7 +7,7 @@ from typing import Any
 from google.protobuf.message import Message
 
 from fourtell.contract import message_class, service_of
-from fourtell.core import Caller, Core
+from fourtell.core import Caller, Core, Item
 from fourtell.errors import FourtellError
 from fourtell.messages import error_message, problem_with
 from fourtell.models.model import Model
@@ -45,15 +45,15 @@ class Servicer:
     def is_busy(self) -> bool:
         return self._batcher.has_backlog
 
-    async def _score(self, requests: Sequence[Message], caller: Caller) -> list[Any]:
-        results = await self._batcher.score(requests, caller)
+    async def _score(self, items: Sequence[Item], caller: Caller) -> list[Any]:
+        results = await self._batcher.score(items, caller)
         self.parts.answered(
             caller.namespace, (result.decision_id for result in results if not isinstance(result, FourtellError))
         )
         return results
 
     async def Score(self, request: Message, caller: Caller) -> Message:
-        (result,) = await self._score([request], caller)
+        (result,) = await self._score([Item(request, caller)], caller)
         if isinstance(result, FourtellError):
             raise result
         return result
@@ -63,7 +63,7 @@ class Servicer:
 
     async def answer_each(self, requests: Sequence[Any], caller: Caller) -> list[Message]:
         problems = [item if isinstance(item, FourtellError) else problem_with(item) for item in requests]
-        valid = [request for request, problem in zip(requests, problems, strict=True) if not problem]
+        valid = [Item(request, caller.of_item(at)) for at, request in enumerate(requests) if not problems[at]]
         answers = iter(await self._score(valid, caller))
         results = [problem or next(answers) for problem in problems]
         return [

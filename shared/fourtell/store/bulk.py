@@ -17,8 +17,8 @@ import sqlalchemy as sa
 
 # What a row with a key that is taken raises.
 TAKEN = (sa.exc.IntegrityError, sqlite3.IntegrityError)
-# In one SQLite statement. Their sizes are powers of two, so that few are ever compiled.
-_MOST_ROWS, _MOST_ASKS = 64, 256
+# In one SQLite statement. Each size is compiled once and kept, so asks are filled up to a power of two.
+_MOST_ROWS, _MOST_ASKS = 32, 256
 
 
 def _json(value: object) -> str:
@@ -39,10 +39,9 @@ def insert_rows(connection: sa.Connection, table: sa.Table, rows: Sequence[Mappi
         for column, first in enumerate(values[:width]):
             if isinstance(first, dict):
                 values[column::width] = map(_json, values[column::width])
-        while values:
-            count = min(_MOST_ROWS, 1 << (len(values) // width).bit_length() - 1)
-            cursor.execute(_insert_statement(table.name, columns, count, tail), values[: count * width])
-            del values[: count * width]
+        for start in range(0, len(values), _MOST_ROWS * width):
+            some = values[start : start + _MOST_ROWS * width]
+            cursor.execute(_insert_statement(table.name, columns, len(some) // width, tail), some)
 
 
 def _values(width: int, count: int) -> str:

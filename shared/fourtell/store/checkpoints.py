@@ -7,9 +7,9 @@ from contextlib import suppress
 from fourtell.errors import Unavailable
 from fourtell.store.database import Database
 
-# A commit waits for the disk behind a checkpoint's pages, so these go a few at a time.
-_PAUSE_SECONDS = 0.1
-_LONG_LOG_PAGES = 4000
+# A commit waits for the disk behind a checkpoint's pages, so these are not left to pile up.
+_PAUSE_SECONDS = 0.5
+_LONG_LOG_PAGES = 12_000
 
 
 def checkpoint(database: Database) -> None:

@@ -180,7 +180,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA secure_delete = ON")
     connection.execute("PRAGMA cache_size = -16000")
     # Only as a last resort: a service's checkpoints do this off the callers' path.
-    connection.execute("PRAGMA wal_autocheckpoint = 16000")
+    connection.execute("PRAGMA wal_autocheckpoint = 40000")
 
 
 def _configure_postgres(connection: Any, _: object) -> None:

@@ -37,6 +37,10 @@ class ObservedCall:
     def seconds(self) -> float:
         return time.perf_counter() - self._began
 
+    @property
+    def is_sampled(self) -> bool:
+        return self._span.get_span_context().trace_flags.sampled
+
     def __enter__(self) -> Self:
         self._token = context.attach(trace.set_span_in_context(self._span))
         return self
