@@ -17,6 +17,8 @@ _DATA, _HEADERS, _RESET, _SETTINGS, _PING, _GO_AWAY, _WINDOW = 0, 1, 3, 4, 6, 7,
 _LARGEST_FRAME, _WIDE_WINDOW = 16_384, 2**30
 # For the last replies. Without it, a lost connection would be waited on for ever.
 _PATIENCE_SECONDS = 40
+# With so many connections still being made, a call fails unsent, or the generator would be the first to choke.
+_MOST_CONNECTING = 512
 
 
 def _frame(kind: int, flags: int, stream: int, payload: bytes) -> bytes:
@@ -140,6 +142,8 @@ class Http:
             connection = self._idle.pop()
             connection.done = done
             connection.transport.write(b"%b%d\r\n\r\n%b" % (self._head, len(body), body))
+        elif len(self._connecting) >= _MOST_CONNECTING:
+            done(False, b"")
         else:
             self._connecting.add(task := asyncio.create_task(self._connect_and_send(body, done)))
             task.add_done_callback(self._connecting.discard)

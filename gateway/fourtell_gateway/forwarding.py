@@ -107,6 +107,9 @@ class Forwarder:
             reply.trace_id = call.trace_id
             response = json_reply(to_json(reply))
         response = problem_reply(call.error, call.trace_id) if call.error else response
+        if call.error and self._in_flight[route.domain] + _SMALL_BODY > _BYTES_IN_FLIGHT:
+            # Or connections would pile up until a turn of the loop took longer than any deadline.
+            response.raw_headers.append((b"connection", b"close"))
         stages.append(f"total;dur={call.seconds * 1e3:.2f}")
         response.raw_headers.append((b"server-timing", ", ".join(filter(None, stages)).encode()))
         return response

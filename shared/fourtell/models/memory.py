@@ -1,4 +1,4 @@
-"""Puts memory in order after a model has been loaded."""
+"""Puts memory in order once a server has loaded what it needs."""
 
 import ctypes
 import gc

@@ -16,8 +16,10 @@ from fourtell.serving.intake import Intake
 from fourtell.telemetry import metrics
 from fourtell.telemetry.stages import timings, working_for
 
-# Work that only just misses its deadline is all wasted, so the wait is overestimated.
-_MARGIN = 1.5
+# Work that only just misses its deadline is all wasted, and a call's own batch may yet fill up.
+_MARGIN = 2
+# In a flood, even a call with nothing ahead of it waits for others to be read and answered.
+_FLOOD_WAIT_SECONDS = 0.06
 
 
 @dataclass
@@ -43,21 +45,33 @@ class Batcher:
         self._waiting = self._running = self._batch_seconds = 0.0
         self._worker: asyncio.Task[None] | None = None
         # One thread: batches run in order, and the event loop stays free to take calls.
-        self._thread, self._intake = ThreadPoolExecutor(1, "batch"), Intake()
+        self._thread, self._intake = ThreadPoolExecutor(1, "batch"), Intake(lambda: self._waiting >= 1)
         metrics.QUEUED_BATCHES.set_function(lambda: self._waiting)
 
     @property
     def has_backlog(self) -> bool:
         return bool(self._jobs)
 
+    def admit(self, deadline: float) -> None:
+        """Raises if a call with this deadline should not join the queue."""
+        self._intake.note_arrival()
+        wait = (self._waiting + self._running) * self._batch_seconds if self._jobs else 0
+        if self._intake.is_flooded:
+            wait = max(wait, _FLOOD_WAIT_SECONDS)
+        if self._waiting >= self._capacity:
+            refusal = Overloaded("the queue is full", retry_seconds=max(1.0, wait / 2))
+        elif wait and wait * _MARGIN > deadline - time.monotonic():
+            refusal = Overloaded("the queue is too long for this call's deadline", retry_seconds=wait)
+        else:
+            return
+        self._intake.note_turned_away()
+        raise refusal
+
     async def score(self, items: Sequence[Item], caller: Caller) -> list[Any]:
         """A response or an error for each item."""
         if not items:
             return []
-        refusal = self._refusal(caller)
-        self._intake.note_call(refused=refusal is not None)
-        if refusal:
-            raise refusal
+        self.admit(caller.deadline)
         costs = [self._core.cost(item.request) for item in items]
         job = _Job(items, costs, caller, trace.get_current_span(), asyncio.get_running_loop().create_future())
         self._jobs.append(job)
@@ -65,14 +79,6 @@ class Batcher:
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._drain())
         return await job.done
-
-    def _refusal(self, caller: Caller) -> Overloaded | None:
-        wait = (self._waiting + self._running) * self._batch_seconds
-        if self._waiting >= self._capacity:
-            return Overloaded("the queue is full", retry_seconds=max(1.0, wait / 2))
-        if self._jobs and wait * _MARGIN > caller.deadline - time.monotonic():
-            return Overloaded("the queue is too long for this call's deadline", retry_seconds=wait)
-        return None
 
     async def _drain(self) -> None:
         await self._intake.take_turn()
@@ -88,13 +94,7 @@ class Batcher:
                     if not job.done.done():
                         job.done.set_exception(error)
                 continue
-            took = time.monotonic() - began
-            if self._running >= 1:
-                pace = took / self._running
-                self._batch_seconds += (pace - self._batch_seconds) * (0.3 if self._batch_seconds else 1)
-            else:
-                # Otherwise one stalled batch could cause refusals that keep batches small, and so never be forgotten.
-                self._batch_seconds *= 0.9
+            self._note_pace(took := time.monotonic() - began)
             metrics.STAGE_SECONDS.labels("queue").observe(began - shares[0][0].queued_at)
             remaining = iter(results)
             for job, share in shares:
@@ -110,6 +110,14 @@ class Batcher:
             await self._intake.take_turn()
         self._waiting = 0.0
 
+    def _note_pace(self, seconds: float) -> None:
+        pace = seconds / max(self._running, 1e-6)
+        if self._running >= 1:
+            self._batch_seconds += (pace - self._batch_seconds) * (0.3 if self._batch_seconds else 1)
+        else:
+            # A small batch only sets a bound. Otherwise one stall could cause refusals that keep batches small.
+            self._batch_seconds = min(self._batch_seconds, pace)
+
     def _next_batch(self) -> list[tuple[_Job, Sequence[Item]]]:
         """An unfinished job goes to the back, so that a large one does not hold up small ones."""
         shares: list[tuple[_Job, Sequence[Item]]] = []
@@ -120,6 +128,7 @@ class Batcher:
                 job.done.set_exception(DeadlineExceeded("the deadline passed while the call was queued"))
             if job.done.done():
                 self._waiting -= sum(job.costs[job.taken :])
+                self._intake.note_turned_away()
                 metrics.ABANDONED_ITEMS.inc(len(job.costs) - job.taken)
                 continue
             first = job.taken

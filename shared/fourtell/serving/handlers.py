@@ -111,6 +111,7 @@ class Handlers:
             "items" in method.input_type.fields_by_name,
         )
         is_async = inspect.iscoroutinefunction(getattr(servicer(), own_name))
+        is_queued = own_name in ("Score", "ScoreBatch")
 
         async def handle(data: bytes, context: Context) -> bytes:
             given = context.time_remaining()
@@ -120,12 +121,15 @@ class Handlers:
                     # gRPC itself cancels a call at its caller's deadline.
                     async with asyncio.timeout(seconds) if given is None else _NO_TIMER:
                         granted = await self._admit(headers, scope)
+                        caller = _caller(granted, call.trace_id, seconds, headers.get(ITEM_TRACES_KEY, ""))
+                        if is_queued:
+                            # Before the request is read, so that a refusal costs little, and none of the key's rate.
+                            servicer().admit(caller.deadline)
                         request: Any = _parse(kind, data)
                         if isinstance(request, FourtellError):
                             raise request
                         check(request)
                         granted.spend(max(1, len(request.items)) if has_items else 1)
-                        caller = _caller(granted, call.trace_id, seconds, headers.get(ITEM_TRACES_KEY, ""))
                         answer = getattr(servicer(), own_name)
                         response = await (
                             answer(request, caller) if is_async else self._in_thread(answer, request, caller)

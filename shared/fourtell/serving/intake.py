@@ -4,49 +4,65 @@ A busy event loop starves the batch thread of the interpreter's lock, so the two
 """
 
 import asyncio
-import concurrent.futures
-import math
 import time
+from collections.abc import Callable
+from concurrent.futures import Future, wait
 from typing import TypeVar
 
 T = TypeVar("T")
 
 # gRPC takes several turns of the loop to hand over one call.
 _QUIET_TURNS = 12
-_SHORTEST_TURN_SECONDS, _LONGEST_TURN_SECONDS = 0.01, 0.1
-# A refusal costs a third of a card decision, so a flood of them would leave no time for deciding.
-_REFUSALS_PER_CALL_SERVED, _FLOOD_SECONDS = 0.2, 1.0
+_SHORTEST_TURN_SECONDS, _LONGEST_TURN_SECONDS = 0.02, 0.1
+# A refusal costs half of a card decision, so a flood of them would leave no time for deciding.
+_REFUSALS_PER_CALL_SERVED = 0.2
+_PERIOD_SECONDS, _BUSY_SHARE = 0.2, 0.6
 
 
 class Intake:
-    def __init__(self) -> None:
-        self._arrivals = self._refusals = self._calls_served = 0
-        self._turn_seconds = 0.0
-        self._flooded_until = -math.inf
+    """A flood is a period in which calls were turned away, and the loop had little time to spare."""
 
-    def note_call(self, *, refused: bool) -> None:
+    def __init__(self, has_full_batch: Callable[[], bool]) -> None:
+        self._has_full_batch = has_full_batch
+        self._arrivals = self._turned_away = self._calls_served = 0
+        self._turn_seconds = self._held_seconds = 0.0
+        self._period, self.is_flooded = self._reading(), False
+
+    def _reading(self) -> tuple[float, float, int]:
+        return time.monotonic(), time.thread_time() + self._held_seconds, self._turned_away
+
+    def note_arrival(self) -> None:
         self._arrivals += 1
-        self._refusals += refused
+        if time.monotonic() - self._period[0] > _PERIOD_SECONDS:
+            before, self._period = self._period, self._reading()
+            seconds, busy, turned_away = (now - then for now, then in zip(self._period, before, strict=True))
+            self.is_flooded = turned_away > 0 and busy > seconds * _BUSY_SHARE
+
+    def note_turned_away(self) -> None:
+        self._turned_away += 1
 
     def note_batch(self, calls: int, seconds: float) -> None:
         self._calls_served = calls
         # A lone caller has nobody to be batched with.
-        self._turn_seconds = min(max(seconds, _SHORTEST_TURN_SECONDS), _LONGEST_TURN_SECONDS) if calls > 1 else 0
+        is_alone = calls == 1 and not self.is_flooded
+        self._turn_seconds = 0 if is_alone else min(max(seconds, _SHORTEST_TURN_SECONDS), _LONGEST_TURN_SECONDS)
 
     async def take_turn(self) -> None:
         """Before a batch: send the last one's replies, and read calls for as long as more have arrived."""
-        quiet, self._refusals = 0, 0
-        until = time.monotonic() + self._turn_seconds
-        while quiet < _QUIET_TURNS and (now := time.monotonic()) < until:
-            if self._refusals > self._calls_served * _REFUSALS_PER_CALL_SERVED:
-                self._flooded_until = now + _FLOOD_SECONDS
+        quiet, until = 0, time.monotonic() + self._turn_seconds
+        most_turned_away = self._turned_away + self._calls_served * _REFUSALS_PER_CALL_SERVED
+        while quiet < _QUIET_TURNS and time.monotonic() < until:
+            # Without a full batch, refusals mean that calls are stale, and that fresh ones lie behind them.
+            if self._turned_away > most_turned_away and self._has_full_batch():
                 return
             before = self._arrivals
             await asyncio.sleep(0)
             quiet = 0 if self._arrivals > before else quiet + 1
 
-    async def wait_for(self, batch: concurrent.futures.Future[T]) -> T:
+    async def wait_for(self, batch: Future[T]) -> T:
         """In a flood the loop stands still for the batch. Calls wait in gRPC's own queue, which sheds them cheaply."""
-        if time.monotonic() < self._flooded_until:
-            concurrent.futures.wait([batch], _LONGEST_TURN_SECONDS)
+        if self.is_flooded:
+            began = time.monotonic()
+            wait([batch], _LONGEST_TURN_SECONDS)
+            self._held_seconds += time.monotonic() - began
         return await asyncio.wrap_future(batch)

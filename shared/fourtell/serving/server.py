@@ -34,9 +34,6 @@ _SERVER_OPTIONS = [
     ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
     # Otherwise a second server would silently share a busy port.
     ("grpc.so_reuseport", 0),
-    # Calls that gRPC holds until we read them. Past these it cancels new ones, so that those it holds are not stale.
-    ("grpc.server.max_pending_requests", 1000),
-    ("grpc.server.max_pending_requests_hard_limit", 1100),
     # Clients ping, to find a frozen replica.
     ("grpc.http2.min_ping_interval_without_data_ms", 1000),
     ("grpc.keepalive_permit_without_calls", 1),
@@ -79,10 +76,12 @@ async def _serve(host: Host, records: Records, port: int, health_port: int | Non
     handlers = Handlers(records.domain, Access(Keys(records.database), records.overdraft), settings.timeout_seconds)
     readiness = health.aio.HealthServicer()
     services = [handlers.for_service(service, lambda: host.servicer), handlers.for_service(REGISTRY, lambda: registry)]
-    server = grpc.aio.server(
-        handlers=services,
-        options=[*_SERVER_OPTIONS, ("grpc.max_connection_age_ms", round(settings.connection_seconds * 1000))],
-    )
+    limits = {
+        "grpc.max_connection_age_ms": round(settings.connection_seconds * 1000),
+        "grpc.server.max_pending_requests": settings.unread_calls,
+        "grpc.server.max_pending_requests_hard_limit": settings.unread_calls,
+    }
+    server = grpc.aio.server(handlers=services, options=[*_SERVER_OPTIONS, *limits.items()])
     health_pb2_grpc.add_HealthServicer_to_server(readiness, server)
     reflection_pb2_grpc.add_ServerReflectionServicer_to_server(
         handlers.for_reflection([service.full_name, REGISTRY.full_name, health.SERVICE_NAME]), server

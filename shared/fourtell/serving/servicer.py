@@ -45,6 +45,9 @@ class Servicer:
     def is_busy(self) -> bool:
         return self._batcher.has_backlog
 
+    def admit(self, deadline: float) -> None:
+        self._batcher.admit(deadline)
+
     async def _score(self, items: Sequence[Item], caller: Caller) -> list[Any]:
         results = await self._batcher.score(items, caller)
         self.parts.answered(
