@@ -4,16 +4,15 @@ import asyncio
 import inspect
 from typing import Any, Self
 
-import httpx
-
+from fourtell.client import Client
 from fourtell.contract import REGISTRY, http_path, message_class, service_of
 from fourtell.core import Caller
-from fourtell.errors import SetupError, Unavailable, from_reason
+from fourtell.errors import SetupError
 from fourtell.messages import check, to_json
 from fourtell.rpc.tls import client_context
 from fourtell.scopes import ADMIN
 from fourtell.settings import Settings, load
-from fourtell_cli.signals import bundle_for, part, records_class
+from fourtell_cli.signals import part, records_class, serving_bundle
 
 # A promotion may load a model on Triton and score hundreds of stored decisions.
 _SECONDS = 600
@@ -25,6 +24,7 @@ class Calls:
     def __init__(self, domain: str, namespace: str) -> None:
         self._domain, self._settings = str(domain), load(Settings)
         self._caller = Caller(namespace, "command line", scopes=frozenset([ADMIN]))
+        self._client = _client(self._settings) if self._settings.url else None
         self._records: Any = None
         self._servicer: Any = None
 
@@ -32,6 +32,8 @@ class Calls:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self._client:
+            self._client.close()
         if self._records:
             self._records.database.engine.dispose()
 
@@ -40,8 +42,8 @@ class Calls:
         of_registry = method in REGISTRY.methods_by_name
         descriptor = (REGISTRY if of_registry else service_of(self._domain)).methods_by_name[method]
         request = check(message_class(descriptor.input_type)(**fields))
-        if self._settings.url:
-            reply = post(self._settings, http_path(self._domain, descriptor), to_json(request))
+        if self._client:
+            reply = self._client.post(http_path(self._domain, descriptor).removeprefix("/v1/"), to_json(request))
         else:
             answer = getattr(self._on_the_store(of_registry), method)(request, self._caller)
             reply = to_json(asyncio.run(answer) if inspect.iscoroutine(answer) else answer)
@@ -59,33 +61,18 @@ class Calls:
         from fourtell.store.schema import open_database
 
         self._records = self._records or records_class(self._domain)(self._settings, open_database(self._settings))
-        database, shelf = self._records.database, Shelf(self._records)
+        database = self._records.database
         if of_registry:
-            return RegistryServicer(self._records, shelf)
+            return RegistryServicer(self._records, Shelf(self._records))
         active = active_version(database, self._domain)
         if not self._servicer or active not in ("", self._servicer.parts.model.bundle.version):
-            bundle = shelf.bundle(active) if active else bundle_for(self._domain)
-            keep_bundle(database, bundle)
+            keep_bundle(database, bundle := serving_bundle(self._records))
             parts = Parts(self._settings, database, Model(bundle, in_process(bundle, threads=0)))
             self._servicer = part(self._domain, "service").build(parts)
         return self._servicer
 
 
-def post(settings: Settings, path: str, body: dict[str, Any]) -> dict[str, Any]:
+def _client(settings: Settings) -> Client:
     if not settings.api_key:
         raise SetupError("FOURTELL_URL is set, so FOURTELL_API_KEY must hold a key for it")
-    headers = {
-        "authorization": f"Bearer {settings.api_key.get_secret_value().strip()}",
-        "x-timeout-ms": f"{_SECONDS}000",
-    }
-    try:
-        url = str(settings.url).rstrip("/") + path
-        reply = httpx.post(url, json=body, headers=headers, timeout=_SECONDS + 5, verify=client_context(settings))
-        document = reply.json()
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
-        raise Unavailable(f"FOURTELL_URL did not answer as a Fourtell gateway ({type(error).__name__})") from None
-    if not reply.is_success:
-        raise from_reason(
-            document.get("reason", ""), document.get("detail", reply.reason_phrase), document.get("field", "")
-        )
-    return document
+    return Client(settings.url, settings.api_key.get_secret_value(), timeout=_SECONDS, tls=client_context(settings))

@@ -38,7 +38,7 @@ class Finding:
 
 
 def _store(settings: Settings) -> list[Finding]:
-    if not settings.database_url and not (settings.home / "fourtell.db").exists():
+    if not settings.has_store:
         return [
             Finding(
                 "store",

@@ -10,6 +10,7 @@ from fourtell.errors import InvalidInput, SetupError
 from fourtell.settings import Settings, load
 
 if TYPE_CHECKING:
+    from fourtell.lifecycle.records import Records
     from fourtell.models.bundle import Bundle
     from fourtell.models.model import Model
 
@@ -41,6 +42,22 @@ def local_model(domain: str, path: Path | None = None) -> "Model":
 
     bundle = bundle_for(domain, path)
     return Model(bundle, LocalInference(bundle.graph, threads=0))
+
+
+def serving_bundle(records: "Records") -> "Bundle":
+    """The one that the store's services use, or would start with."""
+    from fourtell.lifecycle.shelf import Shelf
+    from fourtell.store.registry import active_version
+
+    active = active_version(records.database, records.domain)
+    return Shelf(records).bundle(active) if active else bundle_for(records.domain)
+
+
+def call_once(domain: str, method: str, namespace: str = "default", **fields: Any) -> dict[str, Any]:
+    from fourtell_cli.calls import Calls
+
+    with Calls(domain, namespace) as calls:
+        return calls(method, **fields)
 
 
 def method_module(domain: str, name: str | None) -> Any:

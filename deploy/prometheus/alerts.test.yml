@@ -67,6 +67,20 @@ tests:
       exp_annotations: {summary: One payment in a hundred takes over 100 ms., runbook: docs/runbook.md#fourtellcardslow}
 - interval: 1m
   input_series:
+  - {series: 'fourtell_call_seconds_bucket{process="gateway",method="POST /v1/card/score",le="0.1"}', values: 0+100x30 3090+90x29}
+  - {series: 'fourtell_call_seconds_bucket{process="gateway",method="POST /v1/card/score",le="1.0"}', values: 0+100x60}
+  - {series: 'fourtell_call_seconds_bucket{process="gateway",method="POST /v1/card/score",le="+Inf"}', values: 0+100x60}
+  alert_rule_test:
+  - eval_time: 29m
+    alertname: FourtellCardSlow
+    exp_alerts: []
+  - eval_time: 58m
+    alertname: FourtellCardSlow
+    exp_alerts:
+    - exp_labels: {process: gateway, severity: page}
+      exp_annotations: {summary: One payment in a hundred takes over 100 ms., runbook: docs/runbook.md#fourtellcardslow}
+- interval: 1m
+  input_series:
   - {series: 'fourtell_fallback_items_total{process="card"}', values: 0x30 0+5x30}
   alert_rule_test:
   - eval_time: 29m

@@ -12,7 +12,6 @@ import uvicorn
 
 from fourtell.errors import SetupError
 from fourtell.models.memory import settle_memory
-from fourtell.rpc.tls import server_credentials
 from fourtell.settings import Settings
 from fourtell_gateway.app import build_app
 
@@ -31,8 +30,6 @@ class _Server(uvicorn.Server):
 
 
 def run_gateway(settings: Settings, port: int) -> None:
-    # Refuses half a set of TLS files, with which this would serve in the clear.
-    server_credentials(settings)
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
         listener = socket.create_server((settings.host, port), family=family, backlog=2048)

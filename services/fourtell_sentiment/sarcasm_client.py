@@ -18,8 +18,8 @@ from fourtell.telemetry.tracing import outgoing
 
 # A silent sarcasm service may use up this much of a caller's time, and sentiment still answers.
 _MAX_SECONDS, _SHARE_OF_DEADLINE = 5.0, 0.7
-# A caller in more of a hurry than this does not cost its batch mates their sarcasm score.
-_FAIR_SECONDS = 2.0
+# Time for a full batch. One caller's hurry must not cost its batch mates their sarcasm score.
+_FAIR_SECONDS = 0.5
 
 
 class SarcasmClient:

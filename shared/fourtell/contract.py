@@ -22,6 +22,7 @@ MAX_REQUEST_BYTES = 16 * 2**20
 # A call that has this key in its metadata gets its stages' times back, under the same key.
 TIMING_KEY = "server-timing"
 # In a batch that the gateway made of single calls: each item's own trace id, one after another.
+# Those past the key's rate get no result, and are not charged.
 ITEM_TRACES_KEY = "item-trace-ids"
 
 

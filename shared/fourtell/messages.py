@@ -1,11 +1,14 @@
 """Requests and replies: checked against their protos, and converted to and from JSON."""
 
 import re
+from functools import cache
 from typing import Any, TypeVar
 
 import protovalidate
 from google.protobuf import json_format
+from google.protobuf.descriptor import Descriptor
 from google.protobuf.message import Message
+from google.protobuf.timestamp_pb2 import Timestamp
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from fourtell.card_numbers import mask
@@ -15,12 +18,38 @@ from fourtell.v1.common_pb2 import Error
 M = TypeVar("M", bound=Message)
 
 _MAX_NESTING = 12
+_SECONDS = range(-62_135_596_800, 253_402_300_800)
+
+
+@cache
+def _time_fields(kind: Descriptor) -> list[str]:
+    """Its timestamps, and its parts that have any. A list's items are checked each on its own."""
+    parts = [field for field in kind.fields if field.message_type and not field.is_repeated]
+    return [
+        field.name
+        for field in parts
+        if field.message_type is Timestamp.DESCRIPTOR
+        or (field.message_type.full_name.startswith("fourtell.") and _time_fields(field.message_type))
+    ]
+
+
+def _impossible_time(message: Any) -> str:
+    """The path of a timestamp that is no moment, which protobuf lets through."""
+    for name in filter(message.HasField, _time_fields(message.DESCRIPTOR)):
+        if not isinstance(value := getattr(message, name), Timestamp):
+            if inner := _impossible_time(value):
+                return f"{name}.{inner}"
+        elif not (value.seconds in _SECONDS and 0 <= value.nanos < 10**9):
+            return name
+    return ""
 
 
 def problem_with(message: Message) -> InvalidInput | None:
     """The first way in which `message` breaks its proto's rules."""
     if unknown := UnknownFieldSet(message):
         return InvalidInput(f"field number {unknown[0].field_number} is not part of this request")
+    if path_of_time := _impossible_time(message):
+        return InvalidInput("must be a time in the years 1 to 9999, with nanos from 0 to 999999999", field=path_of_time)
     try:
         violations = protovalidate.collect_violations(message, fail_fast=True)
     except protovalidate.EvaluationError as error:

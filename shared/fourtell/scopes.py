@@ -9,11 +9,17 @@ ADMIN, LABEL, READ = "admin", "label", "read"
 _SCORE_ANY = tuple(f"score:{domain}" for domain in DOMAINS)
 DEFAULT_SCOPES = frozenset([*_SCORE_ANY, LABEL, READ])
 
-_SCORING = ("Score", "ScoreBatch", "ScoreStream", "Record", "Ingest", "GetFeed")
 _READING = (
     *("GetDecision", "GetFeatures", "GetPolicy", "GetQuality", "Replay", "ListReviews"),
     *("GetIndex", "ListTickers", "GetWatchlist", "GetAdaptation"),
 )
+# A call that is not listed needs an admin key. An empty scope is any key's.
+_NEEDED = {
+    **dict.fromkeys(("Score", "ScoreBatch", "ScoreStream", "Record", "Ingest", "GetFeed"), "score:{domain}"),
+    **dict.fromkeys(_READING, READ),
+    "Label": LABEL,
+    "GetKey": "",
+}
 
 
 def parse_scopes(written: Iterable[str]) -> frozenset[str]:
@@ -26,18 +32,7 @@ def parse_scopes(written: Iterable[str]) -> frozenset[str]:
 
 
 def scope_for(domain: str, method: str) -> str:
-    """A call that is not listed here needs an admin key. An empty scope is any key's."""
-    if method == "GetKey":
-        return ""
-    return (
-        f"score:{domain}"
-        if method in _SCORING
-        else LABEL
-        if method == "Label"
-        else READ
-        if method in _READING
-        else ADMIN
-    )
+    return _NEEDED.get(method, ADMIN).format(domain=domain)
 
 
 def require(scope: str, held: Collection[str]) -> None:

@@ -96,6 +96,15 @@ class Settings(BaseSettings):
     def uses_tls(self) -> bool:
         return bool(self.tls_cert or self.tls_ca)
 
+    @property
+    def database_file(self) -> Path:
+        """The store, unless a URL names another."""
+        return self.home / "fourtell.db"
+
+    @property
+    def has_store(self) -> bool:
+        return bool(self.database_url) or self.database_file.exists()
+
     def address_of(self, domain: str) -> str:
         """`FOURTELL_CARD_ADDRESS` and the like: where another process finds that service."""
         default = f"127.0.0.1:{FIRST_GRPC_PORT + DOMAINS.index(domain)}"

@@ -3,8 +3,9 @@ import json
 import grpc
 import pytest
 
-from fourtell.card.v1.card_pb2 import ScoreRequest
+from fourtell.card.v1.card_pb2 import GetFeaturesRequest, ScoreRequest
 from fourtell.contract import DOMAINS, MAX_REQUEST_BYTES
+from fourtell.sentiment.v1 import index_pb2, sentiment_pb2
 from tests.support.card import payment, request
 from tests.support.processes import AUTHORISED
 from tests.support.samples import samples
@@ -117,3 +118,19 @@ def test_a_batch_larger_than_grpcs_default_limit_gets_through(up):
     items = [{"text": "fine", "context": ["é" * 20_000]}] * 255 + [{"text": "word " * 4000}]
     results = up.call("sarcasm/score-batch", {"items": items})["results"]
     assert len(results) == 256 and all("sarcasm_probability" in result for result in results)
+
+
+@pytest.mark.parametrize(
+    "moment", [{"seconds": 5, "nanos": -1}, {"seconds": 5, "nanos": 10**9}, {"seconds": -(10**12)}]
+)
+def test_a_timestamp_that_is_no_moment_is_refused_by_every_signal(in_process, moment):
+    card, sentiment = in_process.stub("card"), in_process.stub("sentiment")
+    paid = ScoreRequest(card_id="c", amount=1, time=moment)
+    for method, sent, field in (
+        (card.Score, paid, "time"),
+        (card.GetFeatures, GetFeaturesRequest(payment=paid), "payment.time"),
+        (sentiment.Score, sentiment_pb2.ScoreRequest(text="up", time=moment), "time"),
+        (sentiment.GetIndex, index_pb2.GetIndexRequest(as_of=moment), "as_of"),
+    ):
+        call = method.future(sent, metadata=AUTHORISED)
+        assert (call.code(), call.details().split(":")[0]) == (grpc.StatusCode.INVALID_ARGUMENT, field)

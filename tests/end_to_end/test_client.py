@@ -100,3 +100,8 @@ def test_a_token_is_assessed_by_three_signals_in_one_trace(in_process):
     assert found["posts"][0]["sentiment"]["score"] > 0 and found["posts"][1]["sarcasm"]["sarcastic"]
     assert {part["trace_id"] for part in (found["ponzi"], *found["posts"][0].values())} == {found["trace_id"]}
     assert in_process.http.post("/v1/token/assess", json={"contract": {"bytecode": "zz"}}).status_code == 400
+
+
+def test_a_page_that_is_not_the_gateways_is_no_answer():
+    with serving(lambda _: (200, {}, b"Sign in")) as url, pytest.raises(errors.Unavailable, match="other than"):
+        Client(url, KEY).post("card/set-policy", {})

@@ -6,7 +6,9 @@ import pytest
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from fourtell.contract import DOMAINS, message_class, service_of
+from fourtell.core import now_micros
 from fourtell.messages import from_json
+from tests.support.card import payment
 from tests.support.processes import AUTHORISED, channel_to, fourtell, wait_for
 from tests.support.samples import BAD_NEWS, DULL_NEWS, GOOD_NEWS, PROBABILITY, SARCASM, samples
 from tests.support.store import every_row
@@ -51,11 +53,11 @@ def test_every_way_of_asking_gives_one_answer_and_stores_it(up, domain):
 
 @pytest.mark.parametrize("domain", DOMAINS)
 def test_triton_and_in_process_inference_agree(in_process, on_triton, domain):
+    wait_for(lambda: "fallback" not in on_triton.call("card/score", payment()), "card to be on Triton")
+    began = now_micros()
     assert over_http(on_triton, domain) == pytest.approx(over_http(in_process, domain), abs=1e-4)
-    engines = {
-        row.details["inference"] for row in every_row(on_triton.database_url)["decisions"] if row.domain == domain
-    }
-    assert engines - {"fallback"} == {"triton"}
+    rows = every_row(on_triton.database_url)["decisions"]
+    assert {row.details["inference"] for row in rows if row.domain == domain and row.time > began} == {"triton"}
 
 
 def test_texts_get_the_plain_answers(up):

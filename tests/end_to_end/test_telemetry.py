@@ -33,15 +33,7 @@ def test_one_trace_runs_from_the_caller_to_sql_and_tritons_compute(on_triton, co
     triton = ("triton:InferRequest", f"triton:card_{reply['model']['version']}", "triton:compute")
     expected = {(*service, f"fourtell-card:sql.{step}") for step in ("lock", "history", "commit")}
     expected.add((*service, "fourtell-card:inference", *triton))
-    # Exporting spans is best effort, so a trace that never arrives whole is followed by another.
-    for last in (False, False, True):
-        try:
-            wait_for_paths(collector, trace_id, expected)
-            break
-        except AssertionError:
-            if last:
-                raise
-            trace_id, _ = traced(on_triton, "card/score", payment())
+    wait_for_paths(collector, trace_id, expected)
 
 
 def test_sentiments_call_to_sarcasm_is_in_its_trace(up, collector):

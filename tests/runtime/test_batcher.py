@@ -1,6 +1,7 @@
 import asyncio
 import threading
 import time
+import weakref
 
 import pytest
 
@@ -92,3 +93,31 @@ def test_a_call_that_could_not_meet_its_deadline_is_refused_at_once():
         return refusal.value.retry_seconds
 
     assert asyncio.run(play()) > 5
+
+
+def test_one_stall_is_forgotten_though_batches_stay_small():
+    class Stalling(Doubler):
+        def score(self, items):
+            time.sleep(0.5 * (items[0].request == 1))
+            return [0] * len(items)
+
+    async def play():
+        batcher = Batcher(Stalling(), 64)
+        await score(batcher, [1] * 4, Caller())
+        await score(batcher, [2], Caller())
+        # At the stall's pace these would take 25 s.
+        backlog = asyncio.create_task(score(batcher, [2] * 200, Caller()))
+        await asyncio.sleep(0)
+        return await asyncio.gather(score(batcher, [2], Caller(deadline=time.monotonic() + 20)), backlog)
+
+    assert asyncio.run(play())[0] == [0]
+
+
+def test_a_replaced_model_is_freed_without_the_collector():
+    """The collector is told to leave alone whatever outlives a switch of models."""
+    core = Doubler()
+    core.go.set()
+    asyncio.run(score(batcher := Batcher(core, 64), [1], Caller()))
+    freed, _ = weakref.ref(core), Batcher(Doubler(), 64)
+    del core, batcher
+    assert freed() is None

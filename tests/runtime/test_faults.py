@@ -8,12 +8,14 @@ import psutil
 import pytest
 
 from fourtell.card.v1.card_pb2_grpc import CardServiceStub
+from fourtell.core import Caller, Item
 from fourtell.rpc.channels import open_channel
 from fourtell.sarcasm.v1 import sarcasm_pb2
 from fourtell.sentiment.v1 import sentiment_pb2
 from fourtell.settings import Settings
+from fourtell_sentiment.sarcasm_client import SarcasmClient
 from tests.support.card import payment, request
-from tests.support.processes import AUTHORISED, free_port, http_client, is_serving, service, wait_for
+from tests.support.processes import AUTHORISED, KEY, free_port, http_client, is_serving, service, wait_for
 from tests.support.samples import GOOD_NEWS, SARCASM
 from tests.support.triton import running_triton
 
@@ -132,3 +134,12 @@ def test_calls_spread_over_replicas_and_old_connections_retire_without_a_failure
                 CardServiceStub(channel).Score(request(card_id=str(number)), metadata=AUTHORISED)
                 time.sleep(0.01)
         assert all(each.log.read_text().count("CardService/Score") >= 30 for each in (one, two))
+
+
+def test_a_caller_in_a_hurry_does_not_cost_its_batch_mates_their_sarcasm(tmp_path, monkeypatch):
+    with service("sarcasm", tmp_path) as sarcasm:
+        monkeypatch.setenv("FOURTELL_SARCASM_ADDRESS", f"127.0.0.1:{sarcasm.port}")
+        client, text = SarcasmClient(Settings()), sarcasm_pb2.ScoreRequest(text="Oh, great.")
+        client.ask([Item(text, Caller(key=KEY))])()
+        _, patient = client.ask([Item(text, Caller(key=KEY, deadline=time.monotonic() + left)) for left in (0, 60)])()
+    assert patient.HasField("sarcasm_probability")

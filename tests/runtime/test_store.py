@@ -1,4 +1,6 @@
+import itertools
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib import import_module
 
 import pytest
@@ -8,7 +10,10 @@ from alembic.migration import MigrationContext
 
 from fourtell.errors import SetupError
 from fourtell.settings import Settings
-from fourtell.store.database import metadata
+from fourtell.store import checkpoints
+from fourtell.store.bulk import insert_rows, look_up_each
+from fourtell.store.database import heartbeats, metadata
+from fourtell.store.reviews import reviews
 from fourtell.store.schema import VERSION_TABLE, open_database
 from fourtell.store.turns import turn_to_write
 from tests.support.needs import ROOT
@@ -52,3 +57,41 @@ def test_a_writer_gives_up_on_one_that_is_stuck_and_leaves_no_lock_behind(tmp_pa
         pass
     with turn_to_write(tmp_path / "db", 30):
         assert (tmp_path / "db-turn").exists()
+
+
+@pytest.mark.parametrize("count", [0, 1, 3, 32, 33, 256, 257, 600])
+def test_many_rows_and_look_ups_in_few_statements(database, count):
+    names = [f"{number} \"ü\\'%s ?" for number in range(count)]
+    query = "SELECT time, decision_id FROM reviews WHERE namespace = 'n' AND subject = :subject AND time >= :least"
+    rows = [
+        {"namespace": "n", "domain": "d", "subject": name, "decision_id": name, "time": 2**60 + number}
+        for number, name in enumerate(names)
+    ]
+    with database.writing() as connection:
+        insert_rows(connection, reviews, rows)
+        found = look_up_each(connection, query, subject=names, least=[2**61 * (at % 3 == 1) for at in range(count)])
+    assert sorted(map(tuple, found)) == [(at, 2**60 + at, name) for at, name in enumerate(names) if at % 3 != 1]
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_the_log_starts_afresh_beside_a_writer_that_never_pauses(database, monkeypatch):
+    monkeypatch.setattr(checkpoints, "_LONG_LOG_PAGES", 50)
+    copy_log, numbers = database.copy_log, itertools.count()
+
+    def write(rows):
+        with database.writing() as connection:
+            insert_rows(connection, heartbeats, [{"slot": next(numbers), "time": 0} for _ in range(rows)])
+
+    def copy_beside_a_writer():
+        pages = copy_log()
+        with suppress(TimeoutError):
+            with turn_to_write(database.engine.url.database, 0.01):
+                pass
+            write(1)
+        return pages
+
+    write(50_000)
+    monkeypatch.setattr(database, "copy_log", copy_beside_a_writer)
+    checkpoints.checkpoint(database)
+    write(1)
+    assert copy_log() < 10

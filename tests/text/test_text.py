@@ -1,3 +1,5 @@
+import onnx
+import onnxruntime
 import polars as pl
 import pytest
 from hypothesis import given
@@ -116,3 +118,15 @@ def test_a_student_learns_a_word_that_only_its_teacher_was_taught(tmp_path):
     run("train", "sentiment", tmp_path / "plain.csv", *small, *lesson, "--out", tmp_path / "student")
     assert report("evaluate", "sentiment", tmp_path / "slang.csv", "--model", tmp_path / "student")["accuracy"] > 0.9
     assert "model-labelled" in (tmp_path / "student/MODEL_CARD.md").read_text()
+
+
+@pytest.mark.parametrize("domain", ["sentiment", "sarcasm"])
+def test_padding_is_never_multiplied_and_changes_no_score(domain):
+    model = local_model(domain)
+    graph, encoder = onnx.load(model.bundle.graph), Encoder(model.bundle.path)
+    products = [node.output[0] for node in graph.graph.node if node.op_type == "MatMulInteger"]
+    graph.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, products))
+    windows = encoder.windows([SARCASM, GOOD_NEWS, DULL_NEWS], ["", "acme", ""])
+    scores, *rows = onnxruntime.InferenceSession(graph.SerializeToString()).run(None, encoder.tensors(windows, 128))
+    assert {len(each) for each in rows} == {sum(len(window.ids) for window in windows)}
+    assert scores == pytest.approx(model.inference.run(encoder.tensors(windows, 32)), abs=1e-4)

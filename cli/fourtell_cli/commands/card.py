@@ -10,11 +10,12 @@ from fourtell.settings import Settings, load
 from fourtell_card.settings import LABEL_DELAY_DAYS
 from fourtell_cli import options
 from fourtell_cli.options import table_for
-from fourtell_cli.signals import local_model
+from fourtell_cli.signals import local_model, serving_bundle
 
 if TYPE_CHECKING:
     from fourtell.tables.table import Table
     from fourtell_card.decisions.judge import Judge
+    from fourtell_card.records import CardRecords
     from fourtell_card.store.sql_ledger import SqlLedger
 
 app = typer.Typer()
@@ -30,19 +31,19 @@ def _judge(model: Path | None = None) -> "Judge":
     return Judge(local_model("card", model), threads=0)
 
 
-def _on_the_store(model: Path | None = None) -> tuple["SqlLedger", "Judge"]:
-    """With the model that the store's services use, unless another is named."""
-    from fourtell.lifecycle.shelf import Shelf
-    from fourtell.store.registry import state_of
+def _records() -> "CardRecords":
     from fourtell.store.schema import open_database
     from fourtell_card.records import CardRecords
+
+    return CardRecords(settings := load(Settings), open_database(settings))
+
+
+def _on_the_store(model: Path | None = None) -> tuple["SqlLedger", "Judge"]:
+    """With the model that the store's services use, unless another is named."""
     from fourtell_card.store.sql_ledger import SqlLedger
 
-    database = open_database(settings := load(Settings))
-    records = CardRecords(settings, database)
-    if not model and (promoted := state_of(database, "card").promoted):
-        model = Shelf(records).bundle(promoted[-1]).path
-    judge = _judge(model)
+    records = _records()
+    judge = _judge(model or serving_bundle(records).path)
     return SqlLedger(records, judge.recipe.currency), judge
 
 
@@ -116,7 +117,7 @@ def label(file: options.File, mapped: options.Mapped = None, namespace: options.
     from fourtell_cli.output import write_report
 
     table = read_table(file, LABEL_ALIASES, Columns(options.pairs("--map", mapped)))
-    write_report(import_labels(_on_the_store()[0], table, namespace), as_json=False)
+    write_report(import_labels(_records(), table, namespace), as_json=False)
 
 
 @card.command()
@@ -124,15 +125,13 @@ def erase(namespace: options.Namespace = "default") -> None:
     """Delete one card's payments, decisions and labels. Its id is read from standard input, to keep it out of logs."""
     import sys
 
-    from fourtell.store.schema import open_database
-    from fourtell_card.records import CardRecords
     from fourtell_card.store.forgetting import erase_card
 
     if not (
         card_id := (typer.prompt("Card id", hide_input=True) if sys.stdin.isatty() else sys.stdin.readline()).strip()
     ):
         raise InvalidInput("give the card's id on standard input")
-    records = CardRecords(settings := load(Settings), open_database(settings))
+    records = _records()
     erased = erase_card(records.database, records.hasher_for(namespace), card_id)
     if not records.database.empty_log():
         raise Unavailable(
@@ -149,9 +148,9 @@ def set_policy(file: PolicyFile, namespace: options.Namespace = "default") -> No
     from fourtell_card.decisions.policy_file import read_policy
     from fourtell_card.store import policies
 
-    policy, ledger = read_policy(file), _on_the_store()[0]
-    with ledger.database.writing() as connection:
-        version = policies.set_policy(connection, ledger.hasher_for(namespace), "command line", policy)
+    policy, records = read_policy(file), _records()
+    with records.database.writing() as connection:
+        version = policies.set_policy(connection, records.hasher_for(namespace), "command line", policy)
     print(f"Policy {version} is in force.")
 
 

@@ -46,7 +46,7 @@ def _own_key(settings: Settings) -> str:
     from fourtell.store.keys import KEY_PREFIX, Keys
     from fourtell.store.schema import open_database
 
-    if not (settings.database_url or (settings.home / "fourtell.db").exists()):
+    if not settings.has_store:
         raise InvalidInput(f"{settings.home} has no store: set FOURTELL_HOME as for the running stack, or give --key")
     Keys(database := open_database(settings)).add(
         key := secret_in(settings.home / "demo.key", KEY_PREFIX), "demo", DEMO_NAMESPACE

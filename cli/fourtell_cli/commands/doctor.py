@@ -1,4 +1,4 @@
-"""`doctor`: tries each hop as a service would, and changes nothing."""
+"""`doctor`: tries each hop as a service would, and writes nothing but a heartbeat."""
 
 from typing import Annotated
 

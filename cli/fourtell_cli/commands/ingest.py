@@ -42,7 +42,7 @@ def _feeds(calls: "Calls", urls: list[str], queries: list[str], exchange: str) -
 
 
 def _patiently(calls: "Calls", **fields: Any) -> dict[str, Any]:
-    """A key's rate slows a load down, and does not end it."""
+    """A key's rate slows a load down, and never ends it, as it would once the client's own attempts ran out."""
     while True:
         try:
             return calls("Ingest", **fields)

@@ -11,18 +11,11 @@ import typer
 from fourtell.contract import DOMAINS
 from fourtell.errors import NotFound
 from fourtell_cli.options import Namespace, Out, ReportFormat, pairs
-from fourtell_cli.signals import Domain, bundle_for, domain_of_bundle
+from fourtell_cli.signals import Domain, bundle_for, call_once, domain_of_bundle
 
 app = typer.Typer()
 models = typer.Typer(name="models", help="Judge, replace and roll back models while they serve.", no_args_is_help=True)
 app.add_typer(models)
-
-
-def _call(domain: str, method: str, namespace: str = "default", **fields: Any) -> dict[str, Any]:
-    from fourtell_cli.calls import Calls
-
-    with Calls(domain, namespace) as calls:
-        return calls(method, **fields)
 
 
 def _show(report: dict[str, Any], output_format: str) -> None:
@@ -36,7 +29,7 @@ def list_models(
     domain: Annotated[Domain | None, typer.Argument()] = None, output_format: ReportFormat = "table"
 ) -> None:
     """Show the stored models, and who changed what."""
-    replies = {str(name): _call(name, "ListModels") for name in ([domain] if domain else DOMAINS)}
+    replies = {str(name): call_once(name, "ListModels") for name in ([domain] if domain else DOMAINS)}
     report = {
         part: [{"domain": name} | row.pop("model", {}) | row for name, reply in replies.items() for row in reply[part]]
         for part in ("models", "changes")
@@ -53,7 +46,7 @@ def add(bundle: Annotated[Path, typer.Argument(exists=True, file_okay=False)]) -
     archive = pack(bundle_for(domain, bundle))
     starts, sha256 = range(0, len(archive), PART_BYTES), hashlib.sha256(archive).hexdigest()
     replies = [
-        _call(
+        call_once(
             domain, "AddModel", sha256=sha256, part=part, parts=len(starts), content=archive[start : start + PART_BYTES]
         )
         for part, start in enumerate(starts)
@@ -64,7 +57,7 @@ def add(bundle: Annotated[Path, typer.Argument(exists=True, file_okay=False)]) -
 @models.command()
 def shadow(domain: Domain, version: Annotated[str, typer.Argument(help="A stored model's version, or `off`.")]) -> None:
     """Have a candidate score live traffic, off the reply path."""
-    _call(domain, "ShadowModel", version="" if version == "off" else version)
+    call_once(domain, "ShadowModel", version="" if version == "off" else version)
     print(f"{domain} has no shadow." if version == "off" else f"{domain} model {version} is the shadow.")
 
 
@@ -76,7 +69,7 @@ def compare(
     namespace: Namespace = "default",
 ) -> None:
     """Show where a candidate and the active model disagree, and which the labels favour."""
-    _show(_call(domain, "CompareModels", namespace, version=version), output_format)
+    _show(call_once(domain, "CompareModels", namespace, version=version), output_format)
 
 
 @models.command()
@@ -87,7 +80,7 @@ def promote(
     namespace: Namespace = "default",
 ) -> None:
     """Make a stored model the active one, on every replica."""
-    finding = _call(domain, "PromoteModel", namespace, version=version, force=force).get(
+    finding = call_once(domain, "PromoteModel", namespace, version=version, force=force).get(
         "finding", "FINDING_NOT_COMPARED"
     )
     print(f"{domain} model {version} is active ({finding.removeprefix('FINDING_').replace('_', ' ').lower()}).")
@@ -96,13 +89,13 @@ def promote(
 @models.command()
 def rollback(domain: Domain) -> None:
     """Go back to the model that was active before the latest promotion."""
-    print(f"{domain} model {_call(domain, 'RollbackModel')['version']} is active again.")
+    print(f"{domain} model {call_once(domain, 'RollbackModel')['version']} is active again.")
 
 
 @models.command()
 def quality(domain: Domain, output_format: ReportFormat = "table", namespace: Namespace = "default") -> None:
     """Show the active model's drift, and its precision and recall on the labels so far."""
-    _show(_call(domain, "GetQuality", namespace), output_format)
+    _show(call_once(domain, "GetQuality", namespace), output_format)
 
 
 @models.command("import")
@@ -135,7 +128,7 @@ def replay(
                 with suppress(NotFound):
                     found += [
                         {"domain": domain} | each
-                        for each in _call(domain, "Replay", namespace, **{kind: identifier})["decisions"]
+                        for each in call_once(domain, "Replay", namespace, **{kind: identifier})["decisions"]
                     ]
         if found:
             break

@@ -10,6 +10,7 @@ import typer
 from fourtell.errors import FourtellError, InvalidInput, SetupError
 from fourtell.settings import Settings, load
 from fourtell_cli import options
+from fourtell_cli.signals import call_once
 from fourtell_cli.stopping import stop_on_signals
 
 app = typer.Typer()
@@ -19,13 +20,6 @@ app.add_typer(sentiment)
 Time = Annotated[str | None, typer.Option(metavar="TIME", help="ISO 8601. Without an offset, UTC.")]
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _READING = ("start_time", "mean_score", "volume", "spread", "model_versions")
-
-
-def _call(namespace: str, method: str, **fields: Any) -> dict[str, Any]:
-    from fourtell_cli.calls import Calls
-
-    with Calls("sentiment", namespace) as calls:
-        return calls(method, **fields)
 
 
 def _moment(written: str | None, option: str) -> datetime | None:
@@ -48,8 +42,13 @@ def watchlist(
     from fourtell_sentiment.feeds.files import read_companies
 
     if file:
-        _call(namespace, "SetWatchlist", companies=read_companies(file, Columns(options.pairs("--map", mapped))))
-    write_report(_call(namespace, "GetWatchlist"), as_json=False)
+        call_once(
+            "sentiment",
+            "SetWatchlist",
+            namespace,
+            companies=read_companies(file, Columns(options.pairs("--map", mapped))),
+        )
+    write_report(call_once("sentiment", "GetWatchlist", namespace), as_json=False)
 
 
 @sentiment.command()
@@ -69,9 +68,10 @@ def index(
 
     if not (length := re.fullmatch(r"(\d{1,6})([mhdw])", interval.lower())):
         raise InvalidInput("--interval: write a number and m, h, d or w")
-    readings = _call(
-        namespace,
+    readings = call_once(
+        "sentiment",
         "GetIndex",
+        namespace,
         ticker=ticker,
         interval=timedelta(**{_UNITS[length[2]]: int(length[1])}),
         start_time=_moment(start, "--start"),
@@ -118,8 +118,8 @@ def adaptation(
     from fourtell_cli.output import write_report
 
     if freeze is not None:
-        _call(namespace, "SetAdaptation", frozen=freeze)
-    write_report(_call(namespace, "GetAdaptation"), output_format == "json")
+        call_once("sentiment", "SetAdaptation", namespace, frozen=freeze)
+    write_report(call_once("sentiment", "GetAdaptation", namespace), output_format == "json")
 
 
 @app.command()

@@ -38,12 +38,12 @@ def serve(
     # XGBoost imports scikit-learn if it can, which serving never uses: 57 MB and most of the start-up time.
     sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
 
-    from fourtell.rpc.tls import check_tls
+    from fourtell.rpc.tls import check_server_tls
     from fourtell.telemetry.logs import start_logs
     from fourtell.telemetry.metrics import serve_metrics
     from fourtell.telemetry.tracing import start_tracing
 
-    check_tls(settings := load(Settings))
+    check_server_tls(settings := load(Settings))
     port = port or (HTTP_PORT if process == "gateway" else FIRST_GRPC_PORT + DOMAINS.index(process))
     start_logs(process.value, settings.log_level)
     start_tracing(process.value)

@@ -5,8 +5,8 @@ from fourtell.core import now_micros
 from fourtell.errors import FourtellError
 from fourtell.tables.table import Table
 from fourtell_card.files.columns import ALIASES, LABEL_WORDS
+from fourtell_card.records import CardRecords
 from fourtell_card.store.labels import NewLabel, attach, payment_key
-from fourtell_card.store.sql_ledger import SqlLedger
 
 LABEL_ALIASES = {
     "transaction_id": ALIASES["transaction_id"],
@@ -17,7 +17,7 @@ LABEL_ALIASES = {
 }
 
 
-def import_labels(ledger: SqlLedger, table: Table, namespace: str) -> dict[str, int]:
+def import_labels(records: CardRecords, table: Table, namespace: str) -> dict[str, int]:
     """All or none, in one transaction."""
     table.require("fraud", "decision_id" if "decision_id" in table else "transaction_id")
     verdicts, known_times = table.choices("fraud", LABEL_WORDS), table.times("known_time")
@@ -25,9 +25,9 @@ def import_labels(ledger: SqlLedger, table: Table, namespace: str) -> dict[str, 
     table.flag(verdicts.is_null(), "fraud", "is empty")
     table.flag(known_times > now_micros(), "known_time", "must not be in the future")
     table.require_clean()
-    hasher, labels = ledger.hasher_for(namespace), []
-    with ledger.database.writing() as connection:
-        ledger.database.take_time(connection)
+    hasher, labels = records.hasher_for(namespace), []
+    with records.database.writing() as connection:
+        records.database.take_time(connection)
         for given, decision_id, fraud, source, known_time in zip(
             ids, decision_ids, verdicts, sources, known_times, strict=True
         ):

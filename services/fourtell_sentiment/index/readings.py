@@ -10,7 +10,7 @@ from fourtell.errors import Conflict, InvalidInput
 from fourtell.sentiment.v1.index_pb2 import GetIndexRequest, GetIndexResponse, ListTickersResponse, TickerVolume
 from fourtell.store.database import Database
 from fourtell_sentiment.entities import ticker_of
-from fourtell_sentiment.index.stories import lock_index, micros
+from fourtell_sentiment.index.stories import lock_index
 from fourtell_sentiment.index.tables import WHOLE, story_scores
 
 _DAY, _MOST_READINGS, _MOST_TICKERS = 86_400 * 10**6, 10_000, 1000
@@ -19,15 +19,15 @@ _scores = story_scores.c
 
 def read_index(database: Database, namespace: str, request: GetIndexRequest) -> GetIndexResponse:
     now, interval = now_micros(), request.interval.ToMicroseconds() or _DAY
-    as_of = min(now, micros(request.as_of)) if request.HasField("as_of") else now
+    as_of = min(now, request.as_of.ToMicroseconds()) if request.HasField("as_of") else now
     # Waits for stories that have their known time and are not yet committed, or this reading could change later.
     with database.writing() as connection:
         lock_index(database, connection, namespace)
     wanted = [_scores.namespace == namespace, _scores.ticker == ticker_of(request.ticker), _scores.known_time <= as_of]
     if request.HasField("start_time"):
-        wanted.append(_scores.time >= micros(request.start_time))
+        wanted.append(_scores.time >= request.start_time.ToMicroseconds())
     if request.HasField("end_time"):
-        wanted.append(_scores.time < micros(request.end_time))
+        wanted.append(_scores.time < request.end_time.ToMicroseconds())
     chosen = _scores.model_version == request.model_version if request.model_version else _scores.live
     step = sa.literal_column(str(interval), sa.BigInteger)
     start = (_scores.time - _scores.time % step).label("start")

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
-from google.protobuf.timestamp_pb2 import Timestamp
 
 from fourtell.card_numbers import masked
 from fourtell.core import now_micros
@@ -43,10 +42,6 @@ def _headline(story: Story) -> str:
     return _digest(re.findall(r"(?:(?<!\w)[+-])?\d+(?:\.\d+)?|[^\W\d_]+", re.sub(r"(?<=\d),(?=\d{3})", "", title)))
 
 
-def micros(stamp: Timestamp) -> int:
-    return stamp.seconds * 10**6 + stamp.nanos // 1000
-
-
 @dataclass(frozen=True)
 class Arrival:
     story: Story
@@ -57,7 +52,7 @@ class Arrival:
     @classmethod
     def of(cls, written: Story) -> "Arrival":
         story, headline = masked(written), _headline(written)
-        given = [micros(stamp) for field, stamp in story.ListFields() if field.name in ("time", "known_time")]
+        given = [stamp.ToMicroseconds() for field, stamp in story.ListFields() if field.name in ("time", "known_time")]
         time = min([*given, now_micros()])
         # An entry with no date is known by its address, or it would be new again every other day.
         return cls(story, _digest(headline, written.url, given[:1] or (written.url or time)), headline, time)
@@ -114,7 +109,7 @@ class Stories:
                 if arrival.story.ticker and not row["decision_id"]:
                     _add_ticker(connection, row, ticker_of(arrival.story.ticker))
             if progress.HasField("complete_time"):
-                reached = {"complete_time": min(now, micros(progress.complete_time))}
+                reached = {"complete_time": min(now, progress.complete_time.ToMicroseconds())}
                 insert = self._database.upsert(feeds).values(
                     namespace=namespace, feed=_digest(progress.feed), **reached
                 )
@@ -138,7 +133,7 @@ def _story_row(
         "story_id": arrival.story_id,
         "headline": arrival.headline,
         "time": arrival.time,
-        "known_time": min(now, micros(story.known_time)) if story.HasField("known_time") else now,
+        "known_time": min(now, story.known_time.ToMicroseconds()) if story.HasField("known_time") else now,
         "source": story.source.replace("\0", ""),
         "url": story.url.replace("\0", ""),
         "text": arrival.text.replace("\0", "") if counted else "",

@@ -5,6 +5,7 @@ import random
 import time
 import uuid
 from collections.abc import Generator
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import httpx
@@ -56,6 +57,10 @@ class Connection:
     def __init__(self, url: str | None, key: str | None, timeout: float) -> None:
         self._url = (url or os.environ.get("FOURTELL_URL") or "http://127.0.0.1:8080").rstrip("/")
         self._key, self._timeout = (key or os.environ.get("FOURTELL_API_KEY", "")).strip(), timeout
+        try:
+            httpx.URL(self._url)
+        except httpx.InvalidURL as error:
+            raise errors.InvalidInput(f"the gateway's URL is not valid: {error}") from None
         if not self._key:
             raise errors.Unauthenticated("give a key, or set FOURTELL_API_KEY")
 
@@ -71,7 +76,8 @@ class Connection:
                 "POST", f"{self._url}/v1/{route}", json=body, headers=headers, extensions=limits
             )
             if isinstance(outcome, httpx.Response) and outcome.is_success:
-                return outcome.json()
+                with suppress(ValueError):
+                    return outcome.json()
             error, attempt = _failure(outcome), attempt + 1
             pause = _FIRST_PAUSE * 2**attempt * random.uniform(0.5, 1)
             if isinstance(error, errors.Overloaded):

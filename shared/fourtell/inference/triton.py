@@ -15,8 +15,7 @@ from fourtell.errors import DeadlineExceeded, Unavailable
 from fourtell.inference.base import Tensors
 from fourtell.inference.repository import Served, write_repository
 from fourtell.models.bundle import GRAPH, Bundle
-from fourtell.rpc.channels import CHANNEL_OPTIONS, KEEP_ALIVE_OPTIONS
-from fourtell.rpc.tls import channel_credentials
+from fourtell.rpc.channels import KEEP_ALIVE_OPTIONS, channel_with
 from fourtell.settings import Settings
 from fourtell.telemetry.stages import seconds_left
 from fourtell.telemetry.tracing import outgoing
@@ -29,11 +28,7 @@ _REPLICAS_ASKED = 8
 def triton_stub(settings: Settings) -> Any:
     address = str(settings.triton_url).removeprefix("grpc://").removeprefix("http://")
     # A Triton with its default settings hangs up on a client that pings so often.
-    options = CHANNEL_OPTIONS + (KEEP_ALIVE_OPTIONS if settings.triton_follows else [])
-    credentials = channel_credentials(settings)
-    channel = (
-        grpc.secure_channel(address, credentials, options) if credentials else grpc.insecure_channel(address, options)
-    )
+    channel = channel_with(settings, address, KEEP_ALIVE_OPTIONS if settings.triton_follows else [])
     return service_pb2_grpc.GRPCInferenceServiceStub(channel)
 
 

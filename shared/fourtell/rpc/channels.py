@@ -37,12 +37,13 @@ _RETRY = {
 SERVICE_CONFIG = json.dumps({"methodConfig": [{"name": [{}], "retryPolicy": _RETRY}]})
 
 
+def channel_with(settings: Settings, address: str, options: list[tuple[str, int | str]], kind: Any = grpc) -> Any:
+    """`kind` is `grpc` or `grpc.aio`."""
+    if credentials := channel_credentials(settings):
+        return kind.secure_channel(address, credentials, CHANNEL_OPTIONS + options)
+    return kind.insecure_channel(address, CHANNEL_OPTIONS + options)
+
+
 def open_channel(settings: Settings, address: str, kind: Any = grpc) -> Any:
-    """To one of our services. `kind` is `grpc` or `grpc.aio`."""
-    options, credentials = (
-        [*CHANNEL_OPTIONS, *KEEP_ALIVE_OPTIONS, ("grpc.service_config", SERVICE_CONFIG)],
-        channel_credentials(settings),
-    )
-    return (
-        kind.secure_channel(address, credentials, options) if credentials else kind.insecure_channel(address, options)
-    )
+    """To one of our services."""
+    return channel_with(settings, address, [*KEEP_ALIVE_OPTIONS, ("grpc.service_config", SERVICE_CONFIG)], kind)

@@ -14,10 +14,19 @@ def _pem(settings: Settings, name: str) -> bytes | None:
 
 def check_tls(settings: Settings) -> None:
     """gRPC would only say that it cannot listen, or that a peer cannot be reached."""
+    if not settings.uses_tls:
+        return
     try:
         client_context(settings)
     except OSError as error:
         raise SetupError(f"FOURTELL_TLS_CERT, _KEY and _CA must be PEM files that belong together: {error}") from None
+
+
+def check_server_tls(settings: Settings) -> None:
+    """With half a set of files, a server would serve in the clear."""
+    if settings.uses_tls and not settings.tls_cert:
+        raise SetupError("FOURTELL_TLS_CA is set, so a server needs FOURTELL_TLS_CERT and FOURTELL_TLS_KEY")
+    check_tls(settings)
 
 
 def client_pems(settings: Settings) -> tuple[bytes | None, bytes | None, bytes | None]:
@@ -36,8 +45,6 @@ def server_credentials(settings: Settings) -> Any:
 
     authority, key, certificate = client_pems(settings)
     if not (key and certificate):
-        if settings.uses_tls:
-            raise SetupError("FOURTELL_TLS_CA is set, so a server needs FOURTELL_TLS_CERT and FOURTELL_TLS_KEY")
         return None
     return grpc.ssl_server_credentials(
         [(key, certificate)], authority if settings.tls_mutual else None, settings.tls_mutual

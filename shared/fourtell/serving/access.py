@@ -23,11 +23,21 @@ class Pass:
     overdraft: int = 0
     spent_at: float = 0.0
 
+    def _refill(self, rate: float) -> None:
+        now = time.monotonic()
+        self.allowance, self.spent_at = min(rate, self.allowance + (now - self.spent_at) * rate), now
+
+    def affordable(self, items: int) -> int:
+        """How many of them would get through as single calls. At least one, which `spend` may then refuse."""
+        if not self.holder.rate:
+            return items
+        self._refill(self.holder.rate)
+        return max(1, min(items, int(self.allowance)))
+
     def spend(self, items: int) -> None:
         """Up to a second's worth may be saved. A larger batch goes through, and is paid off afterwards."""
         if rate := self.holder.rate:
-            now = time.monotonic()
-            self.allowance, self.spent_at = min(rate, self.allowance + (now - self.spent_at) * rate), now
+            self._refill(rate)
             if (lacking := min(rate, 1) - self.allowance - self.overdraft) > 0:
                 raise Overloaded(f"this key may send {rate:g} items a second", retry_seconds=lacking / rate)
             self.allowance -= items

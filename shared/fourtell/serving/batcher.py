@@ -18,8 +18,6 @@ from fourtell.telemetry.stages import timings, working_for
 
 # Work that only just misses its deadline is all wasted, and a call's own batch may yet fill up.
 _MARGIN = 2
-# In a flood, even a call with nothing ahead of it waits for others to be read and answered.
-_FLOOD_WAIT_SECONDS = 0.06
 
 
 @dataclass
@@ -45,7 +43,7 @@ class Batcher:
         self._waiting = self._running = self._batch_seconds = 0.0
         self._worker: asyncio.Task[None] | None = None
         # One thread: batches run in order, and the event loop stays free to take calls.
-        self._thread, self._intake = ThreadPoolExecutor(1, "batch"), Intake(lambda: self._waiting >= 1)
+        self._thread, self._intake = ThreadPoolExecutor(1, "batch"), Intake()
         metrics.QUEUED_BATCHES.set_function(lambda: self._waiting)
 
     @property
@@ -56,8 +54,6 @@ class Batcher:
         """Raises if a call with this deadline should not join the queue."""
         self._intake.note_arrival()
         wait = (self._waiting + self._running) * self._batch_seconds if self._jobs else 0
-        if self._intake.is_flooded:
-            wait = max(wait, _FLOOD_WAIT_SECONDS)
         if self._waiting >= self._capacity:
             refusal = Overloaded("the queue is full", retry_seconds=max(1.0, wait / 2))
         elif wait and wait * _MARGIN > deadline - time.monotonic():
@@ -81,7 +77,7 @@ class Batcher:
         return await job.done
 
     async def _drain(self) -> None:
-        await self._intake.take_turn()
+        await self._intake.take_turn(self._has_full_batch)
         while shares := self._next_batch():
             items = [item for _, share in shares for item in share]
             spans = [job.span for job, _ in shares]
@@ -107,8 +103,11 @@ class Batcher:
                 if len(job.results) == len(job.items) and not job.done.done():
                     job.done.set_result(job.results)
             self._intake.note_batch(len(shares), took)
-            await self._intake.take_turn()
+            await self._intake.take_turn(self._has_full_batch)
         self._waiting = 0.0
+
+    def _has_full_batch(self) -> bool:
+        return self._waiting >= 1
 
     def _note_pace(self, seconds: float) -> None:
         pace = seconds / max(self._running, 1e-6)

@@ -22,8 +22,7 @@ _PERIOD_SECONDS, _BUSY_SHARE = 0.2, 0.6
 class Intake:
     """A flood is a period in which calls were turned away, and the loop had little time to spare."""
 
-    def __init__(self, has_full_batch: Callable[[], bool]) -> None:
-        self._has_full_batch = has_full_batch
+    def __init__(self) -> None:
         self._arrivals = self._turned_away = self._calls_served = 0
         self._turn_seconds = self._held_seconds = 0.0
         self._period, self.is_flooded = self._reading(), False
@@ -47,13 +46,13 @@ class Intake:
         is_alone = calls == 1 and not self.is_flooded
         self._turn_seconds = 0 if is_alone else min(max(seconds, _SHORTEST_TURN_SECONDS), _LONGEST_TURN_SECONDS)
 
-    async def take_turn(self) -> None:
+    async def take_turn(self, has_full_batch: Callable[[], bool]) -> None:
         """Before a batch: send the last one's replies, and read calls for as long as more have arrived."""
         quiet, until = 0, time.monotonic() + self._turn_seconds
         most_turned_away = self._turned_away + self._calls_served * _REFUSALS_PER_CALL_SERVED
         while quiet < _QUIET_TURNS and time.monotonic() < until:
             # Without a full batch, refusals mean that calls are stale, and that fresh ones lie behind them.
-            if self._turned_away > most_turned_away and self._has_full_batch():
+            if self._turned_away > most_turned_away and has_full_batch():
                 return
             before = self._arrivals
             await asyncio.sleep(0)

@@ -7,7 +7,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import Any
 
 import orjson
@@ -77,9 +76,8 @@ class Database:
         if settings.database_url:
             return cls(settings.database_url.get_secret_value())
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path: Path = settings.home / "fourtell.db"
-        path.touch(mode=0o600)
-        return cls(sa.URL.create("sqlite", database=str(path)).render_as_string())
+        settings.database_file.touch(mode=0o600)
+        return cls(sa.URL.create("sqlite", database=str(settings.database_file)).render_as_string())
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:

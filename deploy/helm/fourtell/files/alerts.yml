@@ -34,7 +34,7 @@ groups:
       summary: Over 5% of calls are refused for load or rate.
       runbook: docs/runbook.md#fourtelloverloaded
   - alert: FourtellCardSlow
-    expr: histogram_quantile(0.99, sum by (process, le) (rate(fourtell_call_seconds_bucket{method="fourtell.card.v1.CardService/Score"}[5m]))) > 0.1
+    expr: histogram_quantile(0.99, sum by (process, le) (rate(fourtell_call_seconds_bucket{method=~"fourtell.card.v1.CardService/Score|POST /v1/card/score"}[5m]))) > 0.1
     for: 10m
     labels:
       severity: page

@@ -1,0 +1,69 @@
+import asyncio
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from fourtell.serving.intake import Intake
+
+
+def turn_among(intake, arrive, calls, has_full_batch=False):
+    """How many calls arrived during one turn, at one for each turn of the loop."""
+
+    async def play():
+        turn, arrived = asyncio.create_task(intake.take_turn(lambda: has_full_batch)), 0
+        await asyncio.sleep(0)
+        while arrived < calls and not turn.done():
+            arrive()
+            arrived += 1
+            await asyncio.sleep(0)
+        await turn
+        return arrived
+
+    return asyncio.run(play())
+
+
+def refusing(intake):
+    return lambda: (intake.note_arrival(), intake.note_turned_away())
+
+
+def test_a_turn_takes_in_all_that_arrives_but_a_lone_caller_never_waits(monkeypatch):
+    monkeypatch.setattr(time, "monotonic", lambda: 0.0)
+    intake = Intake()
+    intake.note_batch(1, 0.002)
+    assert turn_among(intake, intake.note_arrival, 500) == 0
+    intake.note_batch(30, 0.01)
+    assert turn_among(intake, intake.note_arrival, 500) == 500
+
+
+def test_refusals_end_a_turn_only_once_there_is_a_batch_to_run(monkeypatch):
+    monkeypatch.setattr(time, "monotonic", lambda: 0.0)
+    for has_full_batch, read in ((True, 21), (False, 500)):
+        intake = Intake()
+        intake.note_batch(100, 0.05)
+        assert turn_among(intake, refusing(intake), 500, has_full_batch) == read
+
+
+def test_a_flood_takes_refusals_and_a_busy_loop_and_ends_with_either(monkeypatch):
+    clock = {"wall": 0.0, "busy": 0.0}
+    monkeypatch.setattr(time, "monotonic", lambda: clock["wall"])
+    monkeypatch.setattr(time, "thread_time", lambda: clock["busy"])
+    intake, found = Intake(), []
+    for busy, refused in ((0.9, False), (0.1, True), (0.9, True), (0.1, True), (0.9, True), (0.9, False)):
+        if refused:
+            intake.note_turned_away()
+        clock.update(wall=clock["wall"] + 1, busy=clock["busy"] + busy)
+        intake.note_arrival()
+        found.append(intake.is_flooded)
+    assert found == [False, False, True, False, True, False]
+
+
+def test_in_a_flood_a_stuck_batch_does_not_hold_the_loop_for_ever():
+    intake = Intake()
+    intake.is_flooded = True
+
+    async def play():
+        loop = asyncio.get_running_loop()
+        with ThreadPoolExecutor(1) as thread:
+            needs_the_loop = asyncio.run_coroutine_threadsafe(asyncio.sleep(0, "done"), loop)
+            return await intake.wait_for(thread.submit(needs_the_loop.result, 60))
+
+    assert asyncio.run(play()) == "done"
