@@ -1,6 +1,6 @@
 """`make bench`: Fourtell with its defaults beside bare model servers, in turns. Leave the machine idle.
 
-python -m benchmarks.bench [card] [text] [growth] [files] [--runs 3] [--seconds 4]
+python -m benchmarks.bench [card] [postgres] [text] [growth] [files] [--runs 3] [--seconds 4]
 """
 
 import subprocess
@@ -21,13 +21,14 @@ from benchmarks import payments
 from benchmarks.load import Grpc, Http
 from benchmarks.measuring import Case, compare
 from benchmarks.peer_servers import peer_server
-from benchmarks.traffic import CARD, SENTIMENT, Traffic, cycling, gateway_to, posts
+from benchmarks.traffic import CARD, SENTIMENT, SqliteTraffic, Traffic, cycling, gateway_to, posts
 from fourtell.card.v1.card_pb2 import ScoreBatchResponse, ScoreResponse
 from fourtell.models.model import Model
 from fourtell.sentiment.v1 import sentiment_pb2
 from fourtell_card import offline
 from fourtell_cli.options import table_for
 from fourtell_cli.signals import local_model
+from tests.support.postgres import running_postgres
 from tests.support.processes import AUTHORISED, COMMAND, environment, fourtell, service, wait_for
 from tests.support.triton import running_triton
 
@@ -56,7 +57,7 @@ def _feature_rows(scratch: Path) -> np.ndarray:
 
 
 def card(stack: ExitStack, scratch: Path) -> list[Case]:
-    traffic, rows = Traffic(), _feature_rows(scratch)
+    traffic, rows = SqliteTraffic(), _feature_rows(scratch)
     (mlserver, ml_port), (fastapi, web_port) = (
         stack.enter_context(peer_server(name, scratch)) for name in ("mlserver", "card_fastapi")
     )
@@ -123,6 +124,24 @@ def card(stack: ExitStack, scratch: Path) -> list[Case]:
     ]
 
 
+def postgres(stack: ExitStack, scratch: Path) -> list[Case]:
+    """With one region's month of history, since there is no quick way to copy it."""
+    server = stack.enter_context(running_postgres(durable=True))
+    store = {"FOURTELL_DATABASE_URL": (url := server.new_database())}
+    fourtell(
+        "card",
+        "backfill",
+        payments.write_file(scratch / "month.parquet", payments.REGION_ROWS, 1),
+        home=scratch,
+        **store,
+    )
+    ours, traffic = stack.enter_context(service("card", scratch, **store)), Traffic(url, 1)
+    both = [ours.process.pid, server.processes()[0].pid]
+    return [
+        Case("card on PostgreSQL, gRPC, 32 callers", both, partial(Grpc, ours.port, CARD + "Score"), traffic.single)
+    ]
+
+
 def text(stack: ExitStack, scratch: Path) -> list[Case]:
     headlines = posts()
     as_json = cycling([orjson.dumps({"text": each}) for each in headlines])
@@ -159,7 +178,7 @@ def text(stack: ExitStack, scratch: Path) -> list[Case]:
 
 
 def growth(stack: ExitStack, scratch: Path) -> list[Case]:
-    usual, large = Traffic(), Traffic(_MANY_REGIONS)
+    usual, large = SqliteTraffic(), SqliteTraffic(_MANY_REGIONS)
     if not (busy := usual.home / "busy.parquet").exists():
         fourtell("card", "backfill", payments.write_file(busy, payments.BUSY_ROWS, 2, "busy", seed=1), home=usual.home)
     # Otherwise every call for the busy card would be held, and would include its reasons.
@@ -198,13 +217,16 @@ def files(stack: ExitStack, scratch: Path) -> list[Case]:
     return []
 
 
+_PARTS = {part.__name__: part for part in (card, postgres, text, growth, files)}
+
+
 def main(
     parts: Annotated[list[str] | None, typer.Argument()] = None, runs: int = 3, seconds: float = 4.0, only: str = ""
 ) -> None:
     """`only` keeps the cases whose names hold it."""
-    for name in parts or ("card", "text", "growth", "files"):
+    for name in parts or _PARTS:
         with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
-            cases = {"card": card, "text": text, "growth": growth, "files": files}[name](stack, Path(scratch))
+            cases = _PARTS[name](stack, Path(scratch))
             compare([case for case in cases if only in case.name], runs, seconds)
 
 

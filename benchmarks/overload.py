@@ -12,7 +12,7 @@ import uvloop
 
 from benchmarks.load import Grpc, Http, closed_loop, fixed_rate
 from benchmarks.measuring import Case, megabytes
-from benchmarks.traffic import CARD, SENTIMENT, Traffic, cycling, gateway_to, posts
+from benchmarks.traffic import CARD, SENTIMENT, SqliteTraffic, cycling, gateway_to, posts
 from fourtell.sentiment.v1.sentiment_pb2 import ScoreRequest
 from tests.support.processes import service
 
@@ -49,7 +49,7 @@ async def _offer(case: Case, peak: float, seconds: float) -> None:
 def _cases(stack: ExitStack, home: Path) -> list[Case]:
     sarcasm = stack.enter_context(service("sarcasm", home))
     sentiment = stack.enter_context(service("sentiment", home, FOURTELL_SARCASM_ADDRESS=f"127.0.0.1:{sarcasm.port}"))
-    card = stack.enter_context(service("card", (traffic := Traffic()).home))
+    card = stack.enter_context(service("card", (traffic := SqliteTraffic()).home))
     gateway, texts = (
         gateway_to(stack, home, "CARD", card.port),
         [ScoreRequest(text=each).SerializeToString() for each in posts()],

@@ -2,10 +2,9 @@
 
 import itertools
 import shutil
-import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 
 import orjson
@@ -15,6 +14,7 @@ from benchmarks import payments
 from benchmarks.peer_servers import CACHE
 from fourtell.card.v1.card_pb2 import ScoreBatchRequest
 from fourtell.messages import to_json
+from fourtell.store.database import Database
 from tests.support.needs import ROOT
 from tests.support.processes import free_port, service
 
@@ -26,15 +26,13 @@ _REGIONS = 20
 class Traffic:
     """New payments for a store, which carries on where its last run ended."""
 
-    def __init__(self, regions: int = _REGIONS) -> None:
-        self.home, self._regions = CACHE / f"history-{regions}", regions
-        if not (self.home / "built").exists():
-            shutil.rmtree(self.home, ignore_errors=True)
-            payments.build_history(self.home, regions)
+    def __init__(self, url: str, regions: int) -> None:
+        self._url, self._regions = url, regions
 
     def _next(self, count: int, card_id: str) -> Iterator[dict]:
-        with closing(sqlite3.connect(self.home / "fourtell.db")) as store:
-            (latest,) = store.execute("SELECT max(latest_time) FROM card_heads").fetchone()
+        with (database := Database(self._url)).reading() as connection:
+            latest = connection.exec_driver_sql("SELECT max(latest_time) FROM card_heads").scalar()
+        database.engine.dispose()
         return itertools.islice(payments.payments(self._regions, latest, time.time_ns(), card_id), count)
 
     def single(self, count: int, card_id: str = "") -> Iterator[bytes]:
@@ -51,6 +49,17 @@ class Traffic:
         return iter(
             [ScoreBatchRequest(items=itertools.islice(requests, 256)).SerializeToString() for _ in range(count)]
         )
+
+
+class SqliteTraffic(Traffic):
+    """With a month of history, which is built once and kept."""
+
+    def __init__(self, regions: int = _REGIONS) -> None:
+        self.home = CACHE / f"history-{regions}"
+        if not (self.home / "built").exists():
+            shutil.rmtree(self.home, ignore_errors=True)
+            payments.build_history(self.home, regions)
+        super().__init__(f"sqlite:///{self.home}/fourtell.db", regions)
 
 
 def cycling(bodies: list[bytes]) -> Callable[[int], Iterator[bytes]]:

@@ -22,7 +22,8 @@ def _programs():
 
 
 class Postgres:
-    def __init__(self, folder):
+    def __init__(self, folder, durable):
+        self._fsync = "on" if durable else "off"
         self._folder, self._port, self._numbers = folder, free_port(), itertools.count()
         # The server refuses to run as root.
         self._user = "postgres" if os.geteuid() == 0 else None
@@ -36,7 +37,7 @@ class Postgres:
 
     def start(self):
         # A zone far from UTC, so that a time that depended on it would show.
-        options = f"-p {self._port} -k {self._folder} -h 127.0.0.1 -F -c timezone=Asia/Tokyo"
+        options = f"-p {self._port} -k {self._folder} -h 127.0.0.1 -c fsync={self._fsync} -c timezone=Asia/Tokyo"
         self._run("pg_ctl", "--wait", "--log", self._folder / "log", "-o", options, "start")
 
     def stop(self):
@@ -61,10 +62,10 @@ class Postgres:
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(durable=False):
     _programs()
     with tempfile.TemporaryDirectory() as folder:
-        server = Postgres(Path(folder))
+        server = Postgres(Path(folder), durable)
         server.start()
         try:
             yield server
