@@ -12,7 +12,10 @@ from fourtell.contract import ITEM_TRACES_KEY
 from fourtell.errors import from_reason
 from fourtell_gateway.backends import Backends
 
-_MOST_IN_GROUP = 64
+# Enough to make the call cheap, and few enough that the service works on one group while the next is read.
+_MOST_IN_GROUP = 16
+# Of the event loop, from a request's bytes to its joining a group.
+_TURNS_TO_READ = 3
 
 
 @dataclass
@@ -25,7 +28,7 @@ class _Group:
 
 
 class PaymentGroups:
-    """Nobody waits for company: a group is what one turn of the event loop has read under one key and timeout."""
+    """Nobody waits for company: a group is the calls of one key and timeout that had already arrived."""
 
     def __init__(self, backends: Backends) -> None:
         self._backends = backends
@@ -36,8 +39,7 @@ class PaymentGroups:
         group = self._open.get(alike)
         if group is None or len(group.requests) == _MOST_IN_GROUP:
             group = self._open[alike] = _Group()
-            asyncio.get_running_loop().call_soon(self._open.pop, alike, None)
-            group.sending = asyncio.create_task(self._send(group, key, seconds))
+            group.sending = asyncio.create_task(self._send(group, alike, deadline))
         position = len(group.requests)
         group.requests.append(request)
         group.trace_ids.append(trace_id)
@@ -56,7 +58,14 @@ class PaymentGroups:
             raise from_reason(result.error.reason, result.error.message, result.error.field)
         return result
 
-    async def _send(self, group: _Group, key: str, seconds: float) -> Sequence[Any]:
+    async def _send(self, group: _Group, alike: tuple[str, int], deadline: float) -> Sequence[Any]:
+        size = 0
+        while size < (size := len(group.requests)) < _MOST_IN_GROUP:
+            for _ in range(_TURNS_TO_READ):
+                await asyncio.sleep(0)
+        if self._open.get(alike) is group:
+            del self._open[alike]
+        key, seconds = alike[0], deadline - time.monotonic()
         if len(group.requests) == 1:
             return ()
         batch, traces = ScoreBatchRequest(items=group.requests), (ITEM_TRACES_KEY, "".join(group.trace_ids))
