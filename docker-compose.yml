@@ -96,7 +96,7 @@ services:
     profiles: [prune]
   adapt:
     <<: *fourtell
-    command: [adapt]
+    command: [adapt, --metrics-port=9090]
     profiles: [adapt]
 
   triton-cpu:

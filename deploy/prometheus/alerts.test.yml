@@ -4,6 +4,10 @@ tests:
 - interval: 1m
   input_series:
   - {series: 'up{job="fourtell",process="card"}', values: 1x30 0x30}
+  - {series: 'up{job="fourtell",process="ponzi"}', values: 1x30 stale}
+  - {series: 'up{job="fourtell",process="gateway"}', values: 1x60}
+  - {series: 'up{job="fourtell",process="sentiment"}', values: 1x60}
+  - {series: 'up{job="fourtell",process="sarcasm"}', values: 1x60}
   alert_rule_test:
   - eval_time: 29m
     alertname: FourtellDown
@@ -12,6 +16,8 @@ tests:
     alertname: FourtellDown
     exp_alerts:
     - exp_labels: {process: card, severity: page}
+      exp_annotations: {summary: No replica of this process can be scraped., runbook: docs/runbook.md#fourtelldown}
+    - exp_labels: {process: ponzi, severity: page}
       exp_annotations: {summary: No replica of this process can be scraped., runbook: docs/runbook.md#fourtelldown}
 - interval: 1m
   input_series:

@@ -48,6 +48,7 @@ class PaymentGroups:
         except asyncio.CancelledError:
             group.callers_gone += 1
             if group.callers_gone == len(group.requests):
+                self._close(group, alike)
                 group.sending.cancel()
             raise
         if position >= len(results):
@@ -58,13 +59,16 @@ class PaymentGroups:
             raise from_reason(result.error.reason, result.error.message, result.error.field)
         return result
 
+    def _close(self, group: _Group, alike: tuple[str, int]) -> None:
+        if self._open.get(alike) is group:
+            del self._open[alike]
+
     async def _send(self, group: _Group, alike: tuple[str, int], deadline: float) -> Sequence[Any]:
         size = 0
         while size < (size := len(group.requests)) < _MOST_IN_GROUP:
             for _ in range(_TURNS_TO_READ):
                 await asyncio.sleep(0)
-        if self._open.get(alike) is group:
-            del self._open[alike]
+        self._close(group, alike)
         key, seconds = alike[0], deadline - time.monotonic()
         if len(group.requests) == 1:
             return ()

@@ -24,12 +24,11 @@ _SECONDS = range(-62_135_596_800, 253_402_300_800)
 @cache
 def _time_fields(kind: Descriptor) -> list[str]:
     """Its timestamps, and its parts that have any. A list's items are checked each on its own."""
-    parts = [field for field in kind.fields if field.message_type and not field.is_repeated]
     return [
         field.name
-        for field in parts
-        if field.message_type is Timestamp.DESCRIPTOR
-        or (field.message_type.full_name.startswith("fourtell.") and _time_fields(field.message_type))
+        for field in kind.fields
+        if (part := field.message_type) and not field.is_repeated
+        if part is Timestamp.DESCRIPTOR or (part.full_name.startswith("fourtell.") and _time_fields(part))
     ]
 
 

@@ -59,6 +59,9 @@ def test_every_route_and_rpc_refuses_no_key_a_revoked_key_and_the_wrong_scope(in
                     assert call(iter([b""]), metadata=tuple(bearer(key).items()), timeout=60).code() == codes[status], (
                         method.name
                     )
+            reflect = channel.stream_stream("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo")
+            for key in ("", revoked):
+                assert reflect(iter([b""]), metadata=tuple(bearer(key).items()), timeout=60).code() == codes[401]
 
 
 def test_a_key_for_sentiment_alone_gets_sarcasm_too_until_it_is_revoked(in_process, keys):

@@ -1,6 +1,8 @@
 import asyncio
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+
+import pytest
 
 from fourtell.serving.intake import Intake
 
@@ -56,14 +58,15 @@ def test_a_flood_takes_refusals_and_a_busy_loop_and_ends_with_either(monkeypatch
     assert found == [False, False, True, False, True, False]
 
 
-def test_in_a_flood_a_stuck_batch_does_not_hold_the_loop_for_ever():
-    intake = Intake()
-    intake.is_flooded = True
+@pytest.mark.parametrize("is_flooded", [False, True])
+def test_only_in_a_flood_does_the_loop_wait_for_a_batch_and_never_for_ever(is_flooded, monkeypatch):
+    intake, waits = Intake(), []
+    intake.is_flooded = is_flooded
+    monkeypatch.setattr("fourtell.serving.intake.wait", lambda *given: waits.append(wait(*given)))
 
     async def play():
-        loop = asyncio.get_running_loop()
         with ThreadPoolExecutor(1) as thread:
-            needs_the_loop = asyncio.run_coroutine_threadsafe(asyncio.sleep(0, "done"), loop)
+            needs_the_loop = asyncio.run_coroutine_threadsafe(asyncio.sleep(0, "done"), asyncio.get_running_loop())
             return await intake.wait_for(thread.submit(needs_the_loop.result, 60))
 
-    assert asyncio.run(play()) == "done"
+    assert (asyncio.run(play()), len(waits)) == ("done", is_flooded)

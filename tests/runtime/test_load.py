@@ -1,5 +1,6 @@
 """What many callers at once get. How fast is for the benchmarks."""
 
+import asyncio
 import json
 import signal
 from collections import Counter
@@ -10,9 +11,11 @@ import uvloop
 
 from benchmarks.load import Grpc, fixed_rate
 from fourtell.sentiment.v1 import sentiment_pb2
+from fourtell.settings import Settings
+from fourtell_gateway.backends import Backends
+from fourtell_gateway.grouping import PaymentGroups
 from tests.support.card import payment, request
 from tests.support.processes import AUTHORISED, KEY, fourtell, free_port, is_serving, service, wait_for
-from tests.support.samples import GOOD_NEWS
 from tests.support.store import every_row
 
 
@@ -67,6 +70,30 @@ def test_payments_that_reach_the_gateway_together_keep_their_own_answers_keys_an
         assert (row.trace_id, row.namespace) == (reply["trace_id"], "default" if key == KEY else "other")
 
 
+def test_callers_who_leave_take_nobody_elses_payment_with_them(tmp_path, monkeypatch):
+    async def play():
+        groups = PaymentGroups(backends := Backends(Settings()))
+
+        async def started(*cards):
+            calls = [asyncio.create_task(groups.score(KEY, 60, [], request(card_id=card), "a" * 32)) for card in cards]
+            await asyncio.sleep(0)
+            return calls
+
+        for call in await started("gone", "gone too"):
+            call.cancel()
+        await asyncio.sleep(0.01)
+        leaving, *staying = await started("leaving", "staying", "staying too")
+        leaving.cancel()
+        replies = await asyncio.gather(*staying)
+        await backends.close()
+        return replies
+
+    with service("card", tmp_path) as card:
+        monkeypatch.setenv("FOURTELL_CARD_ADDRESS", f"127.0.0.1:{card.port}")
+        assert all(reply.HasField("fraud_probability") for reply in asyncio.run(play()))
+    assert len(every_row(f"sqlite:///{tmp_path}/fourtell.db")["decisions"]) == 3
+
+
 def test_a_burst_is_answered_whole_and_a_flood_leaves_the_service_well(tmp_path):
     with service("card", tmp_path, FOURTELL_QUEUE_BATCHES=4) as card:
         burst = [card.stub.Score.future(request(card_id=str(number)), metadata=AUTHORISED) for number in range(900)]
@@ -82,9 +109,8 @@ def test_a_burst_is_answered_whole_and_a_flood_leaves_the_service_well(tmp_path)
 
 
 def test_a_call_that_runs_out_of_time_is_not_logged_as_cancelled(tmp_path):
-    stories = sentiment_pb2.ScoreBatchRequest(
-        items=[{"text": f"{GOOD_NEWS} {number}. " * 300} for number in range(200)]
-    )
+    long_text = " ".join(f"Sales rose {number}%." for number in range(1000))
+    stories = sentiment_pb2.ScoreBatchRequest(items=[{"text": long_text}] * 256)
     with service("sentiment", tmp_path, FOURTELL_SARCASM_ADDRESS=f"127.0.0.1:{free_port()}") as sentiment:
         call = sentiment.stub.ScoreBatch.future(stories, metadata=AUTHORISED, timeout=1)
         assert call.code() == grpc.StatusCode.DEADLINE_EXCEEDED

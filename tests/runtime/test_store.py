@@ -83,12 +83,14 @@ def test_the_log_starts_afresh_beside_a_writer_that_never_pauses(database, monke
             insert_rows(connection, heartbeats, [{"slot": next(numbers), "time": 0} for _ in range(rows)])
 
     def copy_beside_a_writer():
-        pages = copy_log()
-        with suppress(TimeoutError):
-            with turn_to_write(database.engine.url.database, 0.01):
-                pass
-            write(1)
-        return pages
+        """The open snapshot keeps the copy from reaching what is written meanwhile."""
+        with database.reading() as connection:
+            connection.execute(heartbeats.select().limit(1)).all()
+            with suppress(TimeoutError):
+                with turn_to_write(database.engine.url.database, 0.01):
+                    pass
+                write(1)
+            return copy_log()
 
     write(50_000)
     monkeypatch.setattr(database, "copy_log", copy_beside_a_writer)

@@ -38,7 +38,8 @@ defaults:
   nodeSelector: {}
   tolerations: []
 gateway: {}
-card: {}
+# A busy replica uses one core.
+card: {resources: {requests: {cpu: "1"}}}
 ponzi: {}
 sentiment: {}
 sarcasm: {}

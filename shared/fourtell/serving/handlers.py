@@ -129,7 +129,7 @@ class Handlers:
                         if isinstance(request, FourtellError):
                             raise request
                         check(request)
-                        if has_items and caller.item_trace_ids:
+                        if own_name == "ScoreBatch" and caller.item_trace_ids:
                             del request.items[granted.affordable(len(request.items)) :]
                         granted.spend(max(1, len(request.items)) if has_items else 1)
                         answer = getattr(servicer(), own_name)

@@ -91,5 +91,5 @@ def look_up_each(connection: sa.Connection, query: str, **asks: Sequence[str | i
         some = values[start : start + _MOST_ASKS * width]
         count = 1 << (len(some) // width - 1).bit_length()
         cursor.execute(_gathered(query, tuple(asks), count), some + [-1] * (count * width - len(some)))
-        found += orjson.loads(f"[{cursor.fetchone()[0] or ''}]")
+        found += orjson.loads(f"[{cursor.fetchall()[0][0] or ''}]")
     return found

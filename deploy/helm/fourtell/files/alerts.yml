@@ -2,7 +2,15 @@ groups:
 - name: fourtell
   rules:
   - alert: FourtellDown
-    expr: max by (process) (up{job="fourtell"}) == 0
+    # A process with no running pod has no series at all.
+    expr: |
+      max by (process) (up{job="fourtell"}) == 0 or max by (process) (
+        absent(up{job="fourtell",process="gateway"})
+        or absent(up{job="fourtell",process="card"})
+        or absent(up{job="fourtell",process="ponzi"})
+        or absent(up{job="fourtell",process="sentiment"})
+        or absent(up{job="fourtell",process="sarcasm"})
+      )
     for: 2m
     labels:
       severity: page

@@ -127,7 +127,12 @@ spec:
   {{- end }}
   # Longer than DNS is cached, so that clients know of a new replica before the next old one goes.
   minReadySeconds: 35
+  {{- if and $own.gpu (gt (int $own.replicas) 1) }}
+  # There may be no spare GPU for one more.
+  strategy: {rollingUpdate: {maxUnavailable: 1, maxSurge: 0}}
+  {{- else }}
   strategy: {rollingUpdate: {maxUnavailable: 0, maxSurge: 1}}
+  {{- end }}
   {{- end }}
   selector:
     matchLabels: {{- include "fourtell.labels" . | nindent 6 }}
