@@ -7,9 +7,8 @@ from contextlib import suppress
 from fourtell.errors import Unavailable
 from fourtell.store.database import Database
 
-# A commit waits for the disk behind a checkpoint's pages, so they go a few at a time. Under load, longer pauses
-# let a page that changes often be copied once.
-_SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS, _PAUSE_PER_SECOND_WORKED = 0.05, 0.5, 10
+# A commit waits for the disk behind a checkpoint's pages, so they go a few at a time.
+_PAUSE_SECONDS = 0.05
 _LONG_LOG_PAGES = 12_000
 
 
@@ -24,15 +23,12 @@ def checkpoint(database: Database) -> None:
 
 def start_checkpoints(database: Database) -> None:
     def follow() -> None:
-        worked = 0.0
         while database.committed.wait():
-            time.sleep(min(max(worked * _PAUSE_PER_SECOND_WORKED, _SHORTEST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS))
+            time.sleep(_PAUSE_SECONDS)
             database.committed.clear()
-            began = time.monotonic()
             # Readiness already reports a store that fails.
             with suppress(Unavailable):
                 checkpoint(database)
-            worked = time.monotonic() - began
 
     if database.is_sqlite:
         threading.Thread(target=follow, name="checkpoints", daemon=True).start()
