@@ -62,7 +62,7 @@ class Settings(BaseSettings):
     # Calls are refused while this many batches' worth of work is waiting.
     queue_batches: PositiveInt = 64
     # gRPC cancels new calls while this many have arrived that the service has had no time to read.
-    unread_calls: int = Field(1000, ge=16, le=100_000)
+    unread_calls: int = Field(2000, ge=16, le=100_000)
     # After SIGTERM: how long to go on taking calls while not ready, then how long running calls may take.
     drain_seconds: float = Field(0.0, ge=0)
     grace_seconds: PositiveFloat = 10.0

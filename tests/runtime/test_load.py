@@ -95,9 +95,9 @@ def test_callers_who_leave_take_nobody_elses_payment_with_them(tmp_path, monkeyp
 
 
 def test_a_burst_is_answered_whole_and_a_flood_leaves_the_service_well(tmp_path):
-    with service("card", tmp_path, FOURTELL_QUEUE_BATCHES=4) as card:
-        burst = [card.stub.Score.future(request(card_id=str(number)), metadata=AUTHORISED) for number in range(900)]
-        assert Counter(call.code() for call in burst) == {grpc.StatusCode.OK: 900}
+    with service("card", tmp_path, FOURTELL_QUEUE_BATCHES=8) as card:
+        burst = [card.stub.Score.future(request(card_id=str(number)), metadata=AUTHORISED) for number in range(1900)]
+        assert Counter(call.code() for call in burst) == {grpc.StatusCode.OK: 1900}
 
         bodies = iter([request(card_id=f"flood {number}").SerializeToString() for number in range(30_000)])
         flood = uvloop.run(fixed_rate(Grpc(card.port, "/fourtell.card.v1.CardService/Score"), bodies, 15_000, 2))
@@ -105,7 +105,7 @@ def test_a_burst_is_answered_whole_and_a_flood_leaves_the_service_well(tmp_path)
         wait_for(lambda: is_serving(card.port), "readiness")
         assert card.stub.Score(request(), metadata=AUTHORISED).HasField("fraud_probability")
     # Whatever was refused or shed was not stored.
-    assert len(every_row(f"sqlite:///{tmp_path}/fourtell.db")["decisions"]) == 900 + len(flood.latencies) + 1
+    assert len(every_row(f"sqlite:///{tmp_path}/fourtell.db")["decisions"]) == 1900 + len(flood.latencies) + 1
 
 
 def test_a_call_that_runs_out_of_time_is_not_logged_as_cancelled(tmp_path):
