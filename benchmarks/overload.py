@@ -31,11 +31,8 @@ def _peak(case: Case) -> float:
 async def _offer(case: Case, peak: float, seconds: float) -> None:
     """Without a pause, in equal periods. The first, in which the queues fill, is left out."""
     bodies = case.bodies(round(5 * peak * seconds * _PERIODS) + 1)
-    began, offering = (
-        time.perf_counter(),
-        asyncio.create_task(fixed_rate(case.target(), bodies, 5 * peak, seconds * _PERIODS)),
-    )
-    memory = []
+    began, memory = time.perf_counter(), []
+    offering = asyncio.create_task(fixed_rate(case.target(), bodies, 5 * peak, seconds * _PERIODS))
     for period in range(1, _PERIODS + 1):
         await asyncio.sleep(began + period * seconds - time.perf_counter())
         memory.append(megabytes(case.processes))
@@ -46,27 +43,28 @@ async def _offer(case: Case, peak: float, seconds: float) -> None:
         print(f"   answered in time: {useful / peak:.0%} of the peak; {memory[period]:.0f} MB", flush=True)
 
 
+def _grpc(port: int, method: str) -> partial[Grpc]:
+    return partial(Grpc, port, method, _DEADLINE_MS)
+
+
 def _cases(stack: ExitStack, home: Path) -> list[Case]:
     sarcasm = stack.enter_context(service("sarcasm", home))
     sentiment = stack.enter_context(service("sentiment", home, FOURTELL_SARCASM_ADDRESS=f"127.0.0.1:{sarcasm.port}"))
     card = stack.enter_context(service("card", (traffic := SqliteTraffic()).home))
-    gateway, texts = (
-        gateway_to(stack, home, "CARD", card.port),
-        [ScoreRequest(text=each).SerializeToString() for each in posts()],
-    )
-    grpc, cards = partial(partial, Grpc, timeout_ms=_DEADLINE_MS), [card.process.pid]
+    gateway, cards = gateway_to(stack, home, "CARD", card.port), [card.process.pid]
+    texts = [ScoreRequest(text=each).SerializeToString() for each in posts()]
     http = partial(Http, gateway.port, "/v1/card/score", _DEADLINE_MS)
     return [
         Case(
             "sentiment",
             [sentiment.process.pid, sarcasm.process.pid],
-            grpc(sentiment.port, SENTIMENT + "Score"),
+            _grpc(sentiment.port, SENTIMENT + "Score"),
             cycling(texts),
         ),
         Case(
-            "card, batches of 256", cards, grpc(card.port, CARD + "ScoreBatch"), traffic.batches, callers=2, items=256
+            "card, batches of 256", cards, _grpc(card.port, CARD + "ScoreBatch"), traffic.batches, callers=2, items=256
         ),
-        Case("card, single calls", cards, grpc(card.port, CARD + "Score"), traffic.single),
+        Case("card, single calls", cards, _grpc(card.port, CARD + "Score"), traffic.single),
         Case("card, through the gateway", [*cards, gateway.process.pid], http, traffic.json),
     ]
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import signal
+import weakref
 from collections import Counter
 from http.client import HTTPConnection
 
@@ -10,8 +11,10 @@ import grpc
 import uvloop
 
 from benchmarks.load import Grpc, fixed_rate
+from fourtell.errors import InvalidInput
 from fourtell.sentiment.v1 import sentiment_pb2
 from fourtell.settings import Settings
+from fourtell.telemetry.calls import ObservedCall
 from fourtell_gateway.backends import Backends
 from fourtell_gateway.grouping import PaymentGroups
 from tests.support.card import payment, request
@@ -116,3 +119,18 @@ def test_a_call_that_runs_out_of_time_is_not_logged_as_cancelled(tmp_path):
         assert call.code() == grpc.StatusCode.DEADLINE_EXCEEDED
         wait_for(lambda: "ScoreBatch" in sentiment.log.read_text(), "the log line")
     assert "DEADLINE_EXCEEDED" in sentiment.log.read_text()
+
+
+def test_a_refused_request_is_freed_without_the_collector():
+    def refuse(body):
+        with ObservedCall("Score", {}) as call:
+            try:
+                json.loads("{")
+            except ValueError as error:
+                raise InvalidInput("is not JSON") from error
+        return call.error
+
+    freed = weakref.ref(body := {"a large request"})
+    refusal = refuse(body)
+    del body
+    assert (refusal.reason, freed()) == ("INVALID_INPUT", None)

@@ -9,8 +9,6 @@ def settle_memory() -> None:
     gc.unfreeze()
     gc.collect()
     gc.freeze()
-    # A batch makes thousands of objects that it frees itself.
-    gc.set_threshold(20_000)
     # Loading copies a graph several times over, and glibc would keep the freed pages for ever.
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)

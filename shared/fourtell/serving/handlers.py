@@ -143,6 +143,8 @@ class Handlers:
                     stages = ", ".join(f"{stage};dur={spent:.2f}" for stage, spent in caller.timings.items())
                     context.set_trailing_metadata(((TIMING_KEY, stages),))
             if call.error:
+                # gRPC keeps this frame, through the exception that `abort` raises.
+                data, request = b"", None
                 await context.abort(*to_status(call.error, call.trace_id))
             return response.SerializeToString()
 
