@@ -71,7 +71,7 @@ def card(stack: ExitStack, scratch: Path) -> list[Case]:
         ]
     )
     ours = stack.enter_context(service("card", traffic.home))
-    gateway, triton_url = gateway_to(stack, scratch, "CARD", ours.port), stack.enter_context(running_triton(scratch))
+    gateway, triton_url = gateway_to(stack, scratch, "card", ours.port), stack.enter_context(running_triton(scratch))
     (triton,) = [child.pid for child in psutil.Process().children() if "tritonserver" in child.name()]
     remote = stack.enter_context(service("card", traffic.home, FOURTELL_TRITON_URL=triton_url))
     wait_for(
@@ -149,7 +149,7 @@ def text(stack: ExitStack, scratch: Path) -> list[Case]:
     peer, port = stack.enter_context(peer_server("text_fastapi", scratch))
     sarcasm = stack.enter_context(service("sarcasm", scratch))
     ours = stack.enter_context(service("sentiment", scratch, FOURTELL_SARCASM_ADDRESS=f"127.0.0.1:{sarcasm.port}"))
-    gateway, both = gateway_to(stack, scratch, "SENTIMENT", ours.port), [ours.process.pid, sarcasm.process.pid]
+    gateway, both = gateway_to(stack, scratch, "sentiment", ours.port), [ours.process.pid, sarcasm.process.pid]
     return [
         *(
             Case(

@@ -51,7 +51,7 @@ def _cases(stack: ExitStack, home: Path) -> list[Case]:
     sarcasm = stack.enter_context(service("sarcasm", home))
     sentiment = stack.enter_context(service("sentiment", home, FOURTELL_SARCASM_ADDRESS=f"127.0.0.1:{sarcasm.port}"))
     card = stack.enter_context(service("card", (traffic := SqliteTraffic()).home))
-    gateway, cards = gateway_to(stack, home, "CARD", card.port), [card.process.pid]
+    gateway, cards = gateway_to(stack, home, "card", card.port), [card.process.pid]
     texts = [ScoreRequest(text=each).SerializeToString() for each in posts()]
     http = partial(Http, gateway.port, "/v1/card/score", _DEADLINE_MS)
     return [

@@ -16,7 +16,7 @@ from fourtell.card.v1.card_pb2 import ScoreBatchRequest
 from fourtell.messages import to_json
 from fourtell.store.database import Database
 from tests.support.needs import ROOT
-from tests.support.processes import free_port, service
+from tests.support.processes import gateway_for
 
 CARD, SENTIMENT = "/fourtell.card.v1.CardService/", "/fourtell.sentiment.v1.SentimentService/"
 # A million payments.
@@ -68,12 +68,7 @@ def cycling(bodies: list[bytes]) -> Callable[[int], Iterator[bytes]]:
 
 
 def gateway_to(stack: ExitStack, scratch: Path, domain: str, port: int):
-    nowhere = {
-        f"FOURTELL_{name}_ADDRESS": f"127.0.0.1:{free_port()}" for name in ("CARD", "PONZI", "SENTIMENT", "SARCASM")
-    }
-    gateway = stack.enter_context(
-        service("gateway", scratch, ready=False, **nowhere | {f"FOURTELL_{domain}_ADDRESS": f"127.0.0.1:{port}"})
-    )
+    gateway = stack.enter_context(gateway_for(domain, port, scratch))
     time.sleep(1)
     return gateway
 

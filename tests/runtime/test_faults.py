@@ -15,7 +15,7 @@ from fourtell.sentiment.v1 import sentiment_pb2
 from fourtell.settings import Settings
 from fourtell_sentiment.sarcasm_client import SarcasmClient
 from tests.support.card import payment, request
-from tests.support.processes import AUTHORISED, KEY, free_port, http_client, is_serving, service, wait_for
+from tests.support.processes import AUTHORISED, KEY, free_port, gateway_for, http_client, is_serving, service, wait_for
 from tests.support.samples import GOOD_NEWS, SARCASM
 from tests.support.triton import running_triton
 
@@ -50,10 +50,9 @@ def test_sentiment_answers_without_sarcasm_and_says_so(tmp_path):
 
 
 def test_the_gateway_serves_the_signals_that_are_up(tmp_path):
-    nowhere = {f"FOURTELL_{name}_ADDRESS": f"127.0.0.1:{free_port()}" for name in ("PONZI", "SENTIMENT", "SARCASM")}
     with (
         service("card", tmp_path) as card,
-        service("gateway", tmp_path, ready=False, FOURTELL_CARD_ADDRESS=f"127.0.0.1:{card.port}", **nowhere) as gateway,
+        gateway_for("card", card.port, tmp_path) as gateway,
         http_client(gateway.port) as http,
     ):
         assert [http.get(route).status_code for route in ("/healthz", "/readyz")] == [200, 503]
@@ -103,12 +102,9 @@ def test_card_scores_alike_without_triton_says_so_and_goes_back(tmp_path):
 
 
 def test_a_token_is_assessed_in_part_and_a_caller_who_leaves_takes_the_work_along(tmp_path):
-    nowhere = {f"FOURTELL_{name}_ADDRESS": f"127.0.0.1:{free_port()}" for name in ("CARD", "PONZI", "SENTIMENT")}
     with (
         service("sarcasm", tmp_path) as sarcasm,
-        service(
-            "gateway", tmp_path, ready=False, FOURTELL_SARCASM_ADDRESS=f"127.0.0.1:{sarcasm.port}", **nowhere
-        ) as gateway,
+        gateway_for("sarcasm", sarcasm.port, tmp_path) as gateway,
         http_client(gateway.port) as http,
     ):
         found = http.post("/v1/token/assess", json={"contract": {"bytecode": "0x00"}, "posts": [SARCASM]}).json()

@@ -18,7 +18,7 @@ from fourtell.telemetry.calls import ObservedCall
 from fourtell_gateway.backends import Backends
 from fourtell_gateway.grouping import PaymentGroups
 from tests.support.card import payment, request
-from tests.support.processes import AUTHORISED, KEY, fourtell, free_port, is_serving, service, wait_for
+from tests.support.processes import AUTHORISED, KEY, fourtell, free_port, gateway_for, is_serving, service, wait_for
 from tests.support.store import every_row
 
 
@@ -41,7 +41,6 @@ def arriving_together(gateway, calls):
 def test_payments_that_reach_the_gateway_together_keep_their_own_answers_keys_and_traces(tmp_path):
     other = fourtell("keys", "create", "other", "--namespace=other", home=tmp_path).stdout.strip()
     slow = fourtell("keys", "create", "slow", "--namespace=slow", "--rate=0.01", home=tmp_path).stdout.strip()
-    nowhere = {f"FOURTELL_{name}_ADDRESS": f"127.0.0.1:{free_port()}" for name in ("PONZI", "SENTIMENT", "SARCASM")}
     good = [(key, payment(amount=amount, explain=True)) for amount in range(100) for key in (KEY, other)]
     odd = [
         (KEY, payment(card_id="c", transaction_id="t")),
@@ -52,7 +51,7 @@ def test_payments_that_reach_the_gateway_together_keep_their_own_answers_keys_an
     ]
     with (
         service("card", tmp_path, FOURTELL_LOG_LEVEL="debug") as card,
-        service("gateway", tmp_path, ready=False, FOURTELL_CARD_ADDRESS=f"127.0.0.1:{card.port}", **nowhere) as gateway,
+        gateway_for("card", card.port, tmp_path) as gateway,
     ):
         replies = arriving_together(gateway, odd + good)
         limited = arriving_together(gateway, [(slow, payment())] * 20)

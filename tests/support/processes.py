@@ -122,6 +122,13 @@ def service(domain, home, *arguments, ready=True, port=None, **variables):
         yield Service(process, port, domain in DOMAINS and stub_for(domain, port), log)
 
 
+def gateway_for(domain, port, home):
+    """A gateway that finds this one service, and nothing at the others' addresses."""
+    ports = {name: port if name == domain else free_port() for name in DOMAINS}
+    addresses = {f"FOURTELL_{name.upper()}_ADDRESS": f"127.0.0.1:{each}" for name, each in ports.items()}
+    return service("gateway", home, ready=False, **addresses)
+
+
 @dataclass
 class Stack:
     process: subprocess.Popen

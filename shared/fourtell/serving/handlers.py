@@ -114,12 +114,11 @@ class Handlers:
         is_queued = own_name in ("Score", "ScoreBatch")
 
         async def handle(data: bytes, context: Context) -> bytes:
-            given = context.time_remaining()
-            seconds = self._timeout_seconds if given is None else given
+            seconds = self._seconds_allowed(context)
             with ObservedCall(name, headers := _headers(context), seconds) as call:
                 try:
                     # gRPC itself cancels a call at its caller's deadline.
-                    async with asyncio.timeout(seconds) if given is None else _NO_TIMER:
+                    async with asyncio.timeout(seconds) if context.time_remaining() is None else _NO_TIMER:
                         granted = await self._admit(headers, scope)
                         caller = _caller(granted, call.trace_id, seconds, headers.get(ITEM_TRACES_KEY, ""))
                         if is_queued:
