@@ -18,19 +18,19 @@ import typer
 from tritonclient.grpc import service_pb2
 
 from benchmarks import payments
-from benchmarks.load import Grpc, Http
 from benchmarks.measuring import Case, compare
 from benchmarks.peer_servers import peer_server
 from benchmarks.traffic import CARD, SENTIMENT, SqliteTraffic, Traffic, cycling, gateway_to, posts
 from fourtell.card.v1.card_pb2 import ScoreBatchResponse, ScoreResponse
-from fourtell.models.model import Model
+from fourtell.inference.model import Model
 from fourtell.sentiment.v1 import sentiment_pb2
 from fourtell_card import offline
 from fourtell_cli.options import table_for
 from fourtell_cli.signals import local_model
-from tests.support.postgres import running_postgres
-from tests.support.processes import AUTHORISED, COMMAND, environment, fourtell, service, wait_for
-from tests.support.triton import running_triton
+from harness.load import Grpc, Http
+from harness.postgres import running_postgres
+from harness.processes import AUTHORISED, COMMAND, environment, fourtell, service, wait_for
+from harness.triton import running_triton
 
 # Ten million payments.
 _MANY_REGIONS, _LONE_RATE = 200, 100

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import psutil
 import uvloop
 
-from benchmarks.load import Grpc, Http, closed_loop, fixed_rate
+from harness.load import Grpc, Http, closed_loop, fixed_rate
 
 _CALLERS, _MOST_PER_SECOND = 32, 10_000
 

@@ -10,11 +10,11 @@ from pathlib import Path
 import typer
 import uvloop
 
-from benchmarks.load import Grpc, Http, closed_loop, fixed_rate
 from benchmarks.measuring import Case, megabytes
 from benchmarks.traffic import CARD, SENTIMENT, SqliteTraffic, cycling, gateway_to, posts
 from fourtell.sentiment.v1.sentiment_pb2 import ScoreRequest
-from tests.support.processes import service
+from harness.load import Grpc, Http, closed_loop, fixed_rate
+from harness.processes import service
 
 _DEADLINE_MS, _PERIODS = 2000, 4
 

@@ -10,13 +10,13 @@ from pathlib import Path
 import polars as pl
 
 from fourtell.card.v1.card_pb2 import ScoreRequest
+from fourtell.db.database import Database
+from fourtell.db.hash_key import load_hash_key
 from fourtell.settings import Settings
-from fourtell.store.database import Database
-from fourtell.store.hash_key import load_hash_key
+from fourtell_card.features.columns import DAY
 from fourtell_card.hashing import Hasher
-from fourtell_card.payments import DAY
-from tests.support.card import NOON
-from tests.support.processes import fourtell
+from harness.processes import fourtell
+from harness.samples import NOON
 
 # A region is 1,000 cards that pay 50 times a month at 200 merchants.
 REGION_ROWS, _CARDS, _MERCHANTS = 50_000, 1000, 200

@@ -12,7 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from fourtell_cli.signals import bundle_for
-from tests.support.processes import free_port, running, wait_while_alive
+from harness.processes import free_port, running, wait_while_alive
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fourtell/bench"
 _XGBOOST, _WEB = f"xgboost-cpu=={version('xgboost-cpu')}", ["fastapi", "uvicorn", "uvloop", "httptools"]

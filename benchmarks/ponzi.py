@@ -19,21 +19,21 @@ import polars as pl
 import psutil
 import typer
 
-from fourtell.evaluation.figures import figures
-from fourtell.evaluation.predictions import Predictions
+from fourtell.offline.evaluation.metrics import figures
+from fourtell.offline.evaluation.predictions import Predictions
+from fourtell.offline.tables.reader import read_table
 from fourtell.ponzi.v1.ponzi_pb2 import ScoreRequest, Verdict
-from fourtell.tables.reader import read_table
 from fourtell_cli.output import write_report
 from fourtell_cli.signals import local_model
 from fourtell_ponzi.columns import ALIASES
 from fourtell_ponzi.features import LABELS
-from fourtell_ponzi.methods.xgboost import Options, stacking
 from fourtell_ponzi.profile import COLUMNS, FEATURE_GROUPS, Contract
 from fourtell_ponzi.training.examples import Examples, read_examples
+from fourtell_ponzi.training.xgboost import Options, stacking
+from harness.processes import AUTHORISED, service
 from tests.ponzi.hostile import HOSTILE
 from tests.ponzi.solidity import BUILDS, compiled
 from tests.ponzi.support import Scorer
-from tests.support.processes import AUTHORISED, service
 
 app = typer.Typer(add_completion=False)
 

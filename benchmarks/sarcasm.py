@@ -17,10 +17,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import scale
 
-from fourtell.tables.reader import read_table
-from fourtell.text.examples import Example
-from fourtell.text.finetune import FinetuneOptions, finetune
-from fourtell.training.pretrained import load_pretrained
+from fourtell.offline.tables.reader import read_table
+from fourtell.offline.text.examples import Example
+from fourtell.offline.text.finetune import FinetuneOptions, finetune
+from fourtell.offline.training.pretrained import load_pretrained
 from fourtell_cli.signals import local_model
 from fourtell_sarcasm import offline
 from fourtell_sarcasm.examples import read_examples

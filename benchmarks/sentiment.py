@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import typer
 
-from fourtell.tables.reader import read_table
+from fourtell.offline.tables.reader import read_table
 from fourtell_cli.signals import bundle_for, local_model
 from fourtell_sarcasm import offline as sarcasm_offline
 from fourtell_sentiment import offline

@@ -14,8 +14,8 @@ import psutil
 import typer
 
 from fourtell.contract import DOMAINS
-from tests.support.processes import COMMAND, environment, stack
-from tests.support.samples import samples
+from harness.processes import COMMAND, environment, stack
+from harness.samples import samples
 
 app = typer.Typer(add_completion=False)
 

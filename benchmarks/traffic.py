@@ -13,10 +13,10 @@ import polars as pl
 from benchmarks import payments
 from benchmarks.peer_servers import CACHE
 from fourtell.card.v1.card_pb2 import ScoreBatchRequest
+from fourtell.db.database import Database
 from fourtell.messages import to_json
-from fourtell.store.database import Database
-from tests.support.needs import ROOT
-from tests.support.processes import gateway_for
+from harness.needs import ROOT
+from harness.processes import gateway_for
 
 CARD, SENTIMENT = "/fourtell.card.v1.CardService/", "/fourtell.sentiment.v1.SentimentService/"
 # A million payments.

@@ -3,11 +3,11 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from fourtell.db.schema import open_database
 from fourtell.settings import Settings
-from fourtell.store.schema import open_database
-from tests.support.needs import data_folder
-from tests.support.postgres import running_postgres
-from tests.support.triton import running_triton
+from harness.needs import data_folder
+from harness.postgres import running_postgres
+from harness.triton import running_triton
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -11,10 +11,10 @@ import orjson
 
 from fourtell.errors import InvalidInput
 from fourtell.files import staged_folder
-from fourtell.models.bundle import MANIFEST, MODEL_CARD, Manifest
+from fourtell.inference.bundle import MANIFEST, MODEL_CARD, Manifest
+from fourtell.offline.tables.table import Table
+from fourtell.offline.training.job import Job
 from fourtell.progress import note
-from fourtell.tables.table import Table
-from fourtell.training.job import Job
 from fourtell_cli.signals import bundle_for, local_model, method_module, training_module
 
 
@@ -38,7 +38,7 @@ def _command() -> str:
 def _write(domain: str, out: Path, make: Callable[[Path], Manifest]) -> None:
     _check_destination(out)
     with staged_folder(out) as folder:
-        training_module("fourtell.training.seal").seal(folder, make(folder), _command())
+        training_module("fourtell.offline.training.seal").seal(folder, make(folder), _command())
         local_model(domain, folder).probe()
     note(f"Wrote {domain} model {bundle_for(domain, out).version} to {out}")
 

@@ -51,23 +51,23 @@ class Calls:
         return reply
 
     def _on_the_store(self, of_registry: bool) -> Any:
+        from fourtell.db.schema import open_database
         from fourtell.inference.choice import in_process
-        from fourtell.lifecycle.servicer import RegistryServicer
-        from fourtell.lifecycle.shelf import Shelf
-        from fourtell.models.model import Model
-        from fourtell.serving.servicer import Parts
-        from fourtell.store.bundles import keep_bundle
-        from fourtell.store.registry import active_version
-        from fourtell.store.schema import open_database
+        from fourtell.inference.model import Model
+        from fourtell.registry.archives import keep_bundle
+        from fourtell.registry.cache import BundleCache
+        from fourtell.registry.history import active_version
+        from fourtell.registry.servicer import RegistryServicer
+        from fourtell.serving.servicer import ServiceContext
 
         self._records = self._records or records_class(self._domain)(self._settings, open_database(self._settings))
         database = self._records.database
         if of_registry:
-            return RegistryServicer(self._records, Shelf(self._records))
+            return RegistryServicer(self._records, BundleCache(self._records))
         active = active_version(database, self._domain)
         if not self._servicer or active not in ("", self._servicer.parts.model.bundle.version):
             keep_bundle(database, bundle := serving_bundle(self._records))
-            parts = Parts(self._settings, database, Model(bundle, in_process(bundle, threads=0)))
+            parts = ServiceContext(self._settings, database, Model(bundle, in_process(bundle, threads=0)))
             self._servicer = part(self._domain, "service").build(parts)
         return self._servicer
 

@@ -16,15 +16,15 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from tritonclient.grpc import service_pb2
 
 from fourtell.contract import DOMAINS
+from fourtell.db.database import Database
+from fourtell.db.hash_key import check_hash_key
+from fourtell.db.keys import Keys
+from fourtell.db.schema import revision_of, revisions
 from fourtell.errors import InvalidInput, SetupError, Unavailable
 from fourtell.inference.triton import triton_stub
 from fourtell.rpc.channels import open_channel
 from fourtell.rpc.tls import check_tls, client_context
 from fourtell.settings import HTTP_PORT, Settings
-from fourtell.store.database import Database
-from fourtell.store.hash_key import check_hash_key
-from fourtell.store.keys import Keys
-from fourtell.store.schema import revision_of, revisions
 
 _SECONDS, _LOW_DISK = 3.0, 100 * 2**20
 
@@ -83,8 +83,8 @@ def _secrets(settings: Settings, database: Database) -> list[Finding]:
         found = [Finding("hashing key", "fits the store")]
     except SetupError as error:
         found = [Finding("hashing key", str(error), "restore the key that this store was first used with")]
-    if settings.api_key and (holder := Keys(database).find(settings.api_key.get_secret_value())):
-        found.append(Finding("API key", f"has {', '.join(sorted(holder.scopes))} in `{holder.namespace}`"))
+    if settings.api_key and (principal := Keys(database).find(settings.api_key.get_secret_value())):
+        found.append(Finding("API key", f"has {', '.join(sorted(principal.scopes))} in `{principal.namespace}`"))
     elif settings.api_key:
         found.append(
             Finding(

@@ -10,7 +10,7 @@ from fourtell.errors import InvalidInput
 from fourtell_cli.signals import part
 
 if TYPE_CHECKING:
-    from fourtell.tables.table import Table
+    from fourtell.offline.tables.table import Table
 
 File = Annotated[
     Path,
@@ -50,6 +50,6 @@ def pairs(option: str, written: list[str] | None) -> dict[str, str]:
 
 
 def table_for(domain: str, path: Path, mapped: list[str] | None, dropped: list[str] | None = None) -> "Table":
-    from fourtell.tables.reader import Columns, read_table
+    from fourtell.offline.tables.reader import Columns, read_table
 
     return read_table(path, part(domain, "offline").ALIASES, Columns(pairs("--map", mapped), dropped or ()))

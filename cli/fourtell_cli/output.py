@@ -15,7 +15,7 @@ from rich.table import Table
 
 from fourtell.errors import InvalidInput
 from fourtell.files import staged_file
-from fourtell.tables.scoring import NOT_IN_FILES
+from fourtell.offline.tables.scoring import NOT_IN_FILES
 
 Row = Mapping[str, Any]
 

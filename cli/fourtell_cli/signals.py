@@ -10,9 +10,9 @@ from fourtell.errors import InvalidInput, SetupError
 from fourtell.settings import Settings, load
 
 if TYPE_CHECKING:
-    from fourtell.lifecycle.records import Records
-    from fourtell.models.bundle import Bundle
-    from fourtell.models.model import Model
+    from fourtell.decisions.records import Records
+    from fourtell.inference.bundle import Bundle
+    from fourtell.inference.model import Model
 
 Domain = StrEnum("Domain", DOMAINS)  # type: ignore[misc]
 
@@ -28,17 +28,17 @@ def records_class(domain: str) -> Any:
 
 def bundle_for(domain: str, path: Path | None = None) -> "Bundle":
     """The bundle at `path`, else the one that the settings name, else the starter."""
-    from fourtell.models.bundle import open_bundle
+    from fourtell.inference.bundle import open_bundle
 
     features = part(domain, "features")
-    starter = Path(features.__file__).with_name("starter")
+    starter = Path(part(domain, "methods").__file__).with_name("starter")
     return open_bundle(path or load(Settings).model_of(domain) or starter, domain, features.FEATURES_VERSION)
 
 
 def local_model(domain: str, path: Path | None = None) -> "Model":
     """A model that runs in this process, on every core."""
     from fourtell.inference.local import LocalInference
-    from fourtell.models.model import Model
+    from fourtell.inference.model import Model
 
     bundle = bundle_for(domain, path)
     return Model(bundle, LocalInference(bundle.graph, threads=0))
@@ -46,11 +46,11 @@ def local_model(domain: str, path: Path | None = None) -> "Model":
 
 def serving_bundle(records: "Records") -> "Bundle":
     """The one that the store's services use, or would start with."""
-    from fourtell.lifecycle.shelf import Shelf
-    from fourtell.store.registry import active_version
+    from fourtell.registry.cache import BundleCache
+    from fourtell.registry.history import active_version
 
     active = active_version(records.database, records.domain)
-    return Shelf(records).bundle(active) if active else bundle_for(records.domain)
+    return BundleCache(records).bundle(active) if active else bundle_for(records.domain)
 
 
 def call_once(domain: str, method: str, namespace: str = "default", **fields: Any) -> dict[str, Any]:
@@ -64,7 +64,9 @@ def method_module(domain: str, name: str | None) -> Any:
     methods = part(domain, "methods").METHODS
     if name is not None and name not in methods:
         raise InvalidInput(f"--method: {domain} has {', '.join(methods)}")
-    return training_module(f"fourtell_{domain}.methods." + (name or methods[0]).replace("-", "_"))
+    name = name or methods[0]
+    folder = "papers" if name in part(domain, "methods").PUBLISHED else "training"
+    return training_module(f"fourtell_{domain}.{folder}." + name.replace("-", "_"))
 
 
 def training_module(name: str) -> Any:
@@ -76,7 +78,7 @@ def training_module(name: str) -> Any:
 
 
 def domain_of_bundle(path: Path) -> str:
-    from fourtell.models.bundle import read_manifest
+    from fourtell.inference.bundle import read_manifest
 
     if (domain := read_manifest(path)[0].domain) not in DOMAINS:
         raise SetupError(f"{path} is for a signal that this release does not have")

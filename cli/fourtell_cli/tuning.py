@@ -9,9 +9,9 @@ from typing import Any
 import optuna
 
 from fourtell.errors import InvalidInput
-from fourtell.models.bundle import VALIDATION_LOSS, Manifest
+from fourtell.inference.bundle import VALIDATION_LOSS, Manifest
+from fourtell.offline.training.job import Job
 from fourtell.progress import note
-from fourtell.training.job import Job
 
 
 def tune(method: Any, job: Job, trials: int) -> Manifest:

@@ -11,7 +11,7 @@ from types import FrameType
 import uvicorn
 
 from fourtell.errors import SetupError
-from fourtell.models.memory import settle_memory
+from fourtell.memory import trim_memory
 from fourtell.settings import Settings
 from fourtell_gateway.app import build_app
 
@@ -52,5 +52,5 @@ def run_gateway(settings: Settings, port: int) -> None:
     server = _Server(config)
     server.drain_seconds = settings.drain_seconds
     logging.getLogger("fourtell.gateway").info("listening", extra={"address": f"{settings.host}:{port}"})
-    settle_memory()
+    trim_memory()
     server.run([listener])

@@ -8,21 +8,21 @@ import numpy as np
 
 from fourtell.card.v1.card_pb2 import ScoreRequest, ScoreResponse
 from fourtell.card.v1.policy_pb2 import ACTION_REVIEW
-from fourtell.core import Answer, Item, stamp
+from fourtell.core import DecisionRecord, Item, stamp
 from fourtell.errors import Conflict, FourtellError, InvalidInput, NotFound, as_known
 from fourtell.inference.base import FALLBACK
-from fourtell_card.decisions.judge import Judge
-from fourtell_card.facts import pack_facts
-from fourtell_card.features import Described
+from fourtell_card.features.definitions import FeatureBatch
+from fourtell_card.features.snapshot import pack_features
 from fourtell_card.hashing import Hasher
-from fourtell_card.ledger import Books, Ledger, Raced, sort_out
 from fourtell_card.payment import Payment, read_payment, stored_request
+from fourtell_card.repository import ConcurrentInsert, PaymentRepository, UnitOfWork, classify_repeats
+from fourtell_card.scorer import Scorer
 
 
 class CardCore:
-    def __init__(self, judge: Judge, ledger: Ledger, hasher_for: Callable[[str], Hasher]) -> None:
-        self.model = judge.model
-        self._judge, self._ledger, self._hasher_for = judge, ledger, hasher_for
+    def __init__(self, scorer: Scorer, repository: PaymentRepository, hasher_for: Callable[[str], Hasher]) -> None:
+        self.model = scorer.model
+        self._scorer, self._repository, self._hasher_for = scorer, repository, hasher_for
 
     def cost(self, request: ScoreRequest) -> float:
         return 1 / 64 if request.explain else 1 / 256
@@ -30,9 +30,9 @@ class CardCore:
     def read(self, request: ScoreRequest, namespace: str) -> Payment:
         """Raises for what the proto's rules cannot know to be wrong."""
         payment = read_payment(request, self._hasher_for(namespace))
-        if self._judge.recipe.uses_cards and not payment.card and not payment.is_refund:
+        if self._scorer.input_spec.uses_cards and not payment.card and not payment.is_refund:
             raise InvalidInput("value is required", field="card_id")
-        if problem := self._judge.inputs.problem_with(payment.attributes):
+        if problem := self._scorer.inputs.problem_with(payment.attributes):
             raise problem
         return payment
 
@@ -47,7 +47,7 @@ class CardCore:
         # Each race that is lost leaves one more payment stored, so this ends.
         given_times = [payment.time for payment in payments.values()]
         while len(results) < len(items):
-            with suppress(Raced):
+            with suppress(ConcurrentInsert):
                 results.update(
                     zip(payments, self._decide([items[at] for at in payments], list(payments.values())), strict=True)
                 )
@@ -56,13 +56,13 @@ class CardCore:
         return [results[position] for position in range(len(items))]
 
     def _decide(self, items: list[Item[ScoreRequest]], payments: list[Payment]) -> list[ScoreResponse | FourtellError]:
-        with self._ledger.books(payments) as books:
-            found = sort_out(payments, books.stored)
+        with self._repository.unit_of_work(payments) as unit_of_work:
+            found = classify_repeats(payments, unit_of_work.stored)
             new, undecided = [payments[at] for at in found.new], [payments[at] for at in found.undecided]
             positions = found.new + found.undecided
-            described = books.describe(new, undecided)
-            answers = self._answers([items[at] for at in positions], new + undecided, described, books)
-            books.commit(self.model, answers, new, undecided)
+            feature_batch = unit_of_work.describe(new, undecided)
+            answers = self._answers([items[at] for at in positions], new + undecided, feature_batch, unit_of_work)
+            unit_of_work.commit(self.model, answers, new, undecided)
         results: dict[int, Any] = {at: answer.response for at, answer in zip(positions, answers, strict=True)}
         for at in found.repeats:
             results[at] = self._repeated(items[at], payments[at])
@@ -72,7 +72,7 @@ class CardCore:
     def _repeated(self, item: Item[ScoreRequest], payment: Payment) -> ScoreResponse | FourtellError:
         """It must not raise: its batch mates are committed by now, and would be scored again."""
         try:
-            reply = self._ledger.first_reply(payment, item.request.explain)
+            reply = self._repository.first_reply(payment, item.request.explain)
         except NotFound:
             return Conflict("was used for a payment whose decision is no longer kept", field="transaction_id")
         except Exception as error:
@@ -81,20 +81,24 @@ class CardCore:
         return reply
 
     def _answers(
-        self, items: list[Item[ScoreRequest]], payments: list[Payment], described: Described, books: Books
-    ) -> list[Answer]:
-        replies: list[dict[str, Any]] = [self._judge.refund_reply] * len(payments)
+        self,
+        items: list[Item[ScoreRequest]],
+        payments: list[Payment],
+        feature_batch: FeatureBatch,
+        unit_of_work: UnitOfWork,
+    ) -> list[DecisionRecord]:
+        replies: list[dict[str, Any]] = [self._scorer.refund_reply] * len(payments)
         details: list[dict[str, Any]] = [{"payment": payment.key} for payment in payments]
         for namespace in {payment.namespace for payment in payments}:
             rows = [
                 row for row, payment in enumerate(payments) if payment.namespace == namespace and not payment.is_refund
             ]
-            part = described if len(rows) == len(payments) else described.take(np.array(rows, int))
-            verdicts = self._judge.judge(part, books.rulebook(namespace))
+            part = feature_batch if len(rows) == len(payments) else feature_batch.take(np.array(rows, int))
+            scored = self._scorer.score(part, unit_of_work.compiled_policy(namespace))
             explain = np.array([items[row].request.explain for row in rows], bool)
-            shared = {"currency": self._judge.recipe.currency, "policy_version": verdicts.policy_version}
-            facts = pack_facts(part, self._judge.recipe.inputs, verdicts.inputs)
-            for index, (row, reply) in enumerate(zip(rows, self._judge.replies(verdicts, explain), strict=True)):
+            shared = {"currency": self._scorer.input_spec.currency, "policy_version": scored.policy_version}
+            facts = pack_features(part, self._scorer.input_spec.inputs, scored.inputs)
+            for index, (row, reply) in enumerate(zip(rows, self._scorer.replies(scored, explain), strict=True)):
                 replies[row] = reply | {"features": part.named(index)} if explain[index] else reply
                 details[row].update(shared, merchant=payments[row].merchant, **facts[index])
         answers, fallback = [], self.model.inference.name == FALLBACK or None
@@ -102,7 +106,7 @@ class CardCore:
             response = ScoreResponse(**stamp(self.model, item.caller), **reply, fallback=fallback)
             payment.decision_id, payment.action = response.decision_id, response.action
             answers.append(
-                Answer(
+                DecisionRecord(
                     item.caller,
                     stored_request(item.request, payment),
                     response,

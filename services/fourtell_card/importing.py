@@ -8,13 +8,14 @@ import xgboost
 from pydantic import BaseModel, Field
 
 from fourtell.errors import InvalidInput
-from fourtell.models.bundle import GRAPH, Manifest
+from fourtell.inference.bundle import GRAPH, Manifest
+from fourtell.offline.training.export import best_trees, export_booster
+from fourtell.offline.training.job import Job
 from fourtell.progress import note
-from fourtell.training.export import best_trees, export_booster
-from fourtell.training.job import Job
-from fourtell_card.features import COLUMNS, FEATURES_VERSION, LABELS
+from fourtell_card.features import FEATURES_VERSION, LABELS
+from fourtell_card.features.definitions import COLUMNS
 from fourtell_card.inputs.attributes import attribute_key
-from fourtell_card.inputs.recipe import ATTRIBUTE, BOOSTER, INPUT, Periods, Recipe
+from fourtell_card.inputs.spec import ATTRIBUTE, BOOSTER, INPUT, InputSpec, Periods
 from fourtell_card.settings import LABEL_DELAY_DAYS, Currency
 from fourtell_card.training.gains import input_gains
 
@@ -65,7 +66,7 @@ def import_model(source: str, job: Job) -> Manifest:
     )
 
     gains = input_gains(booster, inputs)
-    recipe = Recipe(
+    input_spec = InputSpec(
         currency=options.currency,
         uses_cards=any(name in COLUMNS and name not in ("amount", "hour") for name in inputs),
         label_delay_days=LABEL_DELAY_DAYS,
@@ -83,6 +84,6 @@ def import_model(source: str, job: Job) -> Manifest:
         features_version=FEATURES_VERSION,
         labels=LABELS,
         thresholds={"review": options.review, "decline": max(options.review, options.decline)},
-        settings=recipe.model_dump(),
+        settings=input_spec.model_dump(),
         notes=[f"Imported from {Path(source).name}. It is not calibrated, and has no profile for drift or budgets."],
     )

@@ -6,43 +6,45 @@ from typing import Any
 
 import numpy as np
 
-from fourtell.evaluation.predictions import Predictions, banded
-from fourtell.models.model import Model
-from fourtell.tables.cells import YES_OR_NO
-from fourtell.tables.scoring import error_row
-from fourtell.tables.table import Table
-from fourtell_card.decisions.judge import Judge
-from fourtell_card.decisions.policy import BUILT_IN, Rulebook
+from fourtell.inference.model import Model
+from fourtell.offline.evaluation.predictions import Predictions, banded
+from fourtell.offline.tables.cells import YES_OR_NO
+from fourtell.offline.tables.scoring import error_row
+from fourtell.offline.tables.table import Table
 from fourtell_card.features import LABELS
+from fourtell_card.features.columns import card_groups
 from fourtell_card.files.columns import ALIASES
-from fourtell_card.files.judging import held_out, judge_in_chunks, read_for
 from fourtell_card.files.reading import PaymentFile
-from fourtell_card.payments import card_groups
+from fourtell_card.files.scoring import held_out, read_for, score_in_chunks
+from fourtell_card.policy.compiled import BUILT_IN, CompiledPolicy
+from fourtell_card.scorer import Scorer
 
 __all__ = ["ALIASES", "predict", "score"]
 
 
 def score(table: Table, model: Model) -> Iterator[dict[str, Any]]:
-    judge = Judge(model, threads=0)
-    file = read_for(judge, table)
+    scorer = Scorer(model, threads=0)
+    file = read_for(scorer, table)
     explain = table.choices("explain", YES_OR_NO).fill_null(0).to_numpy() == 1
-    counted, described = file.described(judge.recipe.label_delay_days)
+    counted, feature_batch = file.feature_batch(scorer.input_spec.label_delay_days)
 
     def replies() -> Iterator[list[dict[str, Any]]]:
-        for chunk, verdicts in judge_in_chunks(judge, Rulebook(BUILT_IN, 0), described, np.arange(len(counted))):
-            answered = judge.replies(verdicts, explain[counted[chunk]])
+        for chunk, scored in score_in_chunks(
+            scorer, CompiledPolicy(BUILT_IN, 0), feature_batch, np.arange(len(counted))
+        ):
+            answered = scorer.replies(scored, explain[counted[chunk]])
             for index in np.flatnonzero(explain[counted[chunk]]):
-                answered[index]["features"] = described.named(chunk[index])
+                answered[index]["features"] = feature_batch.named(chunk[index])
             yield answered
 
     heading = {"model": {"name": model.manifest.method, "version": model.bundle.version}}
     return (
         reply if "error" in reply else heading | reply
-        for reply in _in_file_order(file, chain.from_iterable(replies()), judge)
+        for reply in _in_file_order(file, chain.from_iterable(replies()), scorer)
     )
 
 
-def _in_file_order(file: PaymentFile, replies: Iterator[dict[str, Any]], judge: Judge) -> Iterator[dict[str, Any]]:
+def _in_file_order(file: PaymentFile, replies: Iterator[dict[str, Any]], scorer: Scorer) -> Iterator[dict[str, Any]]:
     """Puts the bad rows, refunds and repeats back among the counted rows' replies."""
     repeated: dict[int, Any] = dict.fromkeys(file.first[file.first != np.arange(len(file.first))].tolist())
     for row, (first, amount) in enumerate(zip(file.first.tolist(), file.given["amount"], strict=True)):
@@ -51,7 +53,7 @@ def _in_file_order(file: PaymentFile, replies: Iterator[dict[str, Any]], judge: 
         elif first != row:
             reply = repeated[first]
         else:
-            reply = judge.refund_reply if amount < 0 else next(replies)
+            reply = scorer.refund_reply if amount < 0 else next(replies)
         if row in repeated:
             repeated[row] = reply
         yield reply
@@ -59,28 +61,28 @@ def _in_file_order(file: PaymentFile, replies: Iterator[dict[str, Any]], judge: 
 
 def predict(table: Table, model: Model, split: str | None) -> Predictions:
     table.require("label")
-    judge = Judge(model, threads=0)
-    judged = held_out(judge, read_for(judge, table), split)
-    rows = judged.rows[~np.isnan(judged.truth[judged.rows])]
-    chunks = judge_in_chunks(judge, Rulebook(BUILT_IN, 0), judged.described, rows)
-    fraud = np.concatenate([verdicts.probability for _, verdicts in chunks])
-    payments = judged.described.payments.take(rows)
+    scorer = Scorer(model, threads=0)
+    evaluated = held_out(scorer, read_for(scorer, table), split)
+    rows = evaluated.rows[~np.isnan(evaluated.true_labels[evaluated.rows])]
+    chunks = score_in_chunks(scorer, CompiledPolicy(BUILT_IN, 0), evaluated.feature_batch, rows)
+    fraud = np.concatenate([scored.probability for _, scored in chunks])
+    payments = evaluated.feature_batch.payments.take(rows)
 
     def describe(row: int) -> str:
         when = np.datetime64(payments.time.item(row), "us").astype("datetime64[s]")
-        return f"{when}: {payments.amount[row]:,.2f} {judge.recipe.currency} {payments.category[row]}"
+        return f"{when}: {payments.amount[row]:,.2f} {scorer.input_spec.currency} {payments.category[row]}"
 
     return Predictions(
         LABELS,
-        judged.truth[rows].astype(int),
+        evaluated.true_labels[rows].astype(int),
         np.column_stack([1 - fraud, fraud]),
-        judged.which,
+        evaluated.which,
         model.manifest.thresholds["review"],
         card_groups(payments.card),
         slices={
             "amount": banded(payments.amount, (10, 50, 200, 1000)),
             "category": payments.category,
-            "earlier payments in 30 days": banded(judged.described["card_count_30d"][rows], (1, 10, 50)),
+            "earlier payments in 30 days": banded(evaluated.feature_batch["card_count_30d"][rows], (1, 10, 50)),
         },
         plain_inputs=np.column_stack([np.log1p(payments.amount), payments.hour]),
         describe=describe,

@@ -12,9 +12,9 @@ import orjson
 from fourtell.card.v1.card_pb2 import ScoreRequest
 from fourtell.card_numbers import MASK, mask
 from fourtell.errors import InvalidInput
+from fourtell_card.features.columns import PaymentColumns, hours, plain, zone_name
 from fourtell_card.hashing import HASHED, Hasher
 from fourtell_card.inputs.attributes import attribute_key, by_key
-from fourtell_card.payments import Payments, hours, plain, zone_name
 from fourtell_card.settings import CardSettings
 
 Attribute = float | bool | str
@@ -129,11 +129,11 @@ def _texts(values: Iterable[Any]) -> np.ndarray:
     return np.array(list(values), object)
 
 
-def as_columns(rows: Sequence[Any], settings: CardSettings, currency: str) -> Payments:
+def as_columns(rows: Sequence[Any], settings: CardSettings, currency: str) -> PaymentColumns:
     """`rows` are payments, or rows of their table. Amounts are converted into `currency`."""
     time = np.array([row.time for row in rows], np.int64)
     given = [getattr(row, "attributes", {}) for row in rows]
-    return Payments(
+    return PaymentColumns(
         card=_texts(row.card for row in rows),
         merchant=_texts(row.merchant for row in rows),
         merchant_name=_texts(row.merchant_name for row in rows),

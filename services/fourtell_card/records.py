@@ -12,26 +12,27 @@ import sqlalchemy as sa
 from fourtell.card.v1.card_pb2 import ScoreResponse
 from fourtell.card.v1.policy_pb2 import ACTION_APPROVE, ACTION_DECLINE
 from fourtell.core import Caller, now_micros, stamp
-from fourtell.lifecycle.records import Outcome, Records, Rescorer
-from fourtell.models.model import Model
-from fourtell.models.profile import SCORE
+from fourtell.db.database import Database
+from fourtell.db.hash_key import load_hash_key
+from fourtell.decisions.log import Decision
+from fourtell.decisions.records import Prediction, Records, Rescorer
+from fourtell.inference.histograms import SCORE
+from fourtell.inference.model import Model
 from fourtell.settings import Settings, load
-from fourtell.store.database import Database
-from fourtell.store.decisions import Decision
-from fourtell.store.hash_key import load_hash_key
-from fourtell_card.decisions.judge import Judge
-from fourtell_card.decisions.policy import Rulebook
-from fourtell_card.facts import named_facts, unpack_facts
-from fourtell_card.features import FEATURES_VERSION, LABELS, Described
+from fourtell_card.features import FEATURES_VERSION, LABELS
+from fourtell_card.features.columns import DAY
+from fourtell_card.features.definitions import FeatureBatch
+from fourtell_card.features.history import DAYS
+from fourtell_card.features.snapshot import named_features, unpack_features
 from fourtell_card.hashing import HASHED, Hasher
-from fourtell_card.history.past import DAYS
 from fourtell_card.payment import as_columns, read_payment
-from fourtell_card.payments import DAY
+from fourtell_card.policy.compiled import CompiledPolicy
+from fourtell_card.scorer import Scorer
 from fourtell_card.settings import CardSettings
 from fourtell_card.store import tables
-from fourtell_card.store.forgetting import prune_history
 from fourtell_card.store.labels import labels_of
 from fourtell_card.store.policies import get_policy
+from fourtell_card.store.retention import prune_history
 
 
 class CardRecords(Records):
@@ -44,26 +45,26 @@ class CardRecords(Records):
         self.settling: int = round(self.card_settings.dispute_days * DAY)
         self.fewest_days_kept = max(math.ceil(self.card_settings.dispute_days), DAYS) + 1
         self.hasher_for = cache(partial(Hasher, load_hash_key(settings, database)))
-        self._rulebook = lru_cache(8)(self._load_rulebook)
+        self._compiled_policy = lru_cache(8)(self._load_policy)
 
     def rescorer(self, model: Model) -> Rescorer:
-        judge = Judge(model).warmed()
+        scorer = Scorer(model).warmed()
         return lambda decisions: [
-            ScoreResponse(**stamp(model, Caller(each.namespace)), **self._reply(judge, each)) for each in decisions
+            ScoreResponse(**stamp(model, Caller(each.namespace)), **self._reply(scorer, each)) for each in decisions
         ]
 
-    def _reply(self, judge: Judge, decision: Decision) -> dict[str, Any]:
+    def _reply(self, scorer: Scorer, decision: Decision) -> dict[str, Any]:
         details = decision.details
         if decision.request.amount < 0:
-            return judge.refund_reply
-        if details["currency"] != judge.recipe.currency:
+            return scorer.refund_reply
+        if details["currency"] != scorer.input_spec.currency:
             return {"not_assessed": f"its features were computed in {details['currency']}"}
-        described = self._described(decision)
-        verdicts = judge.judge(described, self._rulebook(decision.namespace, details["policy_version"]))
-        (reply,) = judge.replies(verdicts, np.array([decision.request.explain]))
-        return reply | {"features": described.named(0)} if decision.request.explain else reply
+        feature_batch = self._feature_batch(decision)
+        scored = scorer.score(feature_batch, self._compiled_policy(decision.namespace, details["policy_version"]))
+        (reply,) = scorer.replies(scored, np.array([decision.request.explain]))
+        return reply | {"features": feature_batch.named(0)} if decision.request.explain else reply
 
-    def _described(self, decision: Decision) -> Described:
+    def _feature_batch(self, decision: Decision) -> FeatureBatch:
         details, request = decision.details, decision.request
         payment = read_payment(request, self.hasher_for(decision.namespace))
         payment.card, payment.merchant, payment.known_time = (
@@ -75,21 +76,23 @@ class CardRecords(Records):
         columns = replace(
             as_columns([payment], self.card_settings, details["currency"]), amount=np.array([details["amount"]], float)
         )
-        values, earlier = unpack_facts(details)
-        return Described(columns, values[None], earlier[None])
+        values, earlier = unpack_features(details)
+        return FeatureBatch(columns, values[None], earlier[None])
 
-    def _load_rulebook(self, namespace: str, version: int) -> Rulebook:
+    def _load_policy(self, namespace: str, version: int) -> CompiledPolicy:
         with self.database.reading() as connection:
-            return Rulebook(get_policy(connection, namespace, version).policy, version, self.hasher_for(namespace))
+            return CompiledPolicy(
+                get_policy(connection, namespace, version).policy, version, self.hasher_for(namespace)
+            )
 
-    def outcome(self, response: ScoreResponse) -> Outcome:
+    def outcome(self, response: ScoreResponse) -> Prediction:
         """A payment is called fraud if it was held, by the model or by the policy."""
         if response.not_assessed:
-            return Outcome()
-        return Outcome.of_two(LABELS, response.action > ACTION_APPROVE, response.fraud_probability)
+            return Prediction()
+        return Prediction.of_two(LABELS, response.action > ACTION_APPROVE, response.fraud_probability)
 
     def measures(self, decisions: Sequence[Decision]) -> list[dict[str, float]]:
-        return [{SCORE: each.response.fraud_probability} | named_facts(each.details) for each in decisions]
+        return [{SCORE: each.response.fraud_probability} | named_features(each.details) for each in decisions]
 
     def truths(self, connection: sa.Connection, decisions: Sequence[Decision]) -> list[str | None]:
         histories = labels_of(connection, [decision.details["payment"] for decision in decisions])

@@ -6,24 +6,24 @@ from fourtell.card_numbers import mask
 from fourtell.core import Caller, now_micros
 from fourtell.errors import InvalidInput
 from fourtell.serving.receipts import receipts
-from fourtell.serving.servicer import Parts, Servicer
+from fourtell.serving.servicer import ServiceContext, Servicer
 from fourtell_card.core import CardCore
-from fourtell_card.decisions.judge import REFUND, Judge
 from fourtell_card.hashing import HASHED
 from fourtell_card.payment import Payment, read_payment
 from fourtell_card.records import CardRecords
+from fourtell_card.scorer import REFUND, Scorer
 from fourtell_card.store.as_of import features_as_of
 from fourtell_card.store.labels import NewLabel, attach, payment_key
 from fourtell_card.store.policies import get_policy, set_policy
-from fourtell_card.store.sql_ledger import SqlLedger
+from fourtell_card.store.repository import SqlPaymentRepository
 
 
 class CardServicer(Servicer):
-    def __init__(self, parts: Parts) -> None:
-        judge = Judge(parts.model).warmed()
+    def __init__(self, parts: ServiceContext) -> None:
+        scorer = Scorer(parts.model).warmed()
         self._database = parts.database
-        self._ledger = SqlLedger(CardRecords(parts.settings, parts.database), judge.recipe.currency)
-        self._core = CardCore(judge, self._ledger, self._ledger.hasher_for)
+        self._repository = SqlPaymentRepository(CardRecords(parts.settings, parts.database), scorer.input_spec.currency)
+        self._core = CardCore(scorer, self._repository, self._repository.hasher_for)
         super().__init__(self._core, parts)
 
     def Record(self, request: card.RecordRequest, caller: Caller) -> card.RecordResponse:
@@ -32,10 +32,10 @@ class CardServicer(Servicer):
                 raise InvalidInput("value is required, so that the payment counts once", field="transaction_id")
             return self._core.read(item, caller.namespace)
 
-        return card.RecordResponse(results=receipts(request.items, read, self._ledger.record))
+        return card.RecordResponse(results=receipts(request.items, read, self._repository.record))
 
     def Label(self, request: card.LabelRequest, caller: Caller) -> card.LabelResponse:
-        hasher = self._ledger.hasher_for(caller.namespace)
+        hasher = self._repository.hasher_for(caller.namespace)
         with self._database.writing() as connection:
 
             def read(item: card.PaymentLabel) -> NewLabel:
@@ -47,26 +47,30 @@ class CardServicer(Servicer):
         return card.LabelResponse(results=results)
 
     def GetDecision(self, request: card.GetDecisionRequest, caller: Caller) -> card.GetDecisionResponse:
-        key = self._ledger.hasher_for(caller.namespace)("payment", request.transaction_id)
-        found = self._ledger.archive.decision(caller.namespace, key, request.decision_id, explain=True)
+        key = self._repository.hasher_for(caller.namespace)("payment", request.transaction_id)
+        found = self._repository.archive.decision(caller.namespace, key, request.decision_id, explain=True)
         found.history.extend(
-            self._ledger.archive.history(found.payment.card_id.removeprefix(HASHED), found.decision.decision_id)
+            self._repository.archive.history(found.payment.card_id.removeprefix(HASHED), found.decision.decision_id)
         )
         return found
 
     def GetFeatures(self, request: card.GetFeaturesRequest, caller: Caller) -> card.GetFeaturesResponse:
-        payment = read_payment(request.payment, self._ledger.hasher_for(caller.namespace))
+        payment = read_payment(request.payment, self._repository.hasher_for(caller.namespace))
         if payment.is_refund:
             raise InvalidInput(REFUND, field="payment.amount")
         payment.time = now_micros() if payment.time is None else payment.time
         known_time = request.known_time.ToMicroseconds() if request.HasField("known_time") else payment.time
         with self._database.reading() as connection:
-            described = features_as_of(connection, payment, known_time, self._ledger.settings, self._ledger.currency)
-        return card.GetFeaturesResponse(features=described.named(0))
+            feature_batch = features_as_of(
+                connection, payment, known_time, self._repository.settings, self._repository.currency
+            )
+        return card.GetFeaturesResponse(features=feature_batch.named(0))
 
     def SetPolicy(self, request: policy.SetPolicyRequest, caller: Caller) -> policy.SetPolicyResponse:
         with self._database.writing() as connection:
-            version = set_policy(connection, self._ledger.hasher_for(caller.namespace), caller.key_name, request.policy)
+            version = set_policy(
+                connection, self._repository.hasher_for(caller.namespace), caller.key_name, request.policy
+            )
         return policy.SetPolicyResponse(version=version)
 
     def GetPolicy(self, request: policy.GetPolicyRequest, caller: Caller) -> policy.GetPolicyResponse:
@@ -74,5 +78,5 @@ class CardServicer(Servicer):
             return get_policy(connection, caller.namespace, request.version if request.HasField("version") else None)
 
 
-def build(parts: Parts) -> Servicer:
+def build(parts: ServiceContext) -> Servicer:
     return CardServicer(parts)

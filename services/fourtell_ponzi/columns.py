@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from fourtell.errors import InvalidInput
+from fourtell.offline.tables.cells import YES_OR_NO
+from fourtell.offline.tables.table import Table
 from fourtell.ponzi.v1.ponzi_pb2 import ScoreRequest
-from fourtell.tables.cells import YES_OR_NO
-from fourtell.tables.table import Table
 from fourtell_ponzi.core import contract_in
 from fourtell_ponzi.profile import Contract
 

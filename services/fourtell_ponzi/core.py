@@ -10,9 +10,9 @@ from typing import Protocol
 import numpy as np
 
 from fourtell.card_numbers import mask
-from fourtell.core import Answer, Item, stamp
+from fourtell.core import DecisionRecord, Item, stamp
 from fourtell.errors import FourtellError, InvalidInput, Unavailable
-from fourtell.models.model import Model
+from fourtell.inference.model import Model
 from fourtell.ponzi.v1.ponzi_pb2 import Evidence, Pattern, ScoreRequest, ScoreResponse, Verdict
 from fourtell.telemetry.stages import stage
 from fourtell_ponzi.chain.node import Rpc
@@ -130,11 +130,11 @@ class PonziCore:
 
     def _examine(
         self, item: Item[ScoreRequest], given: Contract | None, batch: _Batch
-    ) -> tuple[Answer, _Subject | None]:
+    ) -> tuple[DecisionRecord, _Subject | None]:
         request, caller, subject = item.request, item.caller, None
         view, account = self._view(request), int(request.address, 16) if request.address else None
         response = ScoreResponse(**stamp(self.model, caller))
-        answer, evidence = Answer(caller, request, response), response.evidence
+        answer, evidence = DecisionRecord(caller, request, response), response.evidence
         resolver = Resolver(partial(batch.profile, caller.namespace), view, account)
         try:
             contract, cached = resolver.resolve(given)

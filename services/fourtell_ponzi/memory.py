@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from fourtell.core import Answer
-from fourtell.models.model import Model
+from fourtell.core import DecisionRecord
+from fourtell.inference.model import Model
 from fourtell.ponzi.v1.ponzi_pb2 import AnalystVerdict
 from fourtell_ponzi.profile import Profile
 
@@ -25,7 +25,7 @@ class Memory(Protocol):
     def recall(self, keys: Collection[CodeKey]) -> dict[CodeKey, Known]:
         """An entry for every key."""
 
-    def record(self, model: Model, answers: Sequence[Answer], new: Mapping[CodeKey, Profile]) -> None:
+    def record(self, model: Model, answers: Sequence[DecisionRecord], new: Mapping[CodeKey, Profile]) -> None:
         """Commit the answers and the new profiles, all or none."""
 
 
@@ -35,5 +35,5 @@ class NoMemory:
     def recall(self, keys: Collection[CodeKey]) -> dict[CodeKey, Known]:
         return {key: Known() for key in keys}
 
-    def record(self, model: Model, answers: Sequence[Answer], new: Mapping[CodeKey, Profile]) -> None:
+    def record(self, model: Model, answers: Sequence[DecisionRecord], new: Mapping[CodeKey, Profile]) -> None:
         return

@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from fourtell.errors import InvalidInput, SetupError
-from fourtell.evaluation.predictions import Predictions, banded, held_out_rows
-from fourtell.models.model import Model
+from fourtell.inference.model import Model
+from fourtell.offline.evaluation.predictions import Predictions, banded, held_out_rows
+from fourtell.offline.tables.scoring import answer_rows, reply_row
+from fourtell.offline.tables.table import Table
 from fourtell.ponzi.v1.ponzi_pb2 import ScoreRequest, ScoreResponse
 from fourtell.settings import load
-from fourtell.tables.scoring import answer_rows, reply_row
-from fourtell.tables.table import Table
 from fourtell_ponzi.chain.node import Nodes
 from fourtell_ponzi.columns import ALIASES, LABEL_WORDS, requests_in
 from fourtell_ponzi.core import PonziCore, contract_in
@@ -25,6 +25,8 @@ from fourtell_ponzi.profile import Contract
 from fourtell_ponzi.settings import PonziSettings
 
 __all__ = ["ALIASES", "core", "predict", "score"]
+
+_METHODS = {"xgboost": "fourtell_ponzi.training.xgboost", "xgboost-gru": "fourtell_ponzi.papers.xgboost_gru"}
 
 
 def core(model: Model) -> PonziCore:
@@ -89,7 +91,7 @@ def _retrained(table: Table, model: Model) -> tuple[np.ndarray, np.ndarray]:
     from fourtell_ponzi.training.examples import read_examples
 
     try:
-        method = import_module(f"fourtell_ponzi.methods.{model.manifest.method.replace('-', '_')}")
+        method = import_module(_METHODS[model.manifest.method])
     except ModuleNotFoundError as error:
         raise SetupError(f"training needs {error.name}: install Fourtell with its `train` extra") from error
     settings = model.manifest.settings

@@ -6,12 +6,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from fourtell.decisions.log import Decision
+from fourtell.decisions.records import Prediction, Records, Rescorer, as_items
 from fourtell.errors import FourtellError
-from fourtell.lifecycle.records import Outcome, Records, Rescorer, as_items
-from fourtell.models.model import Model
-from fourtell.models.profile import SCORE
+from fourtell.inference.histograms import SCORE
+from fourtell.inference.model import Model
 from fourtell.ponzi.v1.ponzi_pb2 import Verdict
-from fourtell.store.decisions import Decision
 from fourtell_ponzi.chain.node import Rpc
 from fourtell_ponzi.chain.view import Recorded
 from fourtell_ponzi.core import PonziCore
@@ -54,15 +54,15 @@ class PonziRecords(Records):
 
         return rescore
 
-    def outcome(self, response: Any) -> Outcome:
+    def outcome(self, response: Any) -> Prediction:
         """Where an analyst's verdict decided, the reply says nothing of the model."""
         if (
             isinstance(response, FourtellError)
             or response.not_assessed
             or response.evidence.HasField("analyst_verdict")
         ):
-            return Outcome()
-        return Outcome.of_two(LABELS, response.verdict == Verdict.VERDICT_PONZI, response.ponzi_probability)
+            return Prediction()
+        return Prediction.of_two(LABELS, response.verdict == Verdict.VERDICT_PONZI, response.ponzi_probability)
 
     def measures(self, decisions: Sequence[Decision]) -> list[dict[str, float]]:
         return [

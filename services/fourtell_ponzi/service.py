@@ -12,7 +12,7 @@ from fourtell.ponzi.v1.ponzi_pb2 import (
     LabelResponse,
 )
 from fourtell.serving.receipts import receipts
-from fourtell.serving.servicer import Parts, Servicer
+from fourtell.serving.servicer import ServiceContext, Servicer
 from fourtell.settings import load
 from fourtell_ponzi.chain.node import Nodes
 from fourtell_ponzi.core import PonziCore
@@ -22,7 +22,7 @@ from fourtell_ponzi.store import PonziStore
 
 
 class PonziServicer(Servicer):
-    def __init__(self, parts: Parts, nodes: Nodes) -> None:
+    def __init__(self, parts: ServiceContext, nodes: Nodes) -> None:
         self._store = PonziStore(parts.database)
         self._nodes = nodes
         super().__init__(PonziCore(parts.model, self._store, nodes), parts)
@@ -43,5 +43,5 @@ class PonziServicer(Servicer):
         return self._store.features(CodeKey(caller.namespace, code_hash), known_time)
 
 
-def build(parts: Parts) -> Servicer:
+def build(parts: ServiceContext) -> Servicer:
     return PonziServicer(parts, Nodes(load(PonziSettings)))

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import sqlalchemy as sa
 
-from fourtell.core import Answer, Caller, now_micros
-from fourtell.models.model import Model
+from fourtell.core import Caller, DecisionRecord, now_micros
+from fourtell.db.database import Database, metadata
+from fourtell.decisions.log import insert_decisions
+from fourtell.decisions.reviews import close_reviews
+from fourtell.inference.model import Model
 from fourtell.ponzi.v1.ponzi_pb2 import VERDICT_PONZI, AnalystVerdict, ContractLabel, GetFeaturesResponse
-from fourtell.store.database import Database, metadata
-from fourtell.store.decisions import insert_answers
-from fourtell.store.reviews import close_reviews
 from fourtell.telemetry.stages import stage
 from fourtell_ponzi.counts import COUNT_NAMES
 from fourtell_ponzi.features import FEATURES_VERSION
@@ -102,7 +102,7 @@ class PonziStore:
                 known[key].verdict = _verdict(row)
         return known
 
-    def record(self, model: Model, answers: Sequence[Answer], new: Mapping[CodeKey, Profile]) -> None:
+    def record(self, model: Model, answers: Sequence[DecisionRecord], new: Mapping[CodeKey, Profile]) -> None:
         now = now_micros()
         # In one order everywhere, so that two replicas with the same new codes cannot deadlock.
         profile_rows = [
@@ -117,7 +117,7 @@ class PonziStore:
                 connection.execute(self._add_profiles, profile_rows)
             if seen:
                 connection.execute(sightings.insert(), seen)
-            insert_answers(connection, model, list(map(_for_review, answers)))
+            insert_decisions(connection, model, list(map(_for_review, answers)))
 
     def label(self, caller: Caller, labels: Sequence[ContractLabel]) -> list[bool]:
         """For each, whether it changed what stood."""
@@ -160,13 +160,13 @@ class PonziStore:
         return response
 
 
-def _for_review(answer: Answer) -> Answer:
+def _for_review(answer: DecisionRecord) -> DecisionRecord:
     """A person confirms the model's accusation once, for all the code's clones."""
     accused = answer.response.verdict == VERDICT_PONZI and not answer.response.evidence.HasField("analyst_verdict")
     return replace(answer, review=answer.response.code_hash) if accused else answer
 
 
-def _sighting(answer: Answer, now: int) -> dict[str, object]:
+def _sighting(answer: DecisionRecord, now: int) -> dict[str, object]:
     return {
         "namespace": answer.caller.namespace,
         "chain": answer.details["chain"],

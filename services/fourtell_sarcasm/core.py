@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from fourtell.card_numbers import masked
-from fourtell.core import Answer, Item, Journal, stamp
-from fourtell.models.model import Model
+from fourtell.core import DecisionLog, DecisionRecord, Item, stamp
+from fourtell.inference.model import Model
 from fourtell.sarcasm.v1.sarcasm_pb2 import ScoreRequest, ScoreResponse, Word
 from fourtell.text.classifier import TextClassifier, explaining_cost, text_cost
 from fourtell.text.reading import Reading
@@ -12,9 +12,9 @@ from fourtell_sarcasm.features import context_text
 
 
 class SarcasmCore:
-    def __init__(self, model: Model, journal: Journal) -> None:
+    def __init__(self, model: Model, decision_log: DecisionLog) -> None:
         self.model = model
-        self._journal = journal
+        self._decision_log = decision_log
         self._classifier = TextClassifier(model)
         self._sarcastic = model.manifest.labels.index("sarcastic")
 
@@ -38,8 +38,8 @@ class SarcasmCore:
                 response.sarcastic = response.sarcasm_probability >= self.model.manifest.thresholds["sarcastic"]
                 if request.explain:
                     response.words.extend(self._words(reading, context_text(request.context)))
-            answers.append(Answer(item.caller, request, response))
-        self._journal.record(self.model, answers)
+            answers.append(DecisionRecord(item.caller, request, response))
+        self._decision_log.record(self.model, answers)
         return [answer.response for answer in answers]
 
     def _words(self, reading: Reading, context: str) -> list[Word]:

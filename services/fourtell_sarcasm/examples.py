@@ -1,9 +1,9 @@
 """Sarcasm's columns in a file, and its labelled examples."""
 
-from fourtell.tables.cells import YES_OR_NO
-from fourtell.tables.table import Table
+from fourtell.offline.tables.cells import YES_OR_NO
+from fourtell.offline.tables.table import Table
+from fourtell.offline.text.examples import Example
 from fourtell.text.clean import clean
-from fourtell.text.examples import Example
 from fourtell_sarcasm.features import context_text
 
 ALIASES = {

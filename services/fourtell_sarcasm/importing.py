@@ -2,9 +2,9 @@
 
 from pydantic import Field
 
-from fourtell.models.bundle import Manifest
-from fourtell.text.importing import ImportOptions, import_classifier
-from fourtell.training.job import Job
+from fourtell.inference.bundle import Manifest
+from fourtell.offline.text.importing import ImportOptions, import_classifier
+from fourtell.offline.training.job import Job
 from fourtell_sarcasm.examples import LABEL_WORDS
 from fourtell_sarcasm.features import FEATURES_VERSION, LABELS
 

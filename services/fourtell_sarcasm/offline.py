@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from fourtell.core import NoJournal
-from fourtell.evaluation.predictions import Predictions, held_out_rows
-from fourtell.models.model import Model
+from fourtell.core import NoDecisionLog
+from fourtell.inference.model import Model
+from fourtell.offline.evaluation.predictions import Predictions, held_out_rows
+from fourtell.offline.tables.cells import YES_OR_NO
+from fourtell.offline.tables.scoring import answer_rows, reply_row
+from fourtell.offline.tables.table import Table
+from fourtell.offline.text.predictions import with_texts
 from fourtell.sarcasm.v1.sarcasm_pb2 import ScoreRequest, ScoreResponse
-from fourtell.tables.cells import YES_OR_NO
-from fourtell.tables.scoring import answer_rows, reply_row
-from fourtell.tables.table import Table
-from fourtell.text.predictions import with_texts
 from fourtell_sarcasm.core import SarcasmCore
 from fourtell_sarcasm.examples import ALIASES, LABEL_WORDS
 from fourtell_sarcasm.features import LABELS
@@ -21,7 +21,7 @@ __all__ = ["ALIASES", "core", "predict", "score"]
 
 
 def core(model: Model) -> SarcasmCore:
-    return SarcasmCore(model, NoJournal())
+    return SarcasmCore(model, NoDecisionLog())
 
 
 def _answers(table: Table, model: Model) -> Iterator[Any]:

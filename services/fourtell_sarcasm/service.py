@@ -3,11 +3,11 @@
 from functools import partial
 
 from fourtell.core import Caller
+from fourtell.decisions.labels import AnswerLabel, attach_labels
+from fourtell.decisions.log import SqlDecisionLog
 from fourtell.sarcasm.v1.sarcasm_pb2 import LabelRequest, LabelResponse, TextLabel
 from fourtell.serving.receipts import receipts
-from fourtell.serving.servicer import Parts, Servicer
-from fourtell.store.decisions import SqlJournal
-from fourtell.store.labels import AnswerLabel, attach_labels
+from fourtell.serving.servicer import ServiceContext, Servicer
 from fourtell_sarcasm.core import SarcasmCore
 from fourtell_sarcasm.features import LABELS
 
@@ -22,5 +22,5 @@ class SarcasmServicer(Servicer):
         return LabelResponse(results=receipts(request.items, _read_label, attach))
 
 
-def build(parts: Parts) -> Servicer:
-    return SarcasmServicer(SarcasmCore(parts.model, SqlJournal(parts.database)), parts)
+def build(parts: ServiceContext) -> Servicer:
+    return SarcasmServicer(SarcasmCore(parts.model, SqlDecisionLog(parts.database)), parts)

@@ -5,8 +5,8 @@ from functools import cache, partial
 from typing import Any
 
 from fourtell.card_numbers import mask, masked
-from fourtell.core import Answer, Item, Journal, stamp
-from fourtell.models.model import Model
+from fourtell.core import DecisionLog, DecisionRecord, Item, stamp
+from fourtell.inference.model import Model
 from fourtell.sarcasm.v1 import sarcasm_pb2
 from fourtell.sentiment.v1.sentiment_pb2 import SENTIMENT_NEGATIVE, Probabilities, ScoreRequest, ScoreResponse
 from fourtell.text.classifier import explaining_cost, text_cost
@@ -28,12 +28,12 @@ class SentimentCore:
     def __init__(
         self,
         model: Model,
-        journal: Journal,
+        decision_log: DecisionLog,
         ask_sarcasm: AskSarcasm | None = None,
         watchlist_of: Callable[[str], Watchlist] = lambda namespace: Watchlist(),
     ) -> None:
         self.model = model
-        self._journal, self._ask_sarcasm, self._watchlist_of = journal, ask_sarcasm, watchlist_of
+        self._decision_log, self._ask_sarcasm, self._watchlist_of = decision_log, ask_sarcasm, watchlist_of
         self._reader = Reader(model)
 
     def cost(self, request: ScoreRequest) -> float:
@@ -45,7 +45,9 @@ class SentimentCore:
         for item in items:
             request, response = masked(item.request), ScoreResponse(**stamp(self.model, item.caller))
             answers.append(
-                Answer(item.caller, request, response, _entities(request, partial(watchlist_of, item.caller.namespace)))
+                DecisionRecord(
+                    item.caller, request, response, _entities(request, partial(watchlist_of, item.caller.namespace))
+                )
             )
         asked = [
             Item(sarcasm_pb2.ScoreRequest(text=answer.request.text), answer.caller)  # type: ignore[attr-defined]
@@ -56,7 +58,7 @@ class SentimentCore:
         if wait_for_sarcasm:
             for answer, sarcasm in zip(answers, wait_for_sarcasm(), strict=True):
                 _add_sarcasm(answer, sarcasm)
-        self._journal.record(self.model, answers)
+        self._decision_log.record(self.model, answers)
         return [answer.response for answer in answers]
 
     def fill(self, answers: Sequence[Any]) -> None:
@@ -102,7 +104,7 @@ def _entities(request: ScoreRequest, watchlist: Callable[[], Watchlist]) -> dict
     return found
 
 
-def _add_sarcasm(answer: Answer, sarcasm: sarcasm_pb2.ScoreResponse) -> None:
+def _add_sarcasm(answer: DecisionRecord, sarcasm: sarcasm_pb2.ScoreResponse) -> None:
     if sarcasm.HasField("sarcasm_probability"):
         answer.response.sarcasm_probability = sarcasm.sarcasm_probability
         answer.details["sarcasm_decision_id"] = sarcasm.decision_id

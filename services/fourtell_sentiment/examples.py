@@ -1,8 +1,8 @@
 """Sentiment's columns in a file, and its labelled examples."""
 
-from fourtell.tables.table import Table
+from fourtell.offline.tables.table import Table
+from fourtell.offline.text.examples import Example
 from fourtell.text.clean import clean
-from fourtell.text.examples import Example
 
 ALIASES = {
     "text": ("headline", "sentence", "title", "tweet"),

@@ -1,8 +1,8 @@
 """A Hugging Face classifier, such as FinBERT, as a sentiment model."""
 
-from fourtell.models.bundle import Manifest
-from fourtell.text.importing import ImportOptions, import_classifier
-from fourtell.training.job import Job
+from fourtell.inference.bundle import Manifest
+from fourtell.offline.text.importing import ImportOptions, import_classifier
+from fourtell.offline.training.job import Job
 from fourtell_sentiment.examples import LABEL_WORDS
 from fourtell_sentiment.features import FEATURES_VERSION, LABELS
 

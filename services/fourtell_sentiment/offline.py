@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from fourtell.core import Core, NoJournal
-from fourtell.evaluation.predictions import Predictions, held_out_rows
-from fourtell.models.model import Model
+from fourtell.core import Core, NoDecisionLog
+from fourtell.inference.model import Model
+from fourtell.offline.evaluation.predictions import Predictions, held_out_rows
+from fourtell.offline.tables.cells import YES_OR_NO
+from fourtell.offline.tables.scoring import answer_rows, reply_row
+from fourtell.offline.tables.table import Table
+from fourtell.offline.text.predictions import with_texts
 from fourtell.sentiment.v1.sentiment_pb2 import ScoreRequest, ScoreResponse
-from fourtell.tables.cells import YES_OR_NO
-from fourtell.tables.scoring import answer_rows, reply_row
-from fourtell.tables.table import Table
-from fourtell.text.predictions import with_texts
 from fourtell_sentiment.core import AskSarcasm, SentimentCore
 from fourtell_sentiment.examples import ALIASES, LABEL_WORDS
 from fourtell_sentiment.features import LABELS
@@ -35,7 +35,7 @@ def _answers(table: Table, model: Model, ask_sarcasm: AskSarcasm | None) -> Iter
         ScoreRequest(text=text, entity=entity, find_entities=find == 1, explain=explain == 1)
         for text, entity, find, explain in columns
     )
-    return answer_rows(SentimentCore(model, NoJournal(), ask_sarcasm), table, requests)
+    return answer_rows(SentimentCore(model, NoDecisionLog(), ask_sarcasm), table, requests)
 
 
 def score(table: Table, model: Model, sarcasm: Core) -> Iterator[dict[str, Any]]:

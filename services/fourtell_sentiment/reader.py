@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fourtell.models.model import Model
+from fourtell.inference.model import Model
 from fourtell.text.classifier import TextClassifier
 from fourtell_sentiment.features import LABELS, READS_MARKS, has_mark, marked, unmarked
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fourtell.core import Caller, NoJournal, stamp
-from fourtell.lifecycle.records import Outcome, Records, Rescorer
-from fourtell.models.model import Model
-from fourtell.models.profile import SCORE
+from fourtell.core import Caller, NoDecisionLog, stamp
+from fourtell.decisions.log import Decision
+from fourtell.decisions.records import Prediction, Records, Rescorer
+from fourtell.decisions.retention import delete_rows
+from fourtell.inference.histograms import SCORE
+from fourtell.inference.model import Model
 from fourtell.sentiment.v1.sentiment_pb2 import SENTIMENT_NEGATIVE, ScoreResponse
-from fourtell.store.decisions import Decision
-from fourtell.store.retention import delete_rows
 from fourtell.text.clean import clean
 from fourtell.text.measures import text_measures
 from fourtell_sentiment.adaptation.log import events
@@ -25,7 +25,7 @@ class SentimentRecords(Records):
     domain, labels, features_version = "sentiment", LABELS, FEATURES_VERSION
 
     def rescorer(self, model: Model) -> Rescorer:
-        core = SentimentCore(model, NoJournal())
+        core = SentimentCore(model, NoDecisionLog())
 
         def rescore(decisions: Sequence[Decision]) -> list[ScoreResponse]:
             """The sarcasm service's answer is an input here. It has a decision of its own to replay."""
@@ -38,10 +38,10 @@ class SentimentRecords(Records):
 
         return rescore
 
-    def outcome(self, response: ScoreResponse) -> Outcome:
+    def outcome(self, response: ScoreResponse) -> Prediction:
         if response.not_assessed:
-            return Outcome()
-        return Outcome(
+            return Prediction()
+        return Prediction(
             LABELS[response.label - SENTIMENT_NEGATIVE], [getattr(response.probabilities, label) for label in LABELS]
         )
 

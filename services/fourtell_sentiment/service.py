@@ -5,17 +5,17 @@ from functools import partial
 from typing import Any
 
 from fourtell.core import Caller
+from fourtell.decisions.labels import AnswerLabel, attach_labels
+from fourtell.decisions.log import SqlDecisionLog
 from fourtell.errors import Forbidden, FourtellError
-from fourtell.lifecycle.shelf import Shelf
 from fourtell.messages import error_message, problem_with
+from fourtell.registry.cache import BundleCache
 from fourtell.scopes import ADMIN
 from fourtell.sentiment.v1 import adaptation_pb2 as adaptation
 from fourtell.sentiment.v1 import index_pb2 as index
 from fourtell.sentiment.v1.sentiment_pb2 import SENTIMENT_NEGATIVE, LabelRequest, LabelResponse, ScoreRequest, TextLabel
 from fourtell.serving.receipts import receipts
-from fourtell.serving.servicer import Parts, Servicer
-from fourtell.store.decisions import SqlJournal
-from fourtell.store.labels import AnswerLabel, attach_labels
+from fourtell.serving.servicer import ServiceContext, Servicer
 from fourtell.v1.common_pb2 import Receipt
 from fourtell_sentiment.adaptation.log import AdaptationLog
 from fourtell_sentiment.core import SentimentCore
@@ -39,13 +39,13 @@ def _story_problem(story: index.Story, caller: Caller) -> FourtellError | None:
 
 
 class SentimentServicer(Servicer):
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: ServiceContext) -> None:
         self._database = parts.database
         self._watchlists, self._stories = Watchlists(parts.database), Stories(parts.database)
-        self._shelf = Shelf(SentimentRecords(parts.settings, parts.database))
+        self._bundles = BundleCache(SentimentRecords(parts.settings, parts.database))
         sarcasm = SarcasmClient(parts.settings)
         super().__init__(
-            SentimentCore(parts.model, SqlJournal(parts.database), sarcasm.ask, self._watchlists.in_force), parts
+            SentimentCore(parts.model, SqlDecisionLog(parts.database), sarcasm.ask, self._watchlists.in_force), parts
         )
 
     def Label(self, request: LabelRequest, caller: Caller) -> LabelResponse:
@@ -89,7 +89,7 @@ class SentimentServicer(Servicer):
 
     def RebuildIndex(self, request: index.RebuildIndexRequest, caller: Caller) -> index.RebuildIndexResponse:
         is_active = request.model_version in ("", self.parts.model.bundle.version)
-        model = self.parts.model if is_active else self._shelf.model(request.model_version)
+        model = self.parts.model if is_active else self._bundles.model(request.model_version)
         return rebuild_some(self._database, caller.namespace, model, request.cursor)
 
     def GetAdaptation(
@@ -104,5 +104,5 @@ class SentimentServicer(Servicer):
         return adaptation.SetAdaptationResponse()
 
 
-def build(parts: Parts) -> Servicer:
+def build(parts: ServiceContext) -> Servicer:
     return SentimentServicer(parts)

@@ -15,7 +15,7 @@ from google.protobuf.message import Message
 from fourtell.errors import FourtellError, InvalidInput
 
 if TYPE_CHECKING:
-    from fourtell.models.model import Model
+    from fourtell.inference.model import Model
 
 Request = TypeVar("Request", bound=Message)
 
@@ -56,7 +56,7 @@ class Item(Generic[Request]):
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class DecisionRecord:
     """One decision, as it is stored."""
 
     caller: Caller
@@ -69,15 +69,15 @@ class Answer:
     review: str = ""
 
 
-class Journal(Protocol):
-    def record(self, model: Model, answers: Sequence[Answer]) -> None:
+class DecisionLog(Protocol):
+    def record(self, model: Model, answers: Sequence[DecisionRecord]) -> None:
         """Commit the answers, all or none."""
 
 
-class NoJournal:
+class NoDecisionLog:
     """For scoring a file, which leaves no state."""
 
-    def record(self, model: Model, answers: Sequence[Answer]) -> None:
+    def record(self, model: Model, answers: Sequence[DecisionRecord]) -> None:
         return
 
 

@@ -1,7 +1,7 @@
 import pytest
 
+from harness.processes import fourtell
 from tests.support.card import Card, simulated_payments
-from tests.support.processes import fourtell
 
 
 @pytest.fixture

@@ -13,12 +13,13 @@ from fourtell.card.v1.policy_pb2 import (
     SetPolicyRequest,
 )
 from fourtell.errors import InvalidInput, NotFound
-from fourtell_card.decisions.judge import Judge
-from fourtell_card.decisions.sentences import sentence
-from fourtell_card.features import COLUMNS
-from fourtell_card.inputs.looks import LOOK_INPUTS
+from fourtell_card.features.definitions import COLUMNS
+from fourtell_card.inputs.target_encoding import ENCODED_INPUTS
+from fourtell_card.reasons.sentences import sentence
+from fourtell_card.scorer import Scorer
 from fourtell_cli.signals import local_model
-from tests.support.card import Card, at, request
+from harness.samples import at
+from tests.support.card import Card, request
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
@@ -52,7 +53,7 @@ def test_the_starter_says_what_it_is_and_never_declines(card):
 
 
 def test_ordinary_first_purchases_are_approved(card):
-    categories = [*Judge(local_model("card")).recipe.vocabularies["category"], "", "never seen"]
+    categories = [*Scorer(local_model("card")).input_spec.vocabularies["category"], "", "never seen"]
     purchases = itertools.product(categories, [0, 4.5, 10, 12.5, 20, 60, 120, 200], [2, 9, 14, 19, 23])
     requests = [
         request(card_id=str(number), category=category, amount=amount, time=at(hours=hour - 12))
@@ -181,18 +182,18 @@ def test_an_old_decision_is_explained_by_the_model_that_made_it(database, own_mo
 
 
 def test_contributions_add_up_to_the_served_log_odds(database_url, own_model):
-    judge = Judge(local_model("card", own_model))
-    inputs = np.random.default_rng(0).lognormal(size=(20, len(judge.recipe.inputs))).astype(np.float32)
-    fraud = judge.model.probability_of("fraud", {"features": inputs})
-    remainder = np.log(fraud / (1 - fraud)) - judge.explainer.contributions(inputs).sum(axis=1)
+    scorer = Scorer(local_model("card", own_model))
+    inputs = np.random.default_rng(0).lognormal(size=(20, len(scorer.input_spec.inputs))).astype(np.float32)
+    fraud = scorer.model.probability_of("fraud", {"features": inputs})
+    remainder = np.log(fraud / (1 - fraud)) - scorer.explainer.contributions(inputs).sum(axis=1)
     assert np.ptp(remainder) < 0.01 < np.ptp(fraud)
 
 
 def test_every_input_has_a_sentence(database_url):
-    recipe = Judge(local_model("card")).recipe
-    assert sentence("card_count_1h", 7, recipe) == "7 payments in the last hour"
-    for name, value in itertools.product([*COLUMNS, *LOOK_INPUTS, "category", "attributes.v1"], [0, 1, math.nan]):
-        assert not {"{", "|"} & set(said := sentence(name, value, recipe))
+    input_spec = Scorer(local_model("card")).input_spec
+    assert sentence("card_count_1h", 7, input_spec) == "7 payments in the last hour"
+    for name, value in itertools.product([*COLUMNS, *ENCODED_INPUTS, "category", "attributes.v1"], [0, 1, math.nan]):
+        assert not {"{", "|"} & set(said := sentence(name, value, input_spec))
         assert "nan" not in said.split()
 
 

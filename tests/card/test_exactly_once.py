@@ -8,8 +8,9 @@ import sqlalchemy as sa
 
 from fourtell.card.v1.card_pb2 import RecordRequest, ScoreBatchRequest
 from fourtell_card.store.tables import payments
-from tests.support.card import Card, at, payment, request
-from tests.support.processes import AUTHORISED, service, wait_for
+from harness.processes import AUTHORISED, service, wait_for
+from harness.samples import at, payment
+from tests.support.card import Card, request
 
 
 def stored(database):

@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 import pytest
 
 from fourtell.card.v1.card_pb2 import GetFeaturesRequest, RecordRequest
-from tests.support.card import Card, at, payment, request
+from harness.samples import at, payment
+from tests.support.card import Card, request
 
 
 def features_as_of(card, known_time=None, **fields):

@@ -5,7 +5,8 @@ import pytest
 
 from fourtell.errors import InvalidInput
 from fourtell.messages import to_json
-from tests.support.card import at, payment, request, simulated_payments
+from harness.samples import at, payment
+from tests.support.card import request, simulated_payments
 from tests.support.commands import report, run, scored
 
 

@@ -9,14 +9,15 @@ import pytest
 from fourtell.card.v1.card_pb2 import GetFeaturesRequest
 from fourtell.core import Caller
 from fourtell.messages import to_json
-from fourtell_card.decisions.judge import Judge
-from fourtell_card.decisions.policy import BUILT_IN, Rulebook
+from fourtell_card.features.columns import DAY
+from fourtell_card.features.history import WINDOWS
 from fourtell_card.files.reading import read_payments
-from fourtell_card.history.past import WINDOWS
-from fourtell_card.payments import DAY
+from fourtell_card.policy.compiled import BUILT_IN, CompiledPolicy
+from fourtell_card.scorer import Scorer
 from fourtell_card.store.export import export
 from fourtell_cli.signals import local_model
-from tests.support.card import Card, at, request
+from harness.samples import at
+from tests.support.card import Card, request
 
 _GAPS = [0, 1, *(length + nudge for length in WINDOWS.values() for nudge in (-1, 0, 1)), 8 * DAY, 43 * DAY]
 
@@ -58,20 +59,22 @@ def rates(monkeypatch):
 
 
 def test_live_features_and_scores_equal_trainings(database):
-    card, judge, varied = Card(database), Judge(local_model("card")), set()
+    card, scorer, varied = Card(database), Scorer(local_model("card")), set()
     for seed in range(8):
         rng, card.caller = random.Random(seed), Caller(f"seed-{seed}")
         live = play(card, rng, list(random_requests(rng, 90)))
 
         table = export(database, card.caller.namespace, dispute_days=0, early_labels=True)
-        _, described = read_payments(table, "USD", ()).described(delay_days=7)
-        assert [dict(reply.features) for _, reply in live] == [described.named(row) for row in range(len(described))]
+        _, feature_batch = read_payments(table, "USD", ()).feature_batch(delay_days=7)
+        assert [dict(reply.features) for _, reply in live] == [
+            feature_batch.named(row) for row in range(len(feature_batch))
+        ]
         scores = [reply.fraud_probability if not reply.not_assessed else np.nan for _, reply in live]
         assert scores == pytest.approx(
-            judge.judge(described, Rulebook(BUILT_IN, 0)).probability.tolist(), abs=1e-5, nan_ok=True
+            scorer.score(feature_batch, CompiledPolicy(BUILT_IN, 0)).probability.tolist(), abs=1e-5, nan_ok=True
         )
         varied |= {name for _, reply in live for name, value in reply.features.items() if value}
-    assert len(varied) == described.values.shape[1]
+    assert len(varied) == feature_batch.values.shape[1]
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -7,7 +7,8 @@ import pytest
 from fourtell.card.v1.card_pb2 import GetFeaturesRequest
 from fourtell.errors import InvalidInput, SetupError
 from fourtell_card.store.export import export
-from tests.support.card import Card, payment, simulated_payments
+from harness.samples import payment
+from tests.support.card import Card, simulated_payments
 from tests.support.commands import report, run, scored
 
 

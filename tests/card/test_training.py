@@ -5,8 +5,9 @@ import polars as pl
 import pytest
 
 from fourtell.errors import InvalidInput
-from fourtell_card.training.samplers import swap_last_feature
-from tests.support.card import Card, payment, simulated_payments
+from fourtell_card.papers.samplers import swap_last_feature
+from harness.samples import payment
+from tests.support.card import Card, simulated_payments
 from tests.support.commands import report, run, scored
 
 
@@ -27,8 +28,8 @@ def test_identifiers_and_personal_details_are_left_out_and_listed(tmp_path):
         day_number=pl.int_range(pl.len()) // 30,
         backup=pl.lit("4111 1111 1111 1111"),
     )
-    recipe, said = train(tmp_path, frame.rename({"amount": "Betrag"}), "--map=amount=betrag", "--drop=noise")
-    attributes = [name for name in recipe["inputs"] if name.startswith("attributes.")]
+    input_spec, said = train(tmp_path, frame.rename({"amount": "Betrag"}), "--map=amount=betrag", "--drop=noise")
+    attributes = [name for name in input_spec["inputs"] if name.startswith("attributes.")]
     assert attributes == ["attributes.device_risk", "attributes.basket_score", "attributes.channel"]
     for column in ("Gender", "dateOfBirth", "order_id", "note", "town_size", "day_number", "backup"):
         assert f"{column} (" in said
@@ -52,8 +53,8 @@ def test_a_table_with_no_cards_and_elapsed_seconds(tmp_path):
     frame = simulated_payments(3000).select(
         Time=pl.int_range(pl.len()) * 10, V1="device_risk", V2="basket_score", Amount="noise", Class="label"
     )
-    recipe, _ = train(tmp_path, frame.with_columns(pl.col("Amount").abs()))
-    assert recipe["inputs"] == ["amount", "attributes.v1", "attributes.v2"]
+    input_spec, _ = train(tmp_path, frame.with_columns(pl.col("Amount").abs()))
+    assert input_spec["inputs"] == ["amount", "attributes.v1", "attributes.v2"]
     (tmp_path / "new.jsonl").write_text('{"amount": 1, "attributes": {"V1": 4, "V2": 1}}\n{"amount": 1}\n')
     given, bare = scored("card", tmp_path / "new.jsonl", "--model", tmp_path / "model")
     assert given["reasons"][0]["message"] == "v1 is 4"
@@ -63,8 +64,8 @@ def test_a_table_with_no_cards_and_elapsed_seconds(tmp_path):
 def test_nothing_in_the_test_period_shapes_the_model(tmp_path):
     frame, graphs = simulated_payments(3000), []
     late = pl.int_range(pl.len()) > 2600
-    for telling in (frame, frame.with_columns(label=pl.when(late).then(1 - pl.col("label")).otherwise("label"))):
-        train(tmp_path, telling)
+    for variant in (frame, frame.with_columns(label=pl.when(late).then(1 - pl.col("label")).otherwise("label"))):
+        train(tmp_path, variant)
         manifest = json.loads((tmp_path / "model/manifest.json").read_text())
         graphs.append([manifest[name] for name in ("checksums", "calibration", "thresholds")])
     assert graphs[0] == graphs[1]
@@ -131,8 +132,8 @@ def test_codes_score_alike_in_a_file_and_live_and_no_card_number_is_learned(tmp_
         mode=pl.when(risky).then(pl.lit("01")).when(pl.col("noise") > 0).then(pl.lit("5")).otherwise(pl.lit("C1")),
         memo=pl.when(pl.col("noise") > 1).then(pl.lit("retry of 4111111111111111")).otherwise(pl.lit("new")),
     )
-    recipe, _ = train(tmp_path, frame.drop("device_risk", "basket_score", "noise", "channel"))
-    assert "4111" not in str(recipe["vocabularies"])
+    input_spec, _ = train(tmp_path, frame.drop("device_risk", "basket_score", "noise", "channel"))
+    assert "4111" not in str(input_spec["vocabularies"])
     rows = [payment(card_id=mode, mode=mode, memo="new") for mode in ("01", "5")]
     pl.DataFrame(rows).write_csv(tmp_path / "new.csv")
     from_file = [

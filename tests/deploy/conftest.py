@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from tests.support.needs import ROOT
+from harness.needs import ROOT
 from tests.support.tools import tool
 
 

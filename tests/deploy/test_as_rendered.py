@@ -15,8 +15,7 @@ from fourtell.rpc.tls import client_context
 from fourtell.settings import Settings
 from fourtell_cli.signals import bundle_for
 from fourtell_sentiment.adaptation.updating import learner_for
-from tests.support.certificates import tls_variables
-from tests.support.processes import (
+from harness.processes import (
     AUTHORISED,
     COMMAND,
     KEY,
@@ -27,8 +26,9 @@ from tests.support.processes import (
     running,
     wait_for,
 )
-from tests.support.samples import PROBABILITY, samples
-from tests.support.triton import installed_triton
+from harness.samples import PROBABILITY, samples
+from harness.triton import installed_triton
+from tests.support.certificates import tls_variables
 
 
 class Cluster:

@@ -8,8 +8,8 @@ import pytest
 import trustme
 import yaml
 
-from tests.support.needs import ROOT
-from tests.support.processes import free_port, running, wait_while_alive
+from harness.needs import ROOT
+from harness.processes import free_port, running, wait_while_alive
 from tests.support.tools import program, tool
 
 VARIANTS = ["cpu", "gpu-tls", "in-process"]

@@ -1,9 +1,9 @@
 import pytest
 
+from harness.processes import stack
+from harness.triton import lend_installation
 from tests.support.leaks import assert_nothing_leaked
-from tests.support.processes import stack
 from tests.support.spans import collecting
-from tests.support.triton import lend_installation
 
 
 @pytest.fixture(scope="package")

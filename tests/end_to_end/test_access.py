@@ -5,12 +5,12 @@ from grpc_status import rpc_status
 
 from fourtell.card.v1.card_pb2 import ScoreBatchRequest
 from fourtell.contract import DOMAINS, REGISTRY, service_of
-from fourtell.store.database import Database
-from fourtell.store.keys import Keys, digest
+from fourtell.db.database import Database
+from fourtell.db.keys import Keys, digest
 from fourtell_gateway.routes import all_routes
-from tests.support.card import payment, request
-from tests.support.processes import channel_to, wait_for
-from tests.support.samples import GOOD_NEWS, samples
+from harness.processes import channel_to, wait_for
+from harness.samples import GOOD_NEWS, payment, samples
+from tests.support.card import request
 
 ADMIN_ONLY = {"SetPolicy", "SetWatchlist", "RebuildIndex", "SetAdaptation"}
 ADMIN_ONLY |= {"ListModels", "AddModel", "ShadowModel", "CompareModels", "PromoteModel", "RollbackModel"}

@@ -6,9 +6,9 @@ import pytest
 from fourtell.card.v1.card_pb2 import GetFeaturesRequest, ScoreRequest
 from fourtell.contract import DOMAINS, MAX_REQUEST_BYTES
 from fourtell.sentiment.v1 import index_pb2, sentiment_pb2
-from tests.support.card import payment, request
-from tests.support.processes import AUTHORISED
-from tests.support.samples import samples
+from harness.processes import AUTHORISED
+from harness.samples import payment, samples
+from tests.support.card import request
 from tests.support.store import row_counts
 
 BAD = [

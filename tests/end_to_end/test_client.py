@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from fourtell.client import AsyncClient, Client, card, errors, sarcasm
-from tests.support.needs import ROOT
-from tests.support.processes import KEY, environment, free_port
-from tests.support.samples import DULL_NEWS, GOOD_NEWS, SARCASM, samples
+from harness.needs import ROOT
+from harness.processes import KEY, environment, free_port
+from harness.samples import DULL_NEWS, GOOD_NEWS, SARCASM, samples
 from tests.support.web import serving
 
 

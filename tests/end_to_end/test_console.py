@@ -4,12 +4,12 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from fourtell.store.database import Database
-from fourtell.store.keys import Keys
+from fourtell.db.database import Database
+from fourtell.db.keys import Keys
 from fourtell_cli.signals import bundle_for
 from fourtell_sentiment.adaptation.log import AdaptationLog
-from tests.support.card import at, payment
-from tests.support.processes import KEY, fourtell, wait_for
+from harness.processes import KEY, fourtell, wait_for
+from harness.samples import at, payment
 from tests.support.store import every_row
 from tests.support.tools import program
 from tests.support.web import serving

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from tests.support.needs import ROOT, needs
-from tests.support.processes import KEY, environment
+from harness.needs import ROOT, needs
+from harness.processes import KEY, environment
 from tests.support.tools import FOLDER, PATH, program, tool
 
 PAGES = ["README.md", *(f"docs/{name}.md" for name in ("api", "console", "sentiment", "sentiment-index", "sarcasm"))]

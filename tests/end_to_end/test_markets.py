@@ -1,6 +1,6 @@
 from datetime import UTC, datetime
 
-from tests.support.processes import fourtell
+from harness.processes import fourtell
 from tests.support.web import rss, serving
 
 

@@ -2,7 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.processes import KEY, stack
+from harness.processes import KEY, stack
 
 
 def test_generated_requests_find_no_server_error(tmp_path):

@@ -8,9 +8,8 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 from fourtell.contract import DOMAINS, message_class, service_of
 from fourtell.core import now_micros
 from fourtell.messages import from_json
-from tests.support.card import payment
-from tests.support.processes import AUTHORISED, channel_to, fourtell, wait_for
-from tests.support.samples import BAD_NEWS, DULL_NEWS, GOOD_NEWS, PROBABILITY, SARCASM, samples
+from harness.processes import AUTHORISED, channel_to, fourtell, wait_for
+from harness.samples import BAD_NEWS, DULL_NEWS, GOOD_NEWS, PROBABILITY, SARCASM, payment, samples
 from tests.support.store import every_row
 
 

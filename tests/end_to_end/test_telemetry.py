@@ -5,10 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.card import payment
+from harness.processes import wait_for
+from harness.samples import GOOD_NEWS, payment
 from tests.support.leaks import CARD_NUMBER
-from tests.support.processes import wait_for
-from tests.support.samples import GOOD_NEWS
 from tests.support.store import every_row
 
 CALLER_SPAN = "00f067aa0ba902b7"

@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 import httpx
 
 from fourtell_ponzi.evm.hashing import keccak256
+from harness.needs import needs
+from harness.processes import free_port, wait_for
 from tests.ponzi.solidity import TOOLS
-from tests.support.needs import needs
-from tests.support.processes import free_port, wait_for
 
 
 def word(value):

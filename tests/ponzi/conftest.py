@@ -3,9 +3,9 @@ import shutil
 import pytest
 
 from fourtell_cli.signals import local_model
+from harness.needs import needs
 from tests.ponzi.anvil import running_anvil
 from tests.ponzi.solidity import SOLC, compiled
-from tests.support.needs import needs
 
 
 @pytest.fixture(scope="session")

@@ -6,15 +6,15 @@ import httpx
 import pytest
 import sqlalchemy as sa
 
+from fourtell.decisions.log import decisions
 from fourtell.errors import InvalidInput, SetupError, Unavailable
 from fourtell.ponzi.v1.ponzi_pb2 import Verdict
 from fourtell.settings import load
-from fourtell.store.decisions import decisions
 from fourtell_ponzi.chain.view import Recorded
 from fourtell_ponzi.settings import PonziSettings
 from fourtell_ponzi.store import PonziStore
+from harness.processes import free_port
 from tests.ponzi.support import DOUBLER, Scorer, minimal_proxy, serving, substance
-from tests.support.processes import free_port
 
 SOMEWHERE, ELSEWHERE = "0x" + "a1" * 20, "0x" + "b2" * 20
 SECRET = "key-0123456789"

@@ -2,11 +2,11 @@ import pytest
 import sqlalchemy as sa
 
 from fourtell.core import Caller, now_micros
+from fourtell.decisions.log import decisions
 from fourtell.errors import InvalidInput
 from fourtell.ponzi.v1.ponzi_pb2 import GetFeaturesRequest, LabelRequest, Verdict
-from fourtell.serving.servicer import Parts
+from fourtell.serving.servicer import ServiceContext
 from fourtell.settings import Settings
-from fourtell.store.decisions import decisions
 from fourtell_ponzi.chain.node import Nodes
 from fourtell_ponzi.service import PonziServicer
 from fourtell_ponzi.settings import PonziSettings
@@ -22,7 +22,7 @@ def score(model, database):
 
 @pytest.fixture
 def servicer(model, database):
-    return PonziServicer(Parts(Settings(), database, model), Nodes(PonziSettings()))
+    return PonziServicer(ServiceContext(Settings(), database, model), Nodes(PonziSettings()))
 
 
 def label(servicer, *items):

@@ -4,14 +4,14 @@ import json
 import httpx
 import pytest
 
+from fourtell.db.schema import open_database
 from fourtell.errors import Unavailable
 from fourtell.settings import Settings
-from fourtell.store.schema import open_database
 from fourtell_ponzi.settings import PonziSettings
 from fourtell_ponzi.watch.wiring import build_watcher
+from harness.processes import COMMAND, environment, running, wait_for, wait_while_alive
 from tests.ponzi.anvil import word
 from tests.ponzi.support import serving
-from tests.support.processes import COMMAND, environment, running, wait_for, wait_while_alive
 
 
 class Inbox:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.processes import fourtell, stack
+from harness.processes import fourtell, stack
 from tests.support.commands import scored
 
 HASH_KEY = "a hashing key that is only for test fixtures"

@@ -15,9 +15,9 @@ import tokenizers
 import torch
 import transformers
 
-from tests.support.postgres import running_postgres
-from tests.support.processes import fourtell, stack
-from tests.support.card import at, payment
+from harness.postgres import running_postgres
+from harness.processes import fourtell, stack
+from harness.samples import at, payment
 from tests.ponzi.anvil import running_anvil
 from tests.ponzi.labelled import SMALL_GRU, labelled_file
 from tests.ponzi.support import DOUBLER, PIGGY_BANK, minimal_proxy

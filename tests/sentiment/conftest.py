@@ -1,6 +1,6 @@
 import pytest
 
-from fourtell.store.bundles import keep_bundle
+from fourtell.registry.archives import keep_bundle
 from fourtell_cli.calls import Calls
 from fourtell_cli.signals import bundle_for
 

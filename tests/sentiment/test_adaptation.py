@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from fourtell.errors import Conflict
+from fourtell.registry.history import active_version
 from fourtell.settings import Settings
-from fourtell.store.registry import active_version
 from fourtell_cli.signals import bundle_for, local_model
 from fourtell_sentiment.adaptation.drift import Drift
 from fourtell_sentiment.adaptation.updating import BUILT_IN_REFERENCE, learner_for, window_start

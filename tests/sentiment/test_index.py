@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from fourtell.errors import Conflict, InvalidInput
-from fourtell.store.bundles import keep_bundle
+from fourtell.registry.archives import keep_bundle
 from fourtell_cli.calls import Calls
 from fourtell_cli.signals import bundle_for
 from fourtell_sentiment.adaptation.updating import learner_for

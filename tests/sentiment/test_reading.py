@@ -6,7 +6,7 @@ from fourtell.sentiment.v1.index_pb2 import Company
 from fourtell.text.clean import clean
 from fourtell_sentiment.entities import Watchlist
 from fourtell_sentiment.features import marked, passages_of, unmarked
-from tests.support.samples import BAD_NEWS, DULL_NEWS
+from harness.samples import BAD_NEWS, DULL_NEWS
 
 COMPANIES = [
     {"ticker": "AAPL", "names": ["Apple Inc."]},

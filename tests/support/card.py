@@ -1,7 +1,6 @@
 """Made-up payments, and the card service's parts in this process."""
 
 import asyncio
-from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -9,22 +8,12 @@ import polars as pl
 from fourtell.card.v1.card_pb2 import LabelRequest, ScoreBatchRequest, ScoreRequest
 from fourtell.core import Caller
 from fourtell.messages import from_json
-from fourtell.serving.servicer import Parts
+from fourtell.registry.archives import keep_bundle
+from fourtell.serving.servicer import ServiceContext
 from fourtell.settings import Settings
-from fourtell.store.bundles import keep_bundle
 from fourtell_card.service import CardServicer
 from fourtell_cli.signals import local_model
-
-NOON = datetime(2024, 3, 4, 12, tzinfo=UTC)
-
-
-def at(**after):
-    return (NOON + timedelta(**after)).isoformat()
-
-
-def payment(**fields):
-    usual = {"card_id": "card-1", "amount": 42.5, "time": at(), "merchant": "Corner Shop", "category": "grocery_pos"}
-    return {name: value for name, value in (usual | fields).items() if value is not None}
+from harness.samples import at, payment
 
 
 def request(**fields):
@@ -35,7 +24,7 @@ class Card:
     """The servicer, called as the runtime calls it."""
 
     def __init__(self, database, model=None, namespace="default"):
-        self.servicer = CardServicer(Parts(Settings(), database, local_model("card", model)))
+        self.servicer = CardServicer(ServiceContext(Settings(), database, local_model("card", model)))
         keep_bundle(database, self.servicer.parts.model.bundle)
         self.caller = Caller(namespace, "tester")
 

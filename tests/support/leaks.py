@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support.processes import KEY
+from harness.processes import KEY
 from tests.support.store import every_row
 
 CARD_NUMBER = "4539148803436467"

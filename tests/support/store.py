@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from fourtell.store.database import Database
+from fourtell.db.database import Database
 
 
 def every_row(url):

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.needs import ROOT, needs
+from harness.needs import ROOT, needs
 
 FOLDER = Path(os.environ.get("FOURTELL_TEST_DEPLOY_TOOLS") or Path.home() / ".cache/fourtell/deploy-tools")
 PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"], str(FOLDER / "bin")])

@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fourtell.offline.text.examples import Example, divide
 from fourtell.text.classifier import TextClassifier
 from fourtell.text.clean import clean
 from fourtell.text.encoder import WIDTHS, Encoder
-from fourtell.text.examples import Example, divide
 from fourtell.text.screen import why_not_readable
 from fourtell_cli.signals import bundle_for, local_model
+from harness.samples import BAD_NEWS, DULL_NEWS, GOOD_NEWS, SARCASM
 from tests.support.commands import report, run, scored
-from tests.support.samples import BAD_NEWS, DULL_NEWS, GOOD_NEWS, SARCASM
 from tests.support.texts import labelled_texts
 
 

@@ -13,10 +13,10 @@ from fourtell_cli.options import table_for
 from fourtell_cli.signals import local_model, serving_bundle
 
 if TYPE_CHECKING:
-    from fourtell.tables.table import Table
-    from fourtell_card.decisions.judge import Judge
+    from fourtell.offline.tables.table import Table
     from fourtell_card.records import CardRecords
-    from fourtell_card.store.sql_ledger import SqlLedger
+    from fourtell_card.scorer import Scorer
+    from fourtell_card.store.repository import SqlPaymentRepository
 
 app = typer.Typer()
 card = typer.Typer(name="card", help="Card history, labels and policy.", no_args_is_help=True)
@@ -25,32 +25,32 @@ app.add_typer(card)
 PolicyFile = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="YAML or JSON.")]
 
 
-def _judge(model: Path | None = None) -> "Judge":
-    from fourtell_card.decisions.judge import Judge
+def _scorer(model: Path | None = None) -> "Scorer":
+    from fourtell_card.scorer import Scorer
 
-    return Judge(local_model("card", model), threads=0)
+    return Scorer(local_model("card", model), threads=0)
 
 
 def _records() -> "CardRecords":
-    from fourtell.store.schema import open_database
+    from fourtell.db.schema import open_database
     from fourtell_card.records import CardRecords
 
     return CardRecords(settings := load(Settings), open_database(settings))
 
 
-def _on_the_store(model: Path | None = None) -> tuple["SqlLedger", "Judge"]:
+def _on_the_store(model: Path | None = None) -> tuple["SqlPaymentRepository", "Scorer"]:
     """With the model that the store's services use, unless another is named."""
-    from fourtell_card.store.sql_ledger import SqlLedger
+    from fourtell_card.store.repository import SqlPaymentRepository
 
     records = _records()
-    judge = _judge(model or serving_bundle(records).path)
-    return SqlLedger(records, judge.recipe.currency), judge
+    scorer = _scorer(model or serving_bundle(records).path)
+    return SqlPaymentRepository(records, scorer.input_spec.currency), scorer
 
 
-def _stored_payments(ledger: "SqlLedger", namespace: str, *, early_labels: bool) -> "Table":
+def _stored_payments(repository: "SqlPaymentRepository", namespace: str, *, early_labels: bool) -> "Table":
     from fourtell_card.store.export import export
 
-    return export(ledger.database, namespace, ledger.settings.dispute_days, early_labels=early_labels)
+    return export(repository.database, namespace, repository.settings.dispute_days, early_labels=early_labels)
 
 
 @app.command()
@@ -69,26 +69,29 @@ def backtest(
     namespace: options.Namespace = "default",
 ) -> None:
     """Show what a card model and a policy would have done to past payments."""
-    from fourtell_card.decisions.policy import BUILT_IN, Rulebook
-    from fourtell_card.decisions.policy_file import read_policy
     from fourtell_card.files.backtest import backtest as run
     from fourtell_card.hashing import HASHED
+    from fourtell_card.policy.compiled import BUILT_IN, CompiledPolicy
+    from fourtell_card.policy.file import read_policy
     from fourtell_cli.output import write_report
 
     candidate = read_policy(policy) if policy else None
     if file:
         if candidate and HASHED in f"{candidate.block}{candidate.allow}":
             raise InvalidInput(f"{policy} lists hashed ids, which a file's ids cannot match: backtest on the store")
-        judge = _judge(model)
-        table, rulebook = table_for("card", file, mapped), Rulebook(BUILT_IN if candidate is None else candidate, 0)
+        scorer = _scorer(model)
+        table, compiled_policy = (
+            table_for("card", file, mapped),
+            CompiledPolicy(BUILT_IN if candidate is None else candidate, 0),
+        )
     else:
-        ledger, judge = _on_the_store(model)
-        table = _stored_payments(ledger, namespace, early_labels=True)
-        with ledger.database.reading() as connection:
-            rulebook = ledger.rulebooks.in_force(connection, namespace)
+        repository, scorer = _on_the_store(model)
+        table = _stored_payments(repository, namespace, early_labels=True)
+        with repository.database.reading() as connection:
+            compiled_policy = repository.policies.in_force(connection, namespace)
         if candidate is not None:
-            rulebook = Rulebook(candidate, 0, ledger.hasher_for(namespace))
-    write_report(run(table, judge, rulebook, split), output_format == "json")
+            compiled_policy = CompiledPolicy(candidate, 0, repository.hasher_for(namespace))
+    write_report(run(table, scorer, compiled_policy, split), output_format == "json")
 
 
 @card.command()
@@ -105,14 +108,14 @@ def backfill(
     from fourtell_card.store import backfilling
     from fourtell_cli.output import write_report
 
-    table, (ledger, judge) = table_for("card", file, mapped, dropped), _on_the_store()
-    write_report(backfilling.backfill(ledger, judge.recipe, table, namespace, label_delay_days), as_json=False)
+    table, (repository, scorer) = table_for("card", file, mapped, dropped), _on_the_store()
+    write_report(backfilling.backfill(repository, scorer.input_spec, table, namespace, label_delay_days), as_json=False)
 
 
 @card.command()
 def label(file: options.File, mapped: options.Mapped = None, namespace: options.Namespace = "default") -> None:
     """Attach labels from a file with `transaction_id` or `decision_id`, and `fraud`."""
-    from fourtell.tables.reader import Columns, read_table
+    from fourtell.offline.tables.reader import Columns, read_table
     from fourtell_card.store.label_file import LABEL_ALIASES, import_labels
     from fourtell_cli.output import write_report
 
@@ -125,7 +128,7 @@ def erase(namespace: options.Namespace = "default") -> None:
     """Delete one card's payments, decisions and labels. Its id is read from standard input, to keep it out of logs."""
     import sys
 
-    from fourtell_card.store.forgetting import erase_card
+    from fourtell_card.store.retention import erase_card
 
     if not (
         card_id := (typer.prompt("Card id", hide_input=True) if sys.stdin.isatty() else sys.stdin.readline()).strip()
@@ -145,7 +148,7 @@ def erase(namespace: options.Namespace = "default") -> None:
 @card.command("set-policy")
 def set_policy(file: PolicyFile, namespace: options.Namespace = "default") -> None:
     """Put a policy in force on every replica."""
-    from fourtell_card.decisions.policy_file import read_policy
+    from fourtell_card.policy.file import read_policy
     from fourtell_card.store import policies
 
     policy, records = read_policy(file), _records()
@@ -162,8 +165,8 @@ def get_policy(
     """Print a policy, in the form that `set-policy` takes."""
     import yaml
 
+    from fourtell.db.schema import open_database
     from fourtell.messages import to_json
-    from fourtell.store.schema import open_database
     from fourtell_card.store import policies
 
     with open_database(load(Settings)).reading() as connection:
@@ -188,11 +191,11 @@ def train(
     from fourtell_cli.bundling import train_bundle
 
     def read() -> list["Table"]:
-        table = _stored_payments(ledger, namespace, early_labels=False)
+        table = _stored_payments(repository, namespace, early_labels=False)
         drop_attributes(table, dropped or ())
         return [table]
 
-    ledger, judge = _on_the_store()
+    repository, scorer = _on_the_store()
     # A payment that names no currency is in that of the model that serves it.
-    chosen = {"currency": judge.recipe.currency} | options.pairs("--set", settings)
+    chosen = {"currency": scorer.input_spec.currency} | options.pairs("--set", settings)
     train_bundle("card", method, read, out, chosen, seed)

@@ -42,9 +42,9 @@ def demo(
 
 
 def _own_key(settings: Settings) -> str:
+    from fourtell.db.keys import KEY_PREFIX, Keys
+    from fourtell.db.schema import open_database
     from fourtell.files import secret_in
-    from fourtell.store.keys import KEY_PREFIX, Keys
-    from fourtell.store.schema import open_database
 
     if not settings.has_store:
         raise InvalidInput(f"{settings.home} has no store: set FOURTELL_HOME as for the running stack, or give --key")

@@ -39,7 +39,7 @@ def score(
     mapped: Mapped = None,
 ) -> None:
     """Write one result for each row of a file, in order. A bad row's result is an error."""
-    from fourtell.tables.scoring import with_ids
+    from fourtell.offline.tables.scoring import with_ids
     from fourtell_cli import output
 
     if out and out.exists() and out.samefile(file):
@@ -78,7 +78,7 @@ def evaluate(
     mapped: Mapped = None,
 ) -> None:
     """Measure a model on a labelled file."""
-    from fourtell.evaluation.figures import figures
+    from fourtell.offline.evaluation.metrics import compute_metrics
     from fourtell_cli.output import write_report
 
     if report and report.suffix.lower() not in (".html", ".htm"):
@@ -86,9 +86,9 @@ def evaluate(
     judged = local_model(domain, model)
     predictions = part(domain, "offline").predict(table_for(domain, file, mapped), judged, split)
     heading = {"domain": domain.value, "model": {"name": judged.manifest.method, "version": judged.bundle.version}}
-    write_report(measured := heading | figures(predictions), output_format == "json")
+    write_report(measured := heading | compute_metrics(predictions), output_format == "json")
     if report:
-        from fourtell.evaluation.report import write_html
+        from fourtell.offline.evaluation.report import write_html
 
         write_html(predictions, measured, report)
 

@@ -71,8 +71,8 @@ def ingest(
     """Count stories in the sentiment index: from a file, or from feeds until Ctrl-C. A repeat counts once."""
     import logging
 
+    from fourtell.offline.tables.reader import Columns
     from fourtell.sentiment.v1.index_pb2 import IngestRequest
-    from fourtell.tables.reader import Columns
     from fourtell.telemetry.logs import start_logs
     from fourtell_cli.calls import Calls
     from fourtell_cli.output import write_report

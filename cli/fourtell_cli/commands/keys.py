@@ -9,14 +9,14 @@ from fourtell.settings import Settings, load
 from fourtell_cli.options import Namespace
 
 if TYPE_CHECKING:
-    from fourtell.store.keys import Keys
+    from fourtell.db.keys import Keys
 
 app = typer.Typer(name="keys", help="Create, list and revoke API keys.", no_args_is_help=True)
 
 
 def _keys() -> "Keys":
-    from fourtell.store.keys import Keys
-    from fourtell.store.schema import open_database
+    from fourtell.db.keys import Keys
+    from fourtell.db.schema import open_database
 
     return Keys(open_database(load(Settings)))
 

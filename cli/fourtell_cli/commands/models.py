@@ -40,7 +40,7 @@ def list_models(
 @models.command()
 def add(bundle: Annotated[Path, typer.Argument(exists=True, file_okay=False)]) -> None:
     """Check a bundle, store it, and print its version. It takes no traffic yet."""
-    from fourtell.store.bundles import PART_BYTES, pack
+    from fourtell.registry.archives import PART_BYTES, pack
 
     domain = domain_of_bundle(bundle)
     archive = pack(bundle_for(domain, bundle))

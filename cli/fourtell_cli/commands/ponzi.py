@@ -26,7 +26,7 @@ def watch(
 
     import orjson
 
-    from fourtell.store.schema import open_database
+    from fourtell.db.schema import open_database
     from fourtell.telemetry.logs import start_logs
     from fourtell_ponzi.settings import PonziSettings
     from fourtell_ponzi.watch.wiring import build_watcher

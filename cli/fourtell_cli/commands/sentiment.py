@@ -37,7 +37,7 @@ def watchlist(
     namespace: options.Namespace = "default",
 ) -> None:
     """Replace the companies that are looked for, or with no file, show them."""
-    from fourtell.tables.reader import Columns
+    from fourtell.offline.tables.reader import Columns
     from fourtell_cli.output import write_report
     from fourtell_sentiment.feeds.files import read_companies
 
@@ -140,7 +140,7 @@ def adapt(
     import logging
     from contextlib import closing
 
-    from fourtell.store.schema import open_database
+    from fourtell.db.schema import open_database
     from fourtell.telemetry.logs import start_logs
     from fourtell.telemetry.metrics import serve_metrics
     from fourtell_sentiment.adaptation.updating import BUILT_IN_REFERENCE

@@ -19,7 +19,7 @@ _DAY_SECONDS = 86_400
 @app.command()
 def migrate() -> None:
     """Bring the database to this release's schema. Services also do so when they start."""
-    from fourtell.store.schema import open_database
+    from fourtell.db.schema import open_database
 
     open_database(load(Settings)).engine.dispose()
     print("The schema is up to date.")
@@ -31,8 +31,8 @@ def prune(
     daily: Annotated[bool, typer.Option("--daily", help="Again each day, until SIGTERM.")] = False,
 ) -> None:
     """Delete old decisions and history, in every namespace. What features and disputes need is kept."""
-    from fourtell.store.retention import prune_bundles, prune_decisions
-    from fourtell.store.schema import open_database
+    from fourtell.db.schema import open_database
+    from fourtell.decisions.retention import prune_bundles, prune_decisions
     from fourtell_cli.output import write_report
 
     database = open_database(settings := load(Settings))
@@ -59,8 +59,8 @@ def prune(
 @app.command()
 def backup(file: Annotated[Path, typer.Argument(dir_okay=False)]) -> None:
     """Copy the database, models and keys included, while it serves."""
-    from fourtell.store.backups import back_up
-    from fourtell.store.database import Database
+    from fourtell.db.backups import back_up
+    from fourtell.db.database import Database
 
     back_up(Database.configured(load(Settings)), file)
     print(f"Wrote {file}. Keep the hashing key (FOURTELL_HASH_KEY, or hash.key) too: the backup is no use without it.")
@@ -69,8 +69,8 @@ def backup(file: Annotated[Path, typer.Argument(dir_okay=False)]) -> None:
 @app.command()
 def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) -> None:
     """Fill an empty database from a backup of the same kind."""
-    from fourtell.store import backups
-    from fourtell.store.database import Database
+    from fourtell.db import backups
+    from fourtell.db.database import Database
 
     backups.restore(database := Database.configured(load(Settings)), file)
     database.engine.dispose()

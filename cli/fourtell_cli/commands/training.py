@@ -21,7 +21,7 @@ from fourtell_cli.options import (
 from fourtell_cli.signals import Domain, domain_of_published, method_module
 
 if TYPE_CHECKING:
-    from fourtell.tables.table import Table
+    from fourtell.offline.tables.table import Table
 
 app = typer.Typer()
 
@@ -67,7 +67,7 @@ def reproduce(
     seed: Seed = 0,
 ) -> None:
     """Train and measure a published method, and show the paper's figures beside the result."""
-    from fourtell.training.job import Job
+    from fourtell.offline.training.job import Job
     from fourtell_cli.output import write_report
 
     domain = domain_of_published(method)

@@ -87,8 +87,8 @@ def up(
 
 def _prepare_store(settings: Settings) -> str:
     """Migrate, add the first key, and return how a shell can get that key without its being printed."""
-    from fourtell.store.keys import KEY_PREFIX, Keys
-    from fourtell.store.schema import open_database
+    from fourtell.db.keys import KEY_PREFIX, Keys
+    from fourtell.db.schema import open_database
 
     settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
     database = open_database(settings)

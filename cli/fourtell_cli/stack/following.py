@@ -4,12 +4,12 @@ import logging
 from pathlib import Path
 
 from fourtell.contract import DOMAINS
+from fourtell.db.schema import open_database
 from fourtell.errors import FourtellError, Unavailable
 from fourtell.inference.repository import Served, remove_others, write_repository
-from fourtell.lifecycle.shelf import Shelf
+from fourtell.registry.cache import BundleCache
+from fourtell.registry.history import versions_in_use
 from fourtell.settings import Settings
-from fourtell.store.registry import versions_in_use
-from fourtell.store.schema import open_database
 from fourtell_cli.signals import records_class
 
 _log = logging.getLogger("fourtell.repository")
@@ -18,7 +18,9 @@ _log = logging.getLogger("fourtell.repository")
 class Follower:
     def __init__(self, settings: Settings, configured: list[Served], gpu: bool, folder: Path) -> None:
         self._database, self._configured, self._gpu, self._folder = open_database(settings), configured, gpu, folder
-        self._shelves = {domain: Shelf(records_class(domain)(settings, self._database)) for domain in DOMAINS}
+        self._bundle_caches = {
+            domain: BundleCache(records_class(domain)(settings, self._database)) for domain in DOMAINS
+        }
         self._known: dict[tuple[str, str], Served | None] = {}
 
     def catch_up(self) -> None:
@@ -33,7 +35,7 @@ class Follower:
 
     def _served(self, domain: str, version: str) -> Served | None:
         try:
-            return Served.of(self._shelves[domain].bundle(version), self._gpu)
+            return Served.of(self._bundle_caches[domain].bundle(version), self._gpu)
         except Unavailable:
             raise
         except FourtellError as error:

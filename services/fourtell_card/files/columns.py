@@ -9,10 +9,10 @@ import orjson
 import polars as pl
 
 from fourtell.errors import InvalidInput
-from fourtell.tables import cells
-from fourtell.tables.table import Table
+from fourtell.offline.tables import cells
+from fourtell.offline.tables.table import Table
 from fourtell_card.inputs.attributes import attribute_key, number_of
-from fourtell_card.inputs.recipe import ATTRIBUTE
+from fourtell_card.inputs.spec import ATTRIBUTE
 from fourtell_card.payment import safe_attribute
 
 ALIASES = {

@@ -10,11 +10,14 @@ from fourtell.card.v1.card_pb2 import ScoreRequest
 from fourtell.card_numbers import mask
 from fourtell.contract import rules_of
 from fourtell.core import now_micros
+from fourtell.offline.tables import cells
+from fourtell.offline.tables.table import Table
 from fourtell.progress import note
 from fourtell.settings import load
-from fourtell.tables import cells
-from fourtell.tables.table import Table
-from fourtell_card.features import Described
+from fourtell_card.features.columns import DAY, HOUR, SECOND, PaymentColumns, hours, plain, zone_name
+from fourtell_card.features.definitions import FeatureBatch
+from fourtell_card.features.fraud_reports import LabelChanges
+from fourtell_card.features.point_in_time import point_in_time_features
 from fourtell_card.files.columns import (
     LABEL_CHANGES,
     LABEL_WORDS,
@@ -23,11 +26,8 @@ from fourtell_card.files.columns import (
     other_columns,
     spread_attributes,
 )
-from fourtell_card.history.replay import replay
-from fourtell_card.history.reports import LabelChanges
-from fourtell_card.inputs.recipe import ATTRIBUTE
-from fourtell_card.ledger import reused_id
-from fourtell_card.payments import DAY, HOUR, SECOND, Payments, hours, plain, zone_name
+from fourtell_card.inputs.spec import ATTRIBUTE
+from fourtell_card.repository import reused_id
 from fourtell_card.settings import CardSettings
 
 # Below the smallest date that could be written as YYYYMMDD.
@@ -40,7 +40,7 @@ class PaymentFile:
     """Every array has an entry for each row of the table, the bad ones too."""
 
     table: Table
-    payments: Payments
+    payments: PaymentColumns
     # The fields of a request, as read.
     given: pl.DataFrame
     # The row that first had this row's transaction id: usually its own.
@@ -53,7 +53,7 @@ class PaymentFile:
         counts[list(self.table.problems)] = False
         return np.flatnonzero(counts)
 
-    def truth(self) -> np.ndarray:
+    def true_labels(self) -> np.ndarray:
         """1 for fraud, 0 for good, NaN where the label is empty."""
         return self.table.choices("label", LABEL_WORDS).cast(pl.Float64).to_numpy()
 
@@ -64,7 +64,7 @@ class PaymentFile:
             return LabelChanges(
                 *(column.cast(pl.Int64).to_numpy() for column in (flips["index"], flips["time"], signs))
             )
-        rows = np.flatnonzero(self.truth() == 1)
+        rows = np.flatnonzero(self.true_labels() == 1)
         return LabelChanges(rows, self.label_times(delay_days)[rows], np.ones(len(rows), np.int64))
 
     def label_times(self, delay_days: float) -> np.ndarray:
@@ -72,10 +72,10 @@ class PaymentFile:
         delayed = pl.Series(self.payments.time + round(delay_days * DAY))
         return self.table.times("label_known_time").fill_null(delayed).to_numpy()
 
-    def described(self, delay_days: float) -> tuple[np.ndarray, Described]:
+    def feature_batch(self, delay_days: float) -> tuple[np.ndarray, FeatureBatch]:
         """The counted rows, and their features."""
         changes, rows = self.label_changes(delay_days), self.counted
-        return rows, replay(self.payments.take(rows), changes.among(rows))
+        return rows, point_in_time_features(self.payments.take(rows), changes.among(rows))
 
 
 def _mapped(values: pl.Series, change: Callable[[str], object], dtype: type = object) -> np.ndarray:
@@ -165,7 +165,7 @@ def read_payments(
     known_time = table.times("known_time").fill_null(time)
     others = other_columns(table)
     names = table.text(MERCHANT_NAME) if MERCHANT_NAME in table else given["merchant"]
-    payments = Payments(
+    payments = PaymentColumns(
         card=_mapped(given["card_id"], str),
         merchant=_mapped(given["merchant"], plain),
         merchant_name=_mapped(names, lambda name: mask(plain(name))),

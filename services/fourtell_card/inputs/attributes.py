@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fourtell_card.payments import plain
+from fourtell_card.features.columns import plain
 
 _WORDS = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.0}
 _WORDS |= dict.fromkeys(("", "na", "n/a", "nan", "null", "none", "-"), math.nan)

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from fourtell.card.v1.card_pb2 import GetDecisionResponse, PastPayment, ScoreRequest, ScoreResponse
+from fourtell.decisions.log import Decision, load_decisions
 from fourtell.errors import NotFound
-from fourtell.lifecycle.shelf import Shelf
-from fourtell.store.decisions import Decision, load_decisions
+from fourtell.registry.cache import BundleCache
 from fourtell_card.records import CardRecords, decision_with_key
 from fourtell_card.store.labels import labels_of
 from fourtell_card.store.tables import payments
@@ -15,7 +15,7 @@ _HISTORY_SHOWN = 20
 
 class Archive:
     def __init__(self, records: CardRecords) -> None:
-        self._records, self._shelf = records, Shelf(records)
+        self._records, self._bundles = records, BundleCache(records)
 
     def decision(self, namespace: str, key: str, decision_id: str, explain: bool) -> GetDecisionResponse:
         """By the payment's key, or else by the decision's id."""
@@ -64,4 +64,4 @@ class Archive:
         asking = ScoreRequest()
         asking.CopyFrom(decision.request)
         asking.explain = True
-        return self._shelf.rescorer(decision.model_version)([replace(decision, request=asking)])[0]
+        return self._bundles.rescorer(decision.model_version)([replace(decision, request=asking)])[0]

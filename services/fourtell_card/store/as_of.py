@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import sqlalchemy as sa
 
-from fourtell_card.features import Described, describe
-from fourtell_card.history.cards import card_pasts
-from fourtell_card.history.past import DAYS, SETTLED_AGE, CardPast, Reports
+from fourtell_card.features.card_history import card_pasts
+from fourtell_card.features.columns import DAY
+from fourtell_card.features.definitions import FeatureBatch, describe
+from fourtell_card.features.history import DAYS, SETTLED_AGE, CardPast, Reports
 from fourtell_card.payment import Payment, as_columns
-from fourtell_card.payments import DAY
 from fourtell_card.settings import CardSettings
 from fourtell_card.store.tables import labels, payments
 
@@ -49,6 +49,6 @@ def past_as_of(
 
 def features_as_of(
     connection: sa.Connection, payment: Payment, known_time: int, settings: CardSettings, currency: str
-) -> Described:
+) -> FeatureBatch:
     columns = as_columns([replace(payment, known_time=known_time)], settings, currency)
     return describe(columns, *past_as_of(connection, payment, known_time, settings, currency))

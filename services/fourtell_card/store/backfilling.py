@@ -11,19 +11,19 @@ from fourtell.card.v1.card_pb2 import ScoreRequest
 from fourtell.core import now_micros
 from fourtell.errors import FourtellError, InvalidInput
 from fourtell.messages import problem_with
+from fourtell.offline.tables.table import Table
 from fourtell.progress import note, progress
-from fourtell.tables.table import Table
+from fourtell_card.features.columns import DAY
 from fourtell_card.files.columns import other_columns
 from fourtell_card.files.reading import PaymentFile, read_payments
 from fourtell_card.hashing import Hasher
 from fourtell_card.inputs.attributes import text_of
-from fourtell_card.inputs.recipe import Recipe
-from fourtell_card.ledger import Sorted, sort_out
+from fourtell_card.inputs.spec import InputSpec
 from fourtell_card.payment import Payment, read_payment
-from fourtell_card.payments import DAY
-from fourtell_card.store.books import stored_payments
+from fourtell_card.repository import RepeatCheck, classify_repeats
 from fourtell_card.store.labels import NewLabel, attach, labels_of
-from fourtell_card.store.sql_ledger import SqlLedger
+from fourtell_card.store.repository import SqlPaymentRepository
+from fourtell_card.store.unit_of_work import stored_payments
 from fourtell_card.training.screening import why_unfit
 
 # Small enough that live calls, which wait for the same locks, hardly notice.
@@ -53,13 +53,13 @@ def _payments(file: PaymentFile, hasher: Hasher) -> Iterator[Payment]:
 
 
 def _in_chunks(
-    ledger: SqlLedger, file: PaymentFile, hasher: Hasher, doing: str
-) -> Iterator[tuple[int, list[Payment], Sorted]]:
+    repository: SqlPaymentRepository, file: PaymentFile, hasher: Hasher, doing: str
+) -> Iterator[tuple[int, list[Payment], RepeatCheck]]:
     """A stored payment with the same id, card and amount is the same one: exports seldom repeat a request exactly."""
     payments = _payments(file, hasher)
     for start in progress(range(0, len(file.table), _CHUNK), doing):
         chunk = list(islice(payments, _CHUNK))
-        with ledger.database.reading() as connection:
+        with repository.database.reading() as connection:
             stored = stored_payments(connection, chunk)
         for payment in chunk:
             if (
@@ -68,22 +68,22 @@ def _in_chunks(
                 and math.isclose(earlier.amount, payment.amount, rel_tol=1e-13)
             ):
                 payment.fingerprint = earlier.fingerprint
-        yield start, chunk, sort_out(chunk, stored)
+        yield start, chunk, classify_repeats(chunk, stored)
 
 
 def _file_labels(file: PaymentFile, delay_days: float, dispute_days: float) -> dict[int, tuple[bool, int]]:
     """By row, the verdict and its known time. A good payment past its dispute window needs no label."""
-    truth, now = file.truth(), now_micros()
+    true_labels, now = file.true_labels(), now_micros()
     known, settled = np.minimum(file.label_times(delay_days), now), file.payments.time <= now - dispute_days * DAY
-    if unlabelled := int((np.isnan(truth) & settled).sum()):
+    if unlabelled := int((np.isnan(true_labels) & settled).sum()):
         note(f"Without a label and past the dispute window, so good to `card train`: {unlabelled:,} payments")
-    rows = np.flatnonzero((truth == 1) | ((truth == 0) & ~settled)).tolist()
-    return {row: (bool(truth[row]), int(known[row])) for row in rows}
+    rows = np.flatnonzero((true_labels == 1) | ((true_labels == 0) & ~settled)).tolist()
+    return {row: (bool(true_labels[row]), int(known[row])) for row in rows}
 
 
-def _attach_new(ledger: SqlLedger, hasher: Hasher, labels: list[NewLabel]) -> int:
+def _attach_new(repository: SqlPaymentRepository, hasher: Hasher, labels: list[NewLabel]) -> int:
     """A file never overturns what has been said since, or by anyone else."""
-    with ledger.database.writing() as connection:
+    with repository.database.writing() as connection:
         said = labels_of(connection, [label.payment for label in labels])
         new = [
             label
@@ -93,12 +93,17 @@ def _attach_new(ledger: SqlLedger, hasher: Hasher, labels: list[NewLabel]) -> in
         return attach(connection, hasher, _SOURCE, new).count(True)
 
 
-def backfill(ledger: SqlLedger, recipe: Recipe, table: Table, namespace: str, delay_days: float) -> dict[str, int]:
+def backfill(
+    repository: SqlPaymentRepository, input_spec: InputSpec, table: Table, namespace: str, delay_days: float
+) -> dict[str, int]:
     """Safe to run again after an interruption, and beside live traffic."""
     if "date" not in table:
         table.require("time")
-    file, hasher = read_payments(table, recipe.currency, None, recipe.uses_cards), ledger.hasher_for(namespace)
-    verdicts = _file_labels(file, delay_days, ledger.settings.dispute_days)
+    file, hasher = (
+        read_payments(table, input_spec.currency, None, input_spec.uses_cards),
+        repository.hasher_for(namespace),
+    )
+    verdicts = _file_labels(file, delay_days, repository.settings.dispute_days)
     table.require_clean()
     unfit = {
         key: reason for key, values in file.payments.attributes.items() if (reason := why_unfit(file, key, values))
@@ -109,16 +114,18 @@ def backfill(ledger: SqlLedger, recipe: Recipe, table: Table, namespace: str, de
     note(
         "Left out: " + (", ".join(f"{other_columns(table)[key]} ({reason})" for key, reason in unfit.items()) or "none")
     )
-    for start, _, found in _in_chunks(ledger, file, hasher, "Checking"):
+    for start, _, found in _in_chunks(repository, file, hasher, "Checking"):
         table.problems |= {start + position: conflict for position, conflict in found.conflicts.items()}
     table.require_clean()
 
     added = labelled = 0
-    for start, payments, _ in _in_chunks(ledger, file, hasher, "Storing"):
-        for row, result in enumerate(ledger.record(payments), start):
+    for start, payments, _ in _in_chunks(repository, file, hasher, "Storing"):
+        for row, result in enumerate(repository.record(payments), start):
             if isinstance(result, FourtellError):
                 raise InvalidInput(f"{table.path}, row {table.lines[row]}, {result}; the rows before it are stored")
             added += result
         rows = ((payment.key, verdicts[row]) for row, payment in enumerate(payments, start) if row in verdicts)
-        labelled += _attach_new(ledger, hasher, [NewLabel(key, fraud, _SOURCE, known) for key, (fraud, known) in rows])
+        labelled += _attach_new(
+            repository, hasher, [NewLabel(key, fraud, _SOURCE, known) for key, (fraud, known) in rows]
+        )
     return {"rows": len(table), "payments_added": added, "labels_added": labelled}

@@ -9,11 +9,11 @@ import sqlalchemy as sa
 
 from fourtell.card.v1.policy_pb2 import ACTION_DECLINE
 from fourtell.core import now_micros
+from fourtell.db.database import Database
 from fourtell.errors import InvalidInput
-from fourtell.store.database import Database
-from fourtell.tables.table import Table
+from fourtell.offline.tables.table import Table
+from fourtell_card.features.columns import DAY
 from fourtell_card.files.columns import LABEL_CHANGES, MERCHANT_NAME
-from fourtell_card.payments import DAY
 from fourtell_card.store.tables import labels, payments
 
 _TEXTS = {"card_id": "card", MERCHANT_NAME: "merchant_name"} | {

@@ -6,10 +6,10 @@ from itertools import chain
 import numpy as np
 import sqlalchemy as sa
 
-from fourtell.store.bulk import look_up_each
-from fourtell_card.history.past import DAYS, RECENT, SETTLED_AGE, TIME, WINDOWS, CardPast, Reports
+from fourtell.db.bulk import look_up_each
+from fourtell_card.features.columns import DAY, tags
+from fourtell_card.features.history import DAYS, RECENT, SETTLED_AGE, TIME, WINDOWS, CardPast, Reports
 from fourtell_card.payment import Payment
-from fourtell_card.payments import DAY, tags
 
 _TOTALS = "running_count, running_priced, running_thousandths"
 _NEWEST = "FROM card_payments WHERE card = :card AND time <= :time ORDER BY time DESC, arrival DESC"
@@ -41,11 +41,11 @@ def first_times(connection: sa.Connection, payments: Sequence[Payment]) -> dict[
 
 
 def stored_past(
-    connection: sa.Connection, payments: Sequence[Payment], with_history: Container[str], firsts: dict[str, int]
+    connection: sa.Connection, payments: Sequence[Payment], with_history: Container[str], first_seen: dict[str, int]
 ) -> CardPast:
     past = CardPast.empty(len(payments))
     past.familiar.flat[:] = [
-        firsts.get(place, each.time + 1) <= each.time for each in payments for place in each.places
+        first_seen.get(place, each.time + 1) <= each.time for each in payments for place in each.places
     ]
     rows = [row for row, payment in enumerate(payments) if payment.card in with_history]
     found = look_up_each(

@@ -3,7 +3,7 @@
 from fourtell.card_numbers import mask
 from fourtell.core import now_micros
 from fourtell.errors import FourtellError
-from fourtell.tables.table import Table
+from fourtell.offline.tables.table import Table
 from fourtell_card.files.columns import ALIASES, LABEL_WORDS
 from fourtell_card.records import CardRecords
 from fourtell_card.store.labels import NewLabel, attach, payment_key

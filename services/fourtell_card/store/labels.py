@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from fourtell.core import now_micros
+from fourtell.db.bulk import insert_rows, look_up_each
+from fourtell.decisions.log import load_decisions
+from fourtell.decisions.reviews import close_reviews
 from fourtell.errors import NotFound
-from fourtell.store.bulk import insert_rows, look_up_each
-from fourtell.store.decisions import load_decisions
-from fourtell.store.reviews import close_reviews
+from fourtell_card.features.columns import DAY
 from fourtell_card.hashing import Hasher
-from fourtell_card.payments import DAY
 from fourtell_card.store import tables
-from fourtell_card.store.books import add_to_days, lock_heads
+from fourtell_card.store.unit_of_work import add_to_days, lock_cards
 
 _PAYMENT = "SELECT card, merchant, time, known_time FROM card_payments WHERE payment = :payment"
 _LABELS = "SELECT known_time, revision, fraud, source FROM card_labels WHERE payment = :payment"
@@ -40,7 +40,7 @@ def labels_of(connection: sa.Connection, keys: Sequence[str]) -> dict[str, list[
 def attach(connection: sa.Connection, hasher: Hasher, author: str, labels: Sequence[NewLabel]) -> list[bool | NotFound]:
     """For each label, whether it told the store anything new."""
     # Labels are few beside payments, so one lock for the namespace will do.
-    lock_heads(connection, [hasher("lock", "labels")])
+    lock_cards(connection, [hasher("lock", "labels")])
     keys = list({label.payment for label in labels})
     payments = {keys[at]: facts for at, *facts in look_up_each(connection, _PAYMENT, payment=keys)}
     histories, now = labels_of(connection, keys), now_micros()

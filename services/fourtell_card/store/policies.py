@@ -6,12 +6,12 @@ import sqlalchemy as sa
 
 from fourtell.card.v1.policy_pb2 import GetPolicyResponse, Policy
 from fourtell.core import now_micros
+from fourtell.db.bulk import look_up_each
 from fourtell.errors import NotFound
-from fourtell.store.bulk import look_up_each
-from fourtell_card.decisions.policy import BUILT_IN, Rulebook, check_policy, storable
 from fourtell_card.hashing import Hasher
-from fourtell_card.store.books import lock_heads
+from fourtell_card.policy.compiled import BUILT_IN, CompiledPolicy, check_policy, storable
 from fourtell_card.store.tables import policies
+from fourtell_card.store.unit_of_work import lock_cards
 
 _LATEST = "SELECT version FROM card_policies WHERE namespace = :namespace ORDER BY version DESC LIMIT 1"
 
@@ -35,22 +35,22 @@ def get_policy(connection: sa.Connection, namespace: str, version: int | None) -
 def set_policy(connection: sa.Connection, hasher: Hasher, author: str, policy: Policy) -> int:
     check_policy(policy)
     row = {"namespace": hasher.namespace, "policy": storable(policy, hasher).SerializeToString(), "author": author}
-    lock_heads(connection, [hasher("lock", "policy")])
+    lock_cards(connection, [hasher("lock", "policy")])
     version = _latest_version(connection, hasher.namespace) + 1
     connection.execute(policies.insert(), row | {"version": version, "create_time": now_micros()})
     return version
 
 
-class Rulebooks:
+class PolicyCache:
     """Asks for the version with every batch, so that a new policy holds at once on every replica."""
 
     def __init__(self, hasher_for: Callable[[str], Hasher]) -> None:
         self._hasher_for = hasher_for
-        self._compiled: dict[str, Rulebook] = {}
+        self._compiled: dict[str, CompiledPolicy] = {}
 
-    def in_force(self, connection: sa.Connection, namespace: str) -> Rulebook:
-        version, rulebook = _latest_version(connection, namespace), self._compiled.get(namespace)
-        if rulebook is None or rulebook.version != version:
+    def in_force(self, connection: sa.Connection, namespace: str) -> CompiledPolicy:
+        version, compiled_policy = _latest_version(connection, namespace), self._compiled.get(namespace)
+        if compiled_policy is None or compiled_policy.version != version:
             policy = get_policy(connection, namespace, version).policy
-            rulebook = self._compiled[namespace] = Rulebook(policy, version, self._hasher_for(namespace))
-        return rulebook
+            compiled_policy = self._compiled[namespace] = CompiledPolicy(policy, version, self._hasher_for(namespace))
+        return compiled_policy

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from fourtell.store.database import metadata
+from fourtell.db.database import metadata
 
 
 def _column(name: str, kind: type = sa.BigInteger, *, key: bool = False, optional: bool = False) -> sa.Column:
@@ -53,7 +53,7 @@ payments = sa.Table(
 )
 
 # One row for each card: its totals so far, and the lock that puts its payments in an order.
-heads = sa.Table(
+card_totals = sa.Table(
     "card_heads",
     metadata,
     _column("card", sa.Text, key=True),
@@ -62,7 +62,7 @@ heads = sa.Table(
 )
 
 # When a card first paid at a merchant, or in a category.
-firsts = sa.Table(
+first_seen = sa.Table(
     "card_firsts", metadata, _column("place", sa.Text, key=True), _column("time"), _column("card", sa.Text)
 )
 

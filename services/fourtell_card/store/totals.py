@@ -3,7 +3,7 @@
 import numpy as np
 import sqlalchemy as sa
 
-from fourtell_card.history.past import thousandths
+from fourtell_card.features.history import thousandths
 from fourtell_card.settings import CardSettings
 from fourtell_card.store.history import totals_at
 from fourtell_card.store.tables import payments

@@ -10,18 +10,18 @@ import polars as pl
 from pydantic import BaseModel, BeforeValidator, Field
 
 from fourtell.errors import InvalidInput
-from fourtell.models.bundle import DataSource
+from fourtell.inference.bundle import DataSource
+from fourtell.offline.tables import cells
+from fourtell.offline.tables.table import Table
 from fourtell.progress import note
-from fourtell.tables import cells
-from fourtell.tables.table import Table
-from fourtell_card.features import Described
+from fourtell_card.features.columns import DAY, SECOND
+from fourtell_card.features.definitions import FeatureBatch
+from fourtell_card.features.fraud_reports import LabelChanges
 from fourtell_card.files.reading import PaymentFile, read_payments
-from fourtell_card.history.reports import LabelChanges
 from fourtell_card.inputs.attributes import attribute_key
-from fourtell_card.inputs.recipe import Recipe
-from fourtell_card.payments import DAY, SECOND
+from fourtell_card.inputs.spec import InputSpec
 from fourtell_card.settings import LABEL_DELAY_DAYS, Currency
-from fourtell_card.training.periods import choose_periods, in_period, marks
+from fourtell_card.training.periods import choose_periods, fingerprints, in_period
 from fourtell_card.training.screening import Screened, screen
 
 _MOST_WORDS, _LEAST_ROWS_FOR_A_WORD = 250, 20
@@ -51,28 +51,28 @@ class DataOptions(BaseModel, extra="forbid"):
 
 @dataclass(frozen=True)
 class Dataset:
-    described: Described
+    feature_batch: FeatureBatch
     changes: LabelChanges
     # NaN where a payment has no label, and only counts as history.
-    truth: np.ndarray
+    true_labels: np.ndarray
     # Labelled rows of `described`.
     train: np.ndarray
     validation: np.ndarray
     test: np.ndarray
     attributes: Screened
     # Without its inputs, which are the method's to choose.
-    recipe: Recipe
+    input_spec: InputSpec
     sources: list[DataSource]
 
     def labels(self, rows: np.ndarray) -> np.ndarray:
-        return self.truth[rows].astype(np.int64)
+        return self.true_labels[rows].astype(np.int64)
 
 
-def vocabulary(texts: list[str], truth: np.ndarray) -> list[str]:
+def vocabulary(texts: list[str], true_labels: np.ndarray) -> list[str]:
     """The common values, from the safest to the riskiest, so that one split can part them well."""
-    counts, frauds = Counter(texts), Counter(text for text, fraud in zip(texts, truth, strict=True) if fraud)
+    counts, frauds = Counter(texts), Counter(text for text, fraud in zip(texts, true_labels, strict=True) if fraud)
     common = [text for text, count in counts.most_common(_MOST_WORDS) if text and count >= _LEAST_ROWS_FOR_A_WORD]
-    prior = truth.mean()
+    prior = true_labels.mean()
     return sorted(common, key=lambda text: ((frauds[text] + 1) / (counts[text] + 1 / prior), text))
 
 
@@ -83,7 +83,7 @@ def _joined(tables: Sequence[Table]) -> Table:
     frames = []
     for table in tables:
         file = read_payments(table, "USD", ())
-        labels = pl.Series("label", file.truth()).fill_nan(None)
+        labels = pl.Series("label", file.true_labels()).fill_nan(None)
         label_times = table.times("label_known_time").cast(pl.Datetime("us"))
         table.require("label")
         table.require_clean()
@@ -94,10 +94,10 @@ def _joined(tables: Sequence[Table]) -> Table:
     return Table(tables[0].path, whole, pl.concat([table.lines for table in tables]), tables[0].separator, headers)
 
 
-def _check_labels(file: PaymentFile, truth: np.ndarray, parts: dict[str, np.ndarray]) -> None:
+def _check_labels(file: PaymentFile, true_labels: np.ndarray, parts: dict[str, np.ndarray]) -> None:
     for split in ("train", "validation"):
         for label, name in enumerate(("good", "fraud")):
-            if (count := int((truth[parts[split]] == label).sum())) < 2:
+            if (count := int((true_labels[parts[split]] == label).sum())) < 2:
                 raise InvalidInput(
                     f"{file.table.path}: the {split} period has {count} payments labelled {name}. More labelled "
                     "payments are needed, or other periods (--set validation_from=DATE --set test_from=DATE)"
@@ -112,15 +112,19 @@ def load_dataset(tables: Sequence[Table], options: DataOptions) -> Dataset:
     written = table.text("currency").str.to_uppercase().drop_nulls()
     currency = options.currency or (written.mode().sort()[0] if len(written) else "USD")
     file = read_payments(table, currency, None)
-    all_truth, splits, changes = file.truth(), np.array(table.splits()), file.label_changes(options.label_delay_days)
+    all_labels, splits, changes = (
+        file.true_labels(),
+        np.array(table.splits()),
+        file.label_changes(options.label_delay_days),
+    )
     table.require_clean()
 
     rows = file.counted
-    truth, times = all_truth[rows], file.payments.time[rows]
+    true_labels, times = all_labels[rows], file.payments.time[rows]
     if unpriced := int(np.isnan(file.payments.amount[rows]).sum()):
         note(f"Only history, since FOURTELL_CARD_RATES cannot convert them to {currency}: {unpriced:,} payments")
-        truth[np.isnan(file.payments.amount[rows])] = np.nan
-    labelled = ~np.isnan(truth)
+        true_labels[np.isnan(file.payments.amount[rows])] = np.nan
+    labelled = ~np.isnan(true_labels)
     if not labelled.any():
         raise InvalidInput(f"{table.path} has no labelled payment in {currency}")
     periods = choose_periods(
@@ -131,9 +135,9 @@ def load_dataset(tables: Sequence[Table], options: DataOptions) -> Dataset:
         round(options.gap_days * DAY),
     )
     parts = {split: np.flatnonzero(labelled & in_period(periods, times, split)) for split in cells.SPLITS}
-    _check_labels(file, truth, parts)
+    _check_labels(file, true_labels, parts)
     trusted = [attribute_key(name) for name in options.keep.split(",")]
-    attributes = screen(file, rows[parts["train"]], truth[parts["train"]], trusted)
+    attributes = screen(file, rows[parts["train"]], true_labels[parts["train"]], trusted)
     for key in file.payments.attributes.keys() - {*attributes.numbers, *attributes.texts}:
         del file.payments.attributes[key]
 
@@ -146,20 +150,26 @@ def load_dataset(tables: Sequence[Table], options: DataOptions) -> Dataset:
     )
     note(
         "Split by time: "
-        + ", ".join(f"{split} {len(part):,} ({truth[part].sum():,.0f} frauds)" for split, part in parts.items())
+        + ", ".join(f"{split} {len(part):,} ({true_labels[part].sum():,.0f} frauds)" for split, part in parts.items())
     )
-    _, described = file.described(options.label_delay_days)
+    _, feature_batch = file.feature_batch(options.label_delay_days)
     marked = parts["train"][np.linspace(0, len(parts["train"]) - 1, 64).astype(int)]
-    recipe = Recipe(
+    input_spec = InputSpec(
         currency=currency,
         simulated=options.simulated,
-        uses_cards=bool((described.payments.card != "").all()),
+        uses_cards=bool((feature_batch.payments.card != "").all()),
         label_delay_days=options.label_delay_days,
         inputs=[],
         periods=periods,
-        training_marks=marks(described.payments.take(marked)).tolist(),
+        training_marks=fingerprints(feature_batch.payments.take(marked)).tolist(),
     )
     sources = [DataSource(name=" + ".join(each.name for each in tables), rows=len(parts["train"]))]
     return Dataset(
-        described, changes.among(rows), truth, **parts, attributes=attributes, recipe=recipe, sources=sources
+        feature_batch,
+        changes.among(rows),
+        true_labels,
+        **parts,
+        attributes=attributes,
+        input_spec=input_spec,
+        sources=sources,
     )

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from fourtell.models.bundle import GRAPH
+from fourtell.inference.bundle import GRAPH
+from fourtell.offline.training.export import export_network
 from fourtell.progress import progress
-from fourtell.training.export import export_network
-from fourtell_card.inputs.recipe import INPUT
+from fourtell_card.inputs.spec import INPUT
 
 Logits = Callable[[torch.Tensor], torch.Tensor]
 

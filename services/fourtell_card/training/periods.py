@@ -3,8 +3,8 @@
 import numpy as np
 
 from fourtell.errors import InvalidInput
-from fourtell_card.inputs.recipe import Periods
-from fourtell_card.payments import Payments
+from fourtell_card.features.columns import PaymentColumns
+from fourtell_card.inputs.spec import Periods
 
 _VALIDATION_FROM, _TEST_FROM = 0.7, 0.85
 
@@ -42,7 +42,7 @@ def in_period(periods: Periods, times: np.ndarray, split: str) -> np.ndarray:
     }[split]
 
 
-def marks(payments: Payments) -> np.ndarray:
+def fingerprints(payments: PaymentColumns) -> np.ndarray:
     """A number for each payment that tells nothing about it, and that another payment is unlikely to have."""
     cents = np.rint(np.nan_to_num(payments.amount) * 100).astype(np.uint64)
     mixed = (payments.time.astype(np.uint64) * np.uint64(1_000_003) + cents) * np.uint64(0x9E3779B97F4A7C15)

@@ -8,11 +8,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fourtell.card_numbers import MASK
 from fourtell.errors import InvalidInput
-from fourtell.evaluation.ranking import Ranking
+from fourtell.ranking import Ranking
+from fourtell_card.features.columns import codes
 from fourtell_card.files.columns import flag_non_numbers, other_columns, why_private
 from fourtell_card.files.reading import PaymentFile
 from fourtell_card.inputs.attributes import as_numbers, number_of, text_of
-from fourtell_card.payments import codes
 
 _SAMPLE = 50_000
 _FEWEST_FRAUDS = 10
@@ -60,9 +60,9 @@ def why_unfit(file: PaymentFile, key: str, values: np.ndarray) -> str | None:
     return None
 
 
-def _gives_label_away(values: np.ndarray, truth: np.ndarray) -> bool:
+def _gives_label_away(values: np.ndarray, true_labels: np.ndarray) -> bool:
     """True if the column alone finds nearly every fraud, or is filled in for many frauds and nothing else."""
-    fraud, filled = truth == 1, ~np.isnan(values)
+    fraud, filled = true_labels == 1, ~np.isnan(values)
     if fraud.sum() < _FEWEST_FRAUDS:
         # With so few, only a perfect split is more than luck.
         blanks_lowest = np.nan_to_num(values, nan=-np.inf)
@@ -70,8 +70,8 @@ def _gives_label_away(values: np.ndarray, truth: np.ndarray) -> bool:
         return bool(fraud.sum() > 2 and (frauds.min() > others.max() or frauds.max() < others.min()))
     if (filled & fraud).sum() > max(_FEWEST_FRAUDS, 0.3 * fraud.sum()) and fraud[filled].mean() > 0.99:
         return True
-    stride = max(1, len(truth) // _SAMPLE)
-    rows = np.flatnonzero(fraud | (np.arange(len(truth)) % stride == 0))
+    stride = max(1, len(true_labels) // _SAMPLE)
+    rows = np.flatnonzero(fraud | (np.arange(len(true_labels)) % stride == 0))
     weights = np.where(fraud[rows], 1, stride)
     tree = DecisionTreeClassifier(max_leaf_nodes=8, min_samples_leaf=5, random_state=0)
     tree.fit(values[rows, None], fraud[rows], weights)
@@ -79,14 +79,14 @@ def _gives_label_away(values: np.ndarray, truth: np.ndarray) -> bool:
     return bool(((true >= 0.9 * true[-1]) & (false <= 0.01 * true)).any())
 
 
-def _by_fraud_rate(values: np.ndarray, truth: np.ndarray) -> np.ndarray:
+def _by_fraud_rate(values: np.ndarray, true_labels: np.ndarray) -> np.ndarray:
     numbers = codes(map(text_of, values))
     counts = np.bincount(numbers)
-    rates = np.bincount(numbers, truth) / np.maximum(counts, 1)
-    return np.where(numbers == 0, np.nan, np.where(counts >= 3, rates, truth.mean())[numbers])
+    rates = np.bincount(numbers, true_labels) / np.maximum(counts, 1)
+    return np.where(numbers == 0, np.nan, np.where(counts >= 3, rates, true_labels.mean())[numbers])
 
 
-def screen(file: PaymentFile, rows: np.ndarray, truth: np.ndarray, trusted: list[str]) -> Screened:
+def screen(file: PaymentFile, rows: np.ndarray, true_labels: np.ndarray, trusted: list[str]) -> Screened:
     """`rows` are the training rows, and `truth` their labels. Stops at a column that gives the label away."""
     found, headers = Screened(), other_columns(file.table)
     for key, values in file.payments.attributes.items():
@@ -97,8 +97,8 @@ def screen(file: PaymentFile, rows: np.ndarray, truth: np.ndarray, trusted: list
         if is_numbers:
             flag_non_numbers(file.table, key, values)
             file.table.require_clean()
-        ordered = as_numbers(values[rows]) if is_numbers else _by_fraud_rate(values[rows], truth)
-        if key not in trusted and _gives_label_away(ordered, truth):
+        ordered = as_numbers(values[rows]) if is_numbers else _by_fraud_rate(values[rows], true_labels)
+        if key not in trusted and _gives_label_away(ordered, true_labels):
             raise InvalidInput(
                 f"the column {headers[key]} gives the label away, so a model that read it would fail on live "
                 f"payments. Leave it out with --drop {headers[key]}, or, if it really is known when a payment "

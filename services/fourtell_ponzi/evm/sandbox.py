@@ -64,9 +64,9 @@ def new_evm() -> pyrevm.EVM:
 
 def storage_in(evm: pyrevm.EVM, address: str) -> dict[int, int]:
     """Every slot that successful calls have touched. The binding shows them only in its debugging text."""
-    journal = evm.journal_str
-    start = journal.index(f"{address.lower()}: Account")
-    slots = _STORAGE_IN_JOURNAL.findall(journal, start, journal.index("status: AccountStatus", start))
+    decision_log = evm.journal_str
+    start = decision_log.index(f"{address.lower()}: Account")
+    slots = _STORAGE_IN_JOURNAL.findall(decision_log, start, decision_log.index("status: AccountStatus", start))
     return {int(slot): int(value) for slot, value in slots}
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fourtell_ponzi.evm.sandbox import ETHER
 from fourtell_ponzi.simulation.ledger import ELSEWHERE, OUTSIDER_PARTY, OWNER_PARTY, Ledger, Pattern
-from fourtell_ponzi.simulation.search import Outcome
+from fourtell_ponzi.simulation.search import Prediction
 from fourtell_ponzi.simulation.seeding import DAY
 
 _MAX_PAYMENTS = 64
@@ -30,11 +30,11 @@ class Behaviour:
     payments: list[Payment]
 
 
-def behaviour_of(outcome: Outcome) -> Behaviour:
+def behaviour_of(outcome: Prediction) -> Behaviour:
     return Behaviour(outcome.pattern, _summary(outcome), outcome.storage, _features(outcome), _payments(outcome.ledger))
 
 
-def _features(outcome: Outcome) -> dict[str, float]:
+def _features(outcome: Prediction) -> dict[str, float]:
     ledger, pattern = outcome.ledger, outcome.pattern
     # Payments that chance or the payer's own choice explains say nothing about a scheme.
     telling = ledger if pattern >= Pattern.REDISTRIBUTION else Ledger()
@@ -61,7 +61,7 @@ def _features(outcome: Outcome) -> dict[str, float]:
     return {name: round(float(value), 4) for name, value in found.items()}
 
 
-BEHAVIOUR_NAMES = tuple(_features(Outcome()))
+BEHAVIOUR_NAMES = tuple(_features(Prediction()))
 
 
 def _party(party: int) -> str:
@@ -80,7 +80,7 @@ def _payments(ledger: Ledger) -> list[Payment]:
     return payments[:_MAX_PAYMENTS]
 
 
-def _summary(outcome: Outcome) -> str:
+def _summary(outcome: Prediction) -> str:
     ledger = outcome.ledger
     match outcome.pattern:
         case Pattern.PONZI:

@@ -20,7 +20,7 @@ _PASSED_ON_WHOLE = 0.8
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Prediction:
     pattern: Pattern = Pattern.NO_DEPOSIT
     ledger: Ledger = field(default_factory=Ledger)
     # `empty`, `seeded`, or the origin of the real state.
@@ -36,9 +36,9 @@ class Outcome:
         return self.pattern, not self.guessed_rate, *self.ledger.strength[1:]
 
 
-def simulate(code: bytes, functions: Sequence[Facts], state: State | None, allowance: Allowance) -> Outcome:
+def simulate(code: bytes, functions: Sequence[Facts], state: State | None, allowance: Allowance) -> Prediction:
     """With real `state`, nothing is guessed."""
-    best = Outcome()
+    best = Prediction()
     try:
         for outcome in Search(code, functions, state, allowance).outcomes():
             best = max(best, outcome, key=lambda one: one.strength)
@@ -70,7 +70,7 @@ class Search:
         owner = next((account for account in accounts if account > 2**128 and account not in taken), OWNER)
         self._campaign = Campaign(self._sandbox, functions, self._seeding.prices, owner)
 
-    def outcomes(self) -> Iterator[Outcome]:
+    def outcomes(self) -> Iterator[Prediction]:
         for entry in self._entries():
             yield from self._outcomes_of(entry)
 
@@ -94,7 +94,7 @@ class Search:
         entries = [facts for facts in self._functions if facts.uses_deposit or not facts.function.selector]
         return sorted(entries, key=promise, reverse=True)[:_MAX_ENTRIES]
 
-    def _outcomes_of(self, entry: Facts) -> Iterator[Outcome]:
+    def _outcomes_of(self, entry: Facts) -> Iterator[Prediction]:
         attempts: list[Seeds] = [{}] if self._state else list(islice(self._seeding.attempts(entry), _MAX_SEEDINGS))
         if not entry.uses_deposit:
             del attempts[1:]
@@ -109,13 +109,13 @@ class Search:
         if entry.uses_deposit:
             yield from self._first_that_admits(entry, list(product(attempts[:1], openers[:_MAX_OPENERS])))
 
-    def _first_that_admits(self, entry: Facts, setups: Sequence[tuple[Seeds, Facts | None]]) -> Iterator[Outcome]:
+    def _first_that_admits(self, entry: Facts, setups: Sequence[tuple[Seeds, Facts | None]]) -> Iterator[Prediction]:
         for seeds, opener in setups:
             with self._sandbox.trial():
                 plan, passive = self._way_in(entry) if self._prepare(seeds, opener) else (None, None)
             if passive:
                 step = Step(0, entry.function.name, 0, passive.amount, {}, joining=True)
-                yield Outcome(Pattern.NO_PAYOUT, Ledger((step,)), self._storage_name(seeds))
+                yield Prediction(Pattern.NO_PAYOUT, Ledger((step,)), self._storage_name(seeds))
             if plan:
                 for rates in (seeds, *(self._seeding.other_rates(seeds, entry) if seeds and not opener else ())):
                     with self._sandbox.trial():
@@ -161,8 +161,8 @@ class Search:
                 passive = passive or (plan if kept else None)
         return None, passive
 
-    def _runs(self, entry: Facts, plan: Plan, seeds: Seeds) -> Iterator[Outcome]:
-        base = Outcome(storage=self._storage_name(seeds), guessed_rate=self._seeding.guesses_a_rate(seeds))
+    def _runs(self, entry: Facts, plan: Plan, seeds: Seeds) -> Iterator[Prediction]:
+        base = Prediction(storage=self._storage_name(seeds), guessed_rate=self._seeding.guesses_a_rate(seeds))
         yield self._judged(plan, base)
         if entry.payments and entry.conditions & TIME:
             yield self._judged(replace(plan, pause=8 * DAY), base)
@@ -172,7 +172,7 @@ class Search:
             named = replace(plan, naming=Naming.EARLIER_INVESTOR)
             yield self._judged(named, replace(base, by_referral=True))
 
-    def _judged(self, plan: Plan, base: Outcome) -> Outcome:
+    def _judged(self, plan: Plan, base: Prediction) -> Prediction:
         ledger = self._campaign.run(plan)
         outcome = replace(base, pattern=ledger.pattern, ledger=ledger)
         if ledger.pattern < Pattern.LOTTERY:

@@ -8,9 +8,9 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from fourtell.errors import InvalidInput
-from fourtell.models.bundle import DataSource
+from fourtell.inference.bundle import DataSource
+from fourtell.offline.tables.table import Table
 from fourtell.progress import progress
-from fourtell.tables.table import Table
 from fourtell_ponzi.chain.state import on_real_state
 from fourtell_ponzi.columns import LABEL_WORDS, contracts_in
 from fourtell_ponzi.known import save_known_schemes, save_learned

@@ -7,8 +7,8 @@ import numpy as np
 import onnx
 from onnx import compose, helper, numpy_helper, parser
 
-from fourtell.models.bundle import OUTPUT
-from fourtell.training.export import OPSET
+from fourtell.inference.bundle import OUTPUT
+from fourtell.offline.training.export import OPSET
 
 
 def save_joined(

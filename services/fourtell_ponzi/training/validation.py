@@ -2,8 +2,8 @@
 
 from sklearn.metrics import log_loss
 
-from fourtell.models.bundle import VALIDATION_LOSS, Manifest
-from fourtell.models.profile import SCORE, profile_of
+from fourtell.inference.bundle import VALIDATION_LOSS, Manifest
+from fourtell.inference.histograms import SCORE, profile_of
 from fourtell_ponzi.profile import COLUMNS, WATCHED
 from fourtell_ponzi.training.stacking import Stacking, TopLearner
 

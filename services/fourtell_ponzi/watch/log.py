@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from fourtell.core import now_micros
-from fourtell.store.database import Database, metadata
+from fourtell.db.database import Database, metadata
 from fourtell_ponzi.store import SERIAL, sightings
 
 Alert = dict[str, Any]

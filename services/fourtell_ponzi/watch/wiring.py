@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from fourtell.core import Caller
+from fourtell.db.database import Database
 from fourtell.errors import SetupError
-from fourtell.models.model import Model
-from fourtell.store.database import Database
+from fourtell.inference.model import Model
 from fourtell_ponzi.chain.node import Nodes
 from fourtell_ponzi.core import PonziCore
 from fourtell_ponzi.settings import PonziSettings

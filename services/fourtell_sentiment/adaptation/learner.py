@@ -11,9 +11,9 @@ import onnx
 import onnxruntime
 from onnx import numpy_helper
 
-from fourtell.models.bundle import GRAPH, Bundle
+from fourtell.inference.bundle import GRAPH, Bundle
+from fourtell.offline.training.seal import seal
 from fourtell.text.encoder import Encoder
-from fourtell.training.seal import seal
 from fourtell_sentiment.features import READS_MARKS, unmarked
 
 Weights = dict[str, np.ndarray]

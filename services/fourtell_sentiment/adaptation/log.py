@@ -5,8 +5,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from fourtell.core import now_micros
+from fourtell.db.database import Database, metadata
 from fourtell.sentiment.v1.adaptation_pb2 import GetAdaptationResponse
-from fourtell.store.database import Database, metadata
 
 _LEASE = 300 * 10**6
 

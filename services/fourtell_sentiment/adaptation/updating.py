@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from fourtell.errors import InvalidInput, SetupError
-from fourtell.models.bundle import Bundle
-from fourtell.tables.reader import read_table
-from fourtell.text.examples import Example
+from fourtell.inference.bundle import Bundle
+from fourtell.offline.tables.reader import read_table
+from fourtell.offline.text.examples import Example
 from fourtell_sentiment.adaptation.learner import Learner, Weights
 from fourtell_sentiment.examples import ALIASES, read_examples
 from fourtell_sentiment.features import passages_of
@@ -26,7 +26,7 @@ _BATCH, _BATCH_AFTER_ALARM = 256, 64
 _MOST_REFERENCE_LOSS, _FEWEST_IN_REFERENCE = 0.05, 30
 _LEARNERS = {
     "transformer": ("fourtell_sentiment.adaptation.head", "HeadLearner"),
-    "cnn-bilstm": ("fourtell_sentiment.methods.cnn_bilstm.learner", "AttentionLearner"),
+    "cnn-bilstm": ("fourtell_sentiment.papers.cnn_bilstm.learner", "AttentionLearner"),
 }
 
 

@@ -12,13 +12,13 @@ import numpy as np
 from pydantic import BaseModel
 
 from fourtell.core import DEMO_NAMESPACE, now_micros
+from fourtell.decisions.labels import standing_labels
+from fourtell.decisions.log import Decision, latest_decisions, load_decisions
 from fourtell.errors import Conflict, InvalidInput
-from fourtell.lifecycle.shelf import Shelf
-from fourtell.models.bundle import open_bundle
-from fourtell.store.bundles import pack
-from fourtell.store.decisions import Decision, latest_decisions, load_decisions
-from fourtell.store.labels import standing_labels
-from fourtell.store.registry import AUTOMATIC, State, active_version, change, changes
+from fourtell.inference.bundle import open_bundle
+from fourtell.registry.archives import pack
+from fourtell.registry.cache import BundleCache
+from fourtell.registry.history import AUTOMATIC, RegistryState, active_version, change, changes
 from fourtell.telemetry import metrics
 from fourtell_sentiment.adaptation import updating
 from fourtell_sentiment.adaptation.drift import Drift, entropy
@@ -51,8 +51,8 @@ class Worker:
         self._records, self._database, self._namespace = records, records.database, namespace
         self._reference, self._volatility_path = updating.read_reference(reference), volatility
         self._volatility = Volatility.read(volatility) if volatility else None
-        self._shelf, self._events, self._name = (
-            Shelf(records),
+        self._bundles, self._events, self._name = (
+            BundleCache(records),
             AdaptationLog(records.database, namespace),
             os.urandom(8).hex(),
         )
@@ -138,10 +138,10 @@ class Worker:
         return progress.drift.alarms(entropies, errors, volatile)
 
     def _update(self, active: str, labelled: Sequence[Labelled], fresh: int, volatile: bool) -> tuple[str, str, str]:
-        bundle = self._shelf.bundle(active)
+        bundle = self._bundles.bundle(active)
         learner = updating.learner_for(bundle)
         first = bundle.manifest.settings.get(ADAPTED_FROM)
-        original = updating.learner_for(self._shelf.bundle(first)) if first else learner
+        original = updating.learner_for(self._bundles.bundle(first)) if first else learner
         if not (learner and original):
             return "rejected", f"a model of the method `{bundle.manifest.method}` has no part that can adapt", ""
         window = labelled[updating.window_start(np.array([entry[0] for entry in labelled]), volatile) :]
@@ -154,9 +154,9 @@ class Worker:
             return "rejected", update.summary, ""
         with tempfile.TemporaryDirectory() as folder:
             learner.write(update.weights, Path(folder), update.figures)
-            version = self._shelf.add(pack(open_bundle(Path(folder), "sentiment", FEATURES_VERSION))).version
+            version = self._bundles.add(pack(open_bundle(Path(folder), "sentiment", FEATURES_VERSION))).version
 
-        def promote(state: State) -> State:
+        def promote(state: RegistryState) -> RegistryState:
             if state.promoted[-1:] not in ((), (active,)):
                 raise Conflict("the active model changed")
             return replace(state, promoted=(*(state.promoted or (active,)), version))

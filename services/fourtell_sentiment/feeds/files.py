@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fourtell.messages import problem_with
+from fourtell.offline.tables.reader import Columns, read_table
+from fourtell.offline.tables.table import Table
 from fourtell.sentiment.v1.index_pb2 import Company, Story
-from fourtell.tables.reader import Columns, read_table
-from fourtell.tables.table import Table
 
 _STORY_ALIASES = {
     "title": ("headline",),

@@ -6,9 +6,9 @@ from itertools import groupby
 import sqlalchemy as sa
 
 from fourtell.core import now_micros
+from fourtell.db.database import Database
 from fourtell.errors import Conflict, InvalidInput
 from fourtell.sentiment.v1.index_pb2 import GetIndexRequest, GetIndexResponse, ListTickersResponse, TickerVolume
-from fourtell.store.database import Database
 from fourtell_sentiment.entities import ticker_of
 from fourtell_sentiment.index.stories import lock_index
 from fourtell_sentiment.index.tables import WHOLE, story_scores

@@ -2,10 +2,10 @@
 
 import sqlalchemy as sa
 
-from fourtell.models.model import Model
+from fourtell.db.bulk import insert_rows
+from fourtell.db.database import Database
+from fourtell.inference.model import Model
 from fourtell.sentiment.v1.index_pb2 import RebuildIndexResponse
-from fourtell.store.bulk import insert_rows
-from fourtell.store.database import Database
 from fourtell_sentiment.features import passages_of
 from fourtell_sentiment.index.stories import score_rows
 from fourtell_sentiment.index.tables import WHOLE, stories, story_scores

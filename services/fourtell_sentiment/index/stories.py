@@ -10,11 +10,11 @@ import sqlalchemy as sa
 
 from fourtell.card_numbers import masked
 from fourtell.core import now_micros
+from fourtell.db.bulk import insert_rows, look_up_each
+from fourtell.db.database import Database
+from fourtell.decisions.log import load_decisions
 from fourtell.sentiment.v1.index_pb2 import IngestRequest, Story
 from fourtell.sentiment.v1.sentiment_pb2 import ScoreResponse
-from fourtell.store.bulk import insert_rows, look_up_each
-from fourtell.store.database import Database
-from fourtell.store.decisions import load_decisions
 from fourtell.text.clean import clean
 from fourtell_sentiment.core import MENTIONS
 from fourtell_sentiment.entities import ticker_of

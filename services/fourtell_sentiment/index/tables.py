@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from fourtell.store.database import metadata
+from fourtell.db.database import metadata
 
 # The ticker of a story's score as a whole.
 WHOLE = ""

@@ -4,8 +4,8 @@ import sqlalchemy as sa
 
 from fourtell.card_numbers import masked
 from fourtell.core import now_micros
+from fourtell.db.database import Database
 from fourtell.sentiment.v1.index_pb2 import Company, SetWatchlistRequest
-from fourtell.store.database import Database
 from fourtell_sentiment.entities import Watchlist
 from fourtell_sentiment.index.tables import watchlists
 

@@ -1,7 +1,7 @@
 """The kind of inference that the settings ask for. Each library is imported only if it is used, to save memory."""
 
 from fourtell.inference.base import Inference
-from fourtell.models.bundle import Bundle
+from fourtell.inference.bundle import Bundle
 from fourtell.settings import Settings
 
 

@@ -11,7 +11,7 @@ _INT8 = ".int8"
 
 
 def _without_int8(graph: onnx.GraphProto) -> None:
-    """Undoes `fourtell.training.quantise`, by the names that it gives."""
+    """Undoes `fourtell.offline.training.quantise`, by the names that it gives."""
     tensors = {tensor.name: tensor for tensor in graph.initializer}
     replacements = {}
     for node in graph.node:

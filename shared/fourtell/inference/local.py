@@ -6,7 +6,7 @@ import numpy as np
 import onnxruntime
 
 from fourtell.inference.base import Tensors
-from fourtell.models.bundle import OUTPUT
+from fourtell.inference.bundle import OUTPUT
 
 
 class LocalInference:

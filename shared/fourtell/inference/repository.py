@@ -15,7 +15,7 @@ from tritonclient.utils import np_to_triton_dtype
 from fourtell.contract import DOMAINS
 from fourtell.files import staged_folder
 from fourtell.inference.base import MAX_ROWS, WIDTHS
-from fourtell.models.bundle import GRAPH, OUTPUT, Bundle, TensorSpec
+from fourtell.inference.bundle import GRAPH, OUTPUT, Bundle, TensorSpec
 
 
 def _type(spec: TensorSpec) -> str:

@@ -13,8 +13,8 @@ from tritonclient.utils import np_to_triton_dtype
 
 from fourtell.errors import DeadlineExceeded, Unavailable
 from fourtell.inference.base import Tensors
+from fourtell.inference.bundle import GRAPH, Bundle
 from fourtell.inference.repository import Served, write_repository
-from fourtell.models.bundle import GRAPH, Bundle
 from fourtell.rpc.channels import KEEP_ALIVE_OPTIONS, channel_with
 from fourtell.settings import Settings
 from fourtell.telemetry.stages import seconds_left

@@ -12,7 +12,7 @@ from opentelemetry import trace
 
 from fourtell.core import Caller, Core, Item
 from fourtell.errors import DeadlineExceeded, Overloaded, Unavailable, as_known
-from fourtell.serving.intake import Intake
+from fourtell.serving.admission import AdmissionControl
 from fourtell.telemetry import metrics
 from fourtell.telemetry.stages import timings, working_for
 
@@ -43,7 +43,7 @@ class Batcher:
         self._waiting = self._running = self._batch_seconds = 0.0
         self._worker: asyncio.Task[None] | None = None
         # One thread: batches run in order, and the event loop stays free to take calls.
-        self._thread, self._intake = ThreadPoolExecutor(1, "batch"), Intake()
+        self._thread, self._admission = ThreadPoolExecutor(1, "batch"), AdmissionControl()
         metrics.QUEUED_BATCHES.set_function(lambda: self._waiting)
 
     @property
@@ -52,7 +52,7 @@ class Batcher:
 
     def admit(self, deadline: float) -> None:
         """Raises if a call with this deadline should not join the queue."""
-        self._intake.note_arrival()
+        self._admission.note_arrival()
         wait = (self._waiting + self._running) * self._batch_seconds if self._jobs else 0
         if self._waiting >= self._capacity:
             refusal = Overloaded("the queue is full", retry_seconds=max(1.0, wait / 2))
@@ -60,7 +60,7 @@ class Batcher:
             refusal = Overloaded("the queue is too long for this call's deadline", retry_seconds=wait)
         else:
             return
-        self._intake.note_turned_away()
+        self._admission.note_turned_away()
         raise refusal
 
     async def score(self, items: Sequence[Item], caller: Caller) -> list[Any]:
@@ -77,14 +77,14 @@ class Batcher:
         return await job.done
 
     async def _drain(self) -> None:
-        await self._intake.take_turn(self._has_full_batch)
+        await self._admission.take_turn(self._has_full_batch)
         while shares := self._next_batch():
             items = [item for _, share in shares for item in share]
             spans = [job.span for job, _ in shares]
             metrics.BATCH_ITEMS.observe(len(items))
             began = time.monotonic()
             try:
-                results, stages = await self._intake.wait_for(self._thread.submit(self._run, items, spans))
+                results, stages = await self._admission.wait_for(self._thread.submit(self._run, items, spans))
             except (Unavailable, DeadlineExceeded) as error:
                 for job, _ in shares:
                     if not job.done.done():
@@ -102,8 +102,8 @@ class Batcher:
                 job.results += [next(remaining) for _ in share]
                 if len(job.results) == len(job.items) and not job.done.done():
                     job.done.set_result(job.results)
-            self._intake.note_batch(len(shares), took)
-            await self._intake.take_turn(self._has_full_batch)
+            self._admission.note_batch(len(shares), took)
+            await self._admission.take_turn(self._has_full_batch)
         self._waiting = 0.0
 
     def _has_full_batch(self) -> bool:
@@ -127,7 +127,7 @@ class Batcher:
                 job.done.set_exception(DeadlineExceeded("the deadline passed while the call was queued"))
             if job.done.done():
                 self._waiting -= sum(job.costs[job.taken :])
-                self._intake.note_turned_away()
+                self._admission.note_turned_away()
                 metrics.ABANDONED_ITEMS.inc(len(job.costs) - job.taken)
                 continue
             first = job.taken

@@ -22,7 +22,7 @@ from fourtell.errors import DeadlineExceeded, FourtellError, InvalidInput, Overl
 from fourtell.messages import check
 from fourtell.rpc.statuses import to_status
 from fourtell.scopes import require, scope_for
-from fourtell.serving.access import Access, Pass
+from fourtell.serving.auth import Access, Pass
 from fourtell.serving.servicer import Servicer
 from fourtell.serving.streams import answer_stream
 from fourtell.telemetry.calls import ObservedCall
@@ -47,9 +47,11 @@ def _parse(kind: type[Message], data: bytes) -> Message | InvalidInput:
 
 
 def _caller(granted: Pass, trace_id: str, seconds: float, item_traces: str = "") -> Caller:
-    holder, deadline = granted.holder, time.monotonic() + seconds
+    principal, deadline = granted.principal, time.monotonic() + seconds
     item_ids = _TRACE_ID.findall(item_traces) if item_traces else ()
-    return Caller(holder.namespace, holder.name, holder.key, trace_id, deadline, holder.scopes, {}, item_ids)
+    return Caller(
+        principal.namespace, principal.name, principal.key, trace_id, deadline, principal.scopes, {}, item_ids
+    )
 
 
 class Handlers:
@@ -83,7 +85,7 @@ class Handlers:
 
     async def _admit(self, headers: dict[str, Any], scope: str) -> Pass:
         granted = await self._access.identify(headers.get("authorization", ""))
-        require(scope, granted.holder.scopes)
+        require(scope, granted.principal.scopes)
         return granted
 
     def _seconds_allowed(self, context: Context) -> float:

@@ -12,20 +12,20 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2_grpc
 
 from fourtell.contract import MAX_REQUEST_BYTES, REGISTRY, service_of
+from fourtell.db.checkpoints import start_checkpoints
+from fourtell.db.keys import Keys
+from fourtell.db.schema import open_database
+from fourtell.decisions.records import Records
 from fourtell.errors import SetupError
-from fourtell.lifecycle.host import Host
-from fourtell.lifecycle.records import Records
-from fourtell.lifecycle.servicer import RegistryServicer
-from fourtell.models.bundle import Bundle
+from fourtell.inference.bundle import Bundle
+from fourtell.registry.manager import ModelManager
+from fourtell.registry.servicer import RegistryServicer
 from fourtell.rpc.tls import server_credentials
 from fourtell.scopes import ADMIN
-from fourtell.serving.access import Access
+from fourtell.serving.auth import Access
 from fourtell.serving.handlers import Handlers
-from fourtell.serving.servicer import Parts, Servicer
+from fourtell.serving.servicer import ServiceContext, Servicer
 from fourtell.settings import Settings
-from fourtell.store.checkpoints import start_checkpoints
-from fourtell.store.keys import Keys
-from fourtell.store.schema import open_database
 from fourtell.telemetry import metrics
 
 _log = logging.getLogger(__name__)
@@ -45,7 +45,7 @@ _PROBE_SECONDS, _PROBE_TIMEOUT_SECONDS = 2.0, 5.0
 
 def run_service(
     bundle: Bundle,
-    build: Callable[[Parts], Servicer],
+    build: Callable[[ServiceContext], Servicer],
     kind: type[Records],
     settings: Settings,
     port: int,
@@ -59,7 +59,7 @@ def run_service(
         Keys(database).add(settings.api_key.get_secret_value(), "FOURTELL_API_KEY", scopes=[ADMIN])
     start_checkpoints(database)
     records = kind(settings, database)
-    uvloop.run(_serve(Host(records, bundle, build), records, port, health_port))
+    uvloop.run(_serve(ModelManager(records, bundle, build), records, port, health_port))
 
 
 def _listen(server: grpc.aio.Server, host: str, port: int, credentials: grpc.ServerCredentials | None) -> str:
@@ -71,9 +71,9 @@ def _listen(server: grpc.aio.Server, host: str, port: int, credentials: grpc.Ser
     return address
 
 
-async def _serve(host: Host, records: Records, port: int, health_port: int | None) -> None:
-    settings, service, registry = records.settings, service_of(records.domain), RegistryServicer(records, host.shelf)
-    handlers = Handlers(records.domain, Access(Keys(records.database), records.overdraft), settings.timeout_seconds)
+async def _serve(host: ModelManager, records: Records, port: int, health_port: int | None) -> None:
+    settings, service, registry = records.settings, service_of(records.domain), RegistryServicer(records, host.bundles)
+    handlers = Handlers(records.domain, Access(Keys(records.database), records.burst), settings.timeout_seconds)
     readiness = health.aio.HealthServicer()
     services = [handlers.for_service(service, lambda: host.servicer), handlers.for_service(REGISTRY, lambda: registry)]
     limits = {
@@ -114,7 +114,7 @@ async def _serve(host: Host, records: Records, port: int, health_port: int | Non
     _log.info("stopped")
 
 
-async def _watch_readiness(host: Host, readiness: health.aio.HealthServicer, names: tuple[str, ...]) -> None:
+async def _watch_readiness(host: ModelManager, readiness: health.aio.HealthServicer, names: tuple[str, ...]) -> None:
     """Ready means that the store and the model both answer."""
 
     def probe() -> None:

@@ -8,16 +8,16 @@ from google.protobuf.message import Message
 
 from fourtell.contract import message_class, service_of
 from fourtell.core import Caller, Core, Item
+from fourtell.db.database import Database
 from fourtell.errors import FourtellError
+from fourtell.inference.model import Model
 from fourtell.messages import error_message, problem_with
-from fourtell.models.model import Model
 from fourtell.serving.batcher import Batcher
 from fourtell.settings import Settings
-from fourtell.store.database import Database
 
 
 @dataclass(frozen=True)
-class Parts:
+class ServiceContext:
     """What the runtime gives a service's `build` function."""
 
     settings: Settings
@@ -34,7 +34,7 @@ class Servicer:
     `trace_id` field in its response is filled in.
     """
 
-    def __init__(self, core: Core, parts: Parts) -> None:
+    def __init__(self, core: Core, parts: ServiceContext) -> None:
         self.parts = parts
         self._batcher = Batcher(core, parts.settings.queue_batches)
         methods = service_of(core.model.manifest.domain).methods_by_name

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fourtell.models.model import Model
+from fourtell.inference.model import Model
 from fourtell.text.clean import clean
 from fourtell.text.encoder import Encoder
 from fourtell.text.reading import Reading, read_texts

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fourtell.models.profile import SCORE, Spread, profile_of
+from fourtell.inference.histograms import SCORE, ReferenceHistogram, profile_of
 
 
 def text_measures(cleaned: str) -> dict[str, float]:
@@ -16,6 +16,6 @@ def text_measures(cleaned: str) -> dict[str, float]:
     }
 
 
-def text_profile(cleaned: Sequence[str], scores: np.ndarray) -> dict[str, Spread]:
+def text_profile(cleaned: Sequence[str], scores: np.ndarray) -> dict[str, ReferenceHistogram]:
     rows = [text_measures(text) for text in cleaned]
     return profile_of({SCORE: scores} | {name: np.array([row[name] for row in rows], float) for name in rows[0]})

@@ -1,0 +1,1 @@
+"""Real servers, sample requests and load generators, which the tests and the benchmarks both use."""

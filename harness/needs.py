@@ -1,0 +1,23 @@
+"""Things that a user's machine may lack."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+def needs(present, what):
+    """Skips where `what` is missing, except in CI, which installs everything and so must not skip."""
+    if not present:
+        if os.environ.get("FOURTELL_TEST_REQUIRE_ALL"):
+            pytest.fail(f"needs {what}")
+        pytest.skip(f"needs {what}")
+
+
+def data_folder():
+    folder = Path(os.environ.get("FOURTELL_TEST_DATA") or ROOT.parent / "shared" / "data")
+    if not folder.is_dir():
+        pytest.skip("needs the public data sets; set FOURTELL_TEST_DATA to their folder")
+    return folder

@@ -1,1 +1,0 @@
-"""From features to an action and its reasons."""

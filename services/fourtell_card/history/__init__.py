@@ -1,1 +1,0 @@
-"""What is known of a card and a merchant when a payment arrives."""

@@ -1,0 +1,1 @@
+"""The published methods, and the reproduction of their figures."""

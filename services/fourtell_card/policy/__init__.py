@@ -1,0 +1,1 @@
+"""Policies: the lists, rules and thresholds that turn a probability into an action."""

@@ -1,0 +1,1 @@
+"""The reasons for a model's score, as codes and sentences."""

@@ -1,0 +1,87 @@
+"""Model, policy and reasons together. Live calls, files and backtests all decide here."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fourtell.card.v1.policy_pb2 import ACTION_APPROVE, Action
+from fourtell.inference.model import Model
+from fourtell.telemetry.stages import stage
+from fourtell_card.features.definitions import FeatureBatch
+from fourtell_card.inputs.matrix import InputBuilder
+from fourtell_card.inputs.spec import INPUT, InputSpec
+from fourtell_card.inputs.target_encoding import TARGET_ENCODING_FILE, TargetEncoding
+from fourtell_card.policy.compiled import CompiledPolicy
+from fourtell_card.reasons.explainer import Explainer, Reason
+
+REFUND = "a negative amount is a refund, which is neither assessed nor counted"
+_SIMULATED = "This model has only seen simulated payments, and never declines. Train one on your own."
+_ACTION_NAMES = {number: name for name, number in Action.items()}
+
+
+@dataclass(frozen=True)
+class ScoredBatch:
+    inputs: np.ndarray
+    # NaN, and an entry in `not_assessed`, where there is no score.
+    probability: np.ndarray
+    not_assessed: dict[int, str]
+    actions: np.ndarray
+    # The list or rule that chose the action, where one did.
+    causes: dict[int, Reason]
+    policy_version: int
+
+
+class Scorer:
+    def __init__(self, model: Model, threads: int = 1) -> None:
+        self.model = model
+        self.input_spec = InputSpec.model_validate(model.manifest.settings)
+        encoding = TargetEncoding.read(model.bundle.path) if TARGET_ENCODING_FILE in model.manifest.checksums else None
+        self.inputs = InputBuilder(self.input_spec, encoding)
+        self._threads = threads
+        self._notice = {"notice": _SIMULATED} if self.input_spec.simulated else {}
+        self.refund_reply: dict[str, Any] = {"not_assessed": REFUND, "reasons": []} | self._notice
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.model, self.input_spec, self._threads)
+
+    def warmed(self) -> "Scorer":
+        """With its explainer loaded, which takes too long to do while a payment waits."""
+        _ = self.explainer
+        return self
+
+    def score(self, feature_batch: FeatureBatch, compiled_policy: CompiledPolicy) -> ScoredBatch:
+        inputs, not_assessed = self.inputs.build(feature_batch)
+        for row in np.flatnonzero(np.isnan(feature_batch.payments.amount)).tolist():
+            not_assessed[row] = (
+                f"the model reads {self.input_spec.currency}, and FOURTELL_CARD_RATES has no rate "
+                f"to convert {feature_batch.payments.currency[row]}"
+            )
+        assessed = np.ones(len(feature_batch), bool)
+        assessed[list(not_assessed)] = False
+        probability = np.full(len(feature_batch), np.nan)
+        probability[assessed] = self.model.probability_of("fraud", {INPUT: inputs[assessed]})
+        actions, causes = compiled_policy.decide(feature_batch, probability, self.model.manifest, self.input_spec)
+        return ScoredBatch(inputs, probability, not_assessed, actions, causes, compiled_policy.version)
+
+    def replies(self, scored: ScoredBatch, explain: np.ndarray) -> list[dict[str, Any]]:
+        """Each payment's fields of a ScoreResponse."""
+        wanted = np.flatnonzero((explain | (scored.actions > ACTION_APPROVE)) & ~np.isnan(scored.probability))
+        reasons: dict[int, list[Reason]] = {}
+        if len(wanted):
+            with stage("reasons"):
+                reasons = dict(zip(wanted.tolist(), self.explainer.reasons(scored.inputs[wanted]), strict=True))
+        replies = []
+        for row, (fraud, action) in enumerate(zip(scored.probability.tolist(), scored.actions.tolist(), strict=True)):
+            reply: dict[str, Any] = (
+                {"not_assessed": scored.not_assessed[row]}
+                if row in scored.not_assessed
+                else {"fraud_probability": fraud}
+            )
+            if action:
+                reply["action"], reply["policy_version"] = _ACTION_NAMES[action], scored.policy_version
+            reply["reasons"] = ([scored.causes[row]] if row in scored.causes else []) + reasons.get(row, [])
+            replies.append(reply | self._notice)
+        return replies

@@ -1,0 +1,54 @@
+"""Training payments told again as if their cards were new to us, or seldom used, or their fields missing.
+
+Every deployment begins with no history, and many callers send no category. Without these rows a model
+learns whatever its data's few new cards happened to be, and in simulated data they are thieves.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fourtell_card.features.columns import DAY, codes
+from fourtell_card.features.definitions import FeatureBatch
+from fourtell_card.features.point_in_time import point_in_time_features
+from fourtell_card.training.dataset import Dataset
+
+_RESTART_DAYS, _THINNING = 6, 8
+_FIRST_PAYMENTS, _SHARE_OF_THE_REST = 3, 0.15
+
+
+def cold_start_copies(dataset: Dataset, rng: np.random.Generator) -> tuple[np.ndarray, FeatureBatch]:
+    """Training rows, and their features in the other telling. Which rows are kept never depends on labels."""
+    rows = np.flatnonzero(
+        dataset.feature_batch.payments.time <= dataset.feature_batch.payments.time[dataset.train].max()
+    )
+    payments = dataset.feature_batch.payments.take(rows)
+    cards, day = codes(payments.card), payments.time // DAY
+
+    def some_cards(share: float) -> np.ndarray:
+        return (rng.random(cards.max() + 1) < share)[cards] if cards.any() else np.zeros(len(cards), bool)
+
+    def blanked(values: np.ndarray, blank: object, share: float) -> np.ndarray:
+        return np.where(some_cards(share) | (rng.random(len(values)) < share), blank, values)  # type: ignore[call-overload]
+
+    # A card either starts afresh every few days, or is dealt out by whole days, which keeps bursts together.
+    offset = rng.integers(10_000, size=cards.max() + 1)[cards]
+    dealt = rng.integers(_THINNING, size=10_007)[(day + offset) % 10_007]
+    part = np.where(some_cards(0.4), dealt, (day + offset) // _RESTART_DAYS)
+    augmented = replace(
+        payments,
+        card=np.where(cards == 0, "", (cards * 2**20 + part).astype(object)),
+        category=blanked(payments.category, "", 0.2),
+        merchant=blanked(payments.merchant, "", 0.05),
+        hour=blanked(payments.hour, np.nan, 0.03),
+        latitude=np.where(no_place := some_cards(0.3), np.nan, payments.latitude),
+        longitude=np.where(no_place, np.nan, payments.longitude),
+        attributes={
+            key: blanked(values, None, 0.1) if key in dataset.attributes.texts else values
+            for key, values in payments.attributes.items()
+        },
+    )
+    feature_batch = point_in_time_features(augmented, dataset.changes.among(rows))
+    early = (feature_batch["card_count_30d"] < _FIRST_PAYMENTS) & (cards != 0)
+    kept = np.isin(rows, dataset.train) & (early | (rng.random(len(rows)) < _SHARE_OF_THE_REST))
+    return rows[kept], feature_batch.take(np.flatnonzero(kept))

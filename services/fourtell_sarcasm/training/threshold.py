@@ -1,0 +1,39 @@
+"""Calibration and the threshold, chosen alike for every sarcasm method."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from fourtell.inference.bundle import VALIDATION_LOSS, DataSource, Manifest
+from fourtell.inference.calibration import Calibration
+from fourtell.offline.text.examples import Example, balance_sources
+from fourtell.text.measures import text_profile
+from fourtell_sarcasm.features import FEATURES_VERSION, LABELS
+
+FALSE_ALARMS = 0.08
+
+
+def calibrated_manifest(
+    method: str, train: Sequence[Example], validation: Sequence[Example], raw: np.ndarray, false_alarms: float
+) -> Manifest:
+    """Most real text is sincere, so the threshold goes by the share of sincere texts flagged, not by F1."""
+    labels = np.array([example.label for example in validation])
+    weights = np.array([example.weight for example in balance_sources(validation, 1.0)])
+    calibration, sincere = Calibration.fit(raw, labels, weights), labels == 0
+    threshold = np.quantile(
+        calibration.apply(raw)[sincere, 1], 1 - false_alarms, weights=weights[sincere], method="inverted_cdf"
+    )
+    rows = Counter(example.source for example in train)
+    return Manifest(
+        domain="sarcasm",
+        method=method,
+        features_version=FEATURES_VERSION,
+        labels=LABELS,
+        calibration=calibration,
+        # Never call a text sarcastic that is more likely sincere.
+        thresholds={"sarcastic": max(0.5, float(threshold))},
+        training_data=[DataSource(name=name, rows=count) for name, count in rows.items()],
+        profile=text_profile([example.text for example in validation], calibration.apply(raw)[:, 1]),
+        figures={VALIDATION_LOSS: calibration.log_loss(raw, labels, weights)},
+    )

@@ -1,0 +1,126 @@
+"""The paper's ablation and baselines."""
+
+import random
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn import metrics
+from textblob import TextBlob
+from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+from fourtell.errors import InvalidInput
+from fourtell.offline.text.examples import Example, unseen_among
+from fourtell.offline.training.job import Job
+from fourtell.offline.training.pretrained import load_pretrained
+from fourtell.text.encoder import Encoder
+from fourtell_sentiment.adaptation.volatility import Volatility
+from fourtell_sentiment.examples import read_examples
+from fourtell_sentiment.papers.cnn_bilstm import pipeline
+from fourtell_sentiment.papers.cnn_bilstm.network import Network
+from fourtell_sentiment.papers.cnn_bilstm.words import learn_words
+
+# Whether each has convolutions, the BiLSTM and attention, and the paper's accuracy.
+_VARIANTS = {
+    "CNN alone": ((True, False, False), 0.62),
+    "BiLSTM alone": ((False, True, False), 0.70),
+    "both": ((True, True, False), 0.75),
+    "both, with attention": ((True, True, True), 0.82),
+}
+_PAPER = {"accuracy": 0.9753, "f1": 0.9816, "roc_auc": 0.9728}
+_LEXICON_NEUTRAL = 0.05
+
+
+class Options(pipeline.Options):
+    # As it is, with no fine-tuning: the paper's .40 can only be such a model. Empty leaves it out.
+    distilbert: str = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+
+
+def _split(examples: list[Example], times: dict[str, int], protocol: str, seed: int) -> list[list[Example]]:
+    if times:
+        ordered = sorted((each for each in examples if each.text in times), key=lambda each: times[each.text])
+    else:
+        ordered = random.Random(seed).sample(examples, len(examples))
+    first, second = round(0.7 * len(ordered)), round(0.85 * len(ordered))
+    parts = [ordered[:first], ordered[first:second], ordered[second:]]
+    if protocol == "honest":
+        for number in (0, 1):
+            unseen = set(
+                unseen_among(
+                    (each.text for each in parts[number]), [each for part in parts[number + 1 :] for each in part]
+                )
+            )
+            parts[number] = [each for each in parts[number] if each.text in unseen]
+    if not all(parts):
+        raise InvalidInput("the file has too few rows to split 70/15/15")
+    return parts
+
+
+def _measures(truth: np.ndarray, called: np.ndarray) -> dict[str, float]:
+    return {"accuracy": float(np.mean(truth == called)), "f1": metrics.f1_score(truth, called, average="macro")}
+
+
+def _by_lexicon(polarity: Callable[[str], float], texts: list[str]) -> np.ndarray:
+    return np.digitize(list(map(polarity, texts)), (-_LEXICON_NEUTRAL, _LEXICON_NEUTRAL))
+
+
+def _by_distilbert(name: str, texts: list[str]) -> np.ndarray:
+    tokenizer, model = load_pretrained(name, "AutoModelForSequenceClassification")
+    batches = (
+        tokenizer(texts[at : at + 16], padding=True, truncation=True, return_tensors="pt")
+        for at in range(0, len(texts), 16)
+    )
+    with torch.no_grad():
+        return 2 * np.concatenate([model(**batch).logits.argmax(dim=1).numpy() for batch in batches])
+
+
+def _extra_heads(heads: np.ndarray, test: pipeline.Rows, train: pipeline.Rows) -> dict[str, float]:
+    found = {}
+    if (known := ~np.isnan(test.extra[:, 0])).any():
+        found["log_volatility_error"] = float(np.abs(heads[known, 0] - test.extra[known, 0]).mean())
+        found["log_volatility_error_of_the_mean"] = float(
+            np.abs(np.nanmean(train.extra[:, 0]) - test.extra[known, 0]).mean()
+        )
+    if len(set(test.extra[:, 1])) > 1:
+        found["urgency_roc_auc"] = metrics.roc_auc_score(test.extra[:, 1], heads[:, 1])
+    return found
+
+
+def reproduce(job: Job, protocol: str) -> dict[str, Any]:
+    """70/15/15 by time. Published embeds every text before it splits, and keeps repeats; honest does neither."""
+    options, times = job.options(Options), pipeline.times_by_text(job.tables)
+    series = Volatility.read(options.volatility) if options.volatility else None
+    train, validation, test = (
+        pipeline.rows_of(part, times, series)
+        for part in _split(read_examples(job.tables[0]), times, protocol, job.seed)
+    )
+    corpus = pipeline.corpus_of([train] if protocol == "honest" else [train, validation, test], options)
+    vocabulary, results = learn_words(corpus, job.folder, job.seed), []
+    for name, (parts, published) in _VARIANTS.items():
+        torch.manual_seed(job.seed)
+        pipeline.fit(
+            network := Network(vocabulary, *parts), encoder := Encoder(job.folder), train, validation, options, job.seed
+        )
+        probabilities, heads = pipeline.predict(network, encoder, test)
+        results.append(
+            {"variant": name, "paper_accuracy": published} | _measures(test.labels, probabilities.argmax(axis=1))
+        )
+    texts, vader = [example.text for example in test.examples], SentimentIntensityAnalyzer()
+    baselines = [
+        ("VADER", 0.35, _by_lexicon(lambda text: vader.polarity_scores(text)["compound"], texts)),
+        ("TextBlob", 0.18, _by_lexicon(lambda text: TextBlob(text).sentiment.polarity, texts)),
+        *([("DistilBERT", 0.40, _by_distilbert(options.distilbert, texts))] if options.distilbert else []),
+    ]
+    results += [
+        {"variant": name, "paper_accuracy": paper} | _measures(test.labels, called) for name, paper, called in baselines
+    ]
+    areas = [metrics.roc_auc_score(test.labels == label, probabilities[:, label]) for label in np.unique(test.labels)]
+    whole = _measures(test.labels, probabilities.argmax(axis=1)) | {"roc_auc": float(np.mean(areas))}
+    return (
+        {"split": "by time" if times else "at random, for lack of a time column", "test_rows": len(texts)}
+        | whole
+        | {f"paper_{name}": value for name, value in _PAPER.items()}
+        | _extra_heads(heads, test, train)
+        | {"results": results}
+    )

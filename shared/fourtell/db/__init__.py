@@ -1,0 +1,1 @@
+"""The SQL database, SQLite or PostgreSQL: connections, migrations, backups and API keys."""

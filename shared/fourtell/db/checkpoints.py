@@ -1,0 +1,34 @@
+"""Copies SQLite's write-ahead log into the database, off the callers' path."""
+
+import threading
+import time
+from contextlib import suppress
+
+from fourtell.db.database import Database
+from fourtell.errors import Unavailable
+
+# A commit waits for the disk behind a checkpoint's pages, so they go a few at a time.
+_PAUSE_SECONDS = 0.05
+_LONG_LOG_PAGES = 12_000
+
+
+def checkpoint(database: Database) -> None:
+    """The log only starts afresh once all of it is copied, which never happens while writers keep adding to it."""
+    if database.copy_log() > _LONG_LOG_PAGES:
+        # Each pass copies what came during the one before, so writers wait for very little.
+        database.copy_log()
+        with database.turn():
+            database.copy_log()
+
+
+def start_checkpoints(database: Database) -> None:
+    def follow() -> None:
+        while database.committed.wait():
+            time.sleep(_PAUSE_SECONDS)
+            database.committed.clear()
+            # Readiness already reports a store that fails.
+            with suppress(Unavailable):
+                checkpoint(database)
+
+    if database.is_sqlite:
+        threading.Thread(target=follow, name="checkpoints", daemon=True).start()

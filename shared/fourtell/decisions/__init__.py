@@ -1,0 +1,1 @@
+"""The decision log, with its labels, review queue, replay and retention."""

@@ -1,1 +1,0 @@
-"""Judging, replacing and rolling back models while they serve."""

@@ -1,0 +1,14 @@
+"""Puts memory in order once a server has loaded what it needs."""
+
+import ctypes
+import gc
+
+
+def trim_memory() -> None:
+    # A full collection would walk every library's objects, and stop all calls for tens of milliseconds.
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
+    # Loading copies a graph several times over, and glibc would keep the freed pages for ever.
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

@@ -1,0 +1,1 @@
+"""Work on files, with no server: reading them, training and evaluation."""

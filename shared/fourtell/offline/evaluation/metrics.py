@@ -1,0 +1,67 @@
+"""Measures of quality, with bootstrap intervals."""
+
+from typing import Any
+
+import numpy as np
+from sklearn import metrics
+
+from fourtell.errors import InvalidInput
+from fourtell.offline.evaluation.predictions import Predictions
+from fourtell.ranking import Ranking, with_intervals
+
+_CALIBRATION_EDGES = (0, 0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
+
+
+def threshold_metrics(truth: np.ndarray, flagged: np.ndarray) -> dict[str, float]:
+    """For two classes, of the second."""
+    precision, recall, f1, _ = metrics.precision_recall_fscore_support(
+        truth, flagged, average="binary", zero_division=0
+    )
+    return {"accuracy": float(np.mean(truth == flagged)), "precision": precision, "recall": recall, "f1": f1}
+
+
+def _calibration(happened: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
+    bins = np.digitize(predicted, _CALIBRATION_EDGES[1:-1])
+    table: list[dict[str, Any]] = [
+        {
+            "probability": f"{_CALIBRATION_EDGES[index]} to {_CALIBRATION_EDGES[index + 1]}",
+            "rows": int((bins == index).sum()),
+            "predicted": float(predicted[bins == index].mean()),
+            "observed": float(happened[bins == index].mean()),
+        }
+        for index in np.unique(bins)
+    ]
+    error = sum(row["rows"] * abs(row["predicted"] - row["observed"]) for row in table) / len(bins)
+    return {"brier": float(np.mean((predicted - happened) ** 2)), "calibration_error": error, "calibration": table}
+
+
+def compute_metrics(predictions: Predictions) -> dict[str, Any]:
+    """Rows that were not assessed are counted, and left out of every measure."""
+    assessed = ~np.isnan(predictions.probabilities).any(axis=1)
+    truth, probabilities = predictions.truth[assessed], predictions.probabilities[assessed]
+    groups = (np.arange(len(assessed)) if predictions.groups is None else predictions.groups)[assessed]
+    if not len(truth):
+        raise InvalidInput("no labelled row could be assessed; `fourtell score` shows why")
+    found: dict[str, Any] = {"evaluated_on": predictions.rows, "rows": len(assessed)}
+    found["not_assessed"] = int((~assessed).sum())
+    if len(predictions.labels) == 2:
+        return found | _binary_metrics(truth, probabilities[:, 1], predictions.threshold, groups)
+    called = probabilities.argmax(axis=1)
+    found |= with_intervals({"accuracy": lambda weights: np.average(called == truth, weights=weights)}, groups)
+    found["macro_f1"] = float(metrics.f1_score(truth, called, average="macro"))
+    return found | _calibration(called == truth, probabilities.max(axis=1))
+
+
+def _binary_metrics(truth: np.ndarray, scores: np.ndarray, threshold: float, groups: np.ndarray) -> dict[str, Any]:
+    flagged = scores >= threshold
+    found: dict[str, Any] = {"positives": int(truth.sum())}
+    measures = {"accuracy": lambda weights: float(np.average(flagged == truth, weights=weights))}
+    if 0 < truth.sum() < len(truth):
+        ranking = Ranking(truth, scores)
+        measures |= {"pr_auc": ranking.pr_auc, "roc_auc": ranking.roc_auc}
+        if (truth == 0).sum() >= 1000:
+            measures["recall_at_fpr_0.001"] = ranking.recall_at_one_in_a_thousand
+    found |= with_intervals(measures, groups) | {"threshold": threshold, "flagged_share": float(flagged.mean())}
+    if truth.any():
+        found |= threshold_metrics(truth, flagged)
+    return found | _calibration(truth, scores)

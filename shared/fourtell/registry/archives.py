@@ -1,0 +1,118 @@
+"""Bundles in the store: every one that has served or been added, so that any replica can get it."""
+
+import hashlib
+import io
+import zipfile
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from fourtell.core import now_micros
+from fourtell.db.database import Database, metadata
+from fourtell.errors import InvalidInput, NotFound, TooLarge
+from fourtell.inference.bundle import MANIFEST, MODEL_CARD, Bundle
+
+PART_BYTES, MAX_BUNDLE_BYTES = 8 * 2**20, 512 * 2**20
+_MAX_FILES = 100
+_ABANDONED_AFTER = 3600 * 10**6
+
+bundles = sa.Table(
+    "bundles",
+    metadata,
+    sa.Column("version", sa.Text, primary_key=True),
+    sa.Column("domain", sa.Text, nullable=False),
+    sa.Column("method", sa.Text, nullable=False),
+    sa.Column("add_time", sa.BigInteger, nullable=False),
+    # When a replica last started with it as its configured model.
+    sa.Column("start_time", sa.BigInteger),
+    sa.Column("archive", sa.LargeBinary, nullable=False),
+)
+
+# An upload's parts may reach different replicas.
+bundle_parts = sa.Table(
+    "bundle_parts",
+    metadata,
+    sa.Column("sha256", sa.Text, primary_key=True),
+    sa.Column("parts", sa.Integer, primary_key=True),
+    sa.Column("part", sa.Integer, primary_key=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+    sa.Column("time", sa.BigInteger, nullable=False),
+)
+
+
+def pack(bundle: Bundle) -> bytes:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name in (MANIFEST, MODEL_CARD, *bundle.manifest.checksums):
+            if (bundle.path / name).exists():
+                archive.writestr(zipfile.ZipInfo(name), (bundle.path / name).read_bytes())
+    if content.tell() > MAX_BUNDLE_BYTES:
+        raise TooLarge(f"{bundle.path} is over the limit of {MAX_BUNDLE_BYTES // 2**20} MiB for a bundle")
+    return content.getvalue()
+
+
+def unpack(content: bytes, folder: Path) -> None:
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        files = archive.infolist()
+        if len(files) > _MAX_FILES or sum(file.file_size for file in files) > MAX_BUNDLE_BYTES:
+            raise TooLarge(f"a bundle may hold {_MAX_FILES} files and {MAX_BUNDLE_BYTES // 2**20} MiB at most")
+        archive.extractall(folder)
+    except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+        raise InvalidInput(f"the bundle is not a readable zip archive: {error}") from None
+
+
+def keep_bundle(database: Database, bundle: Bundle, *, starting: bool = False) -> None:
+    mine = bundles.c.version == bundle.version
+    with database.reading() as connection:
+        present = connection.scalar(sa.select(bundles.c.version).where(mine))
+    row = {"version": bundle.version, "domain": bundle.manifest.domain, "method": bundle.manifest.method}
+    archive = b"" if present else pack(bundle)
+    with database.writing() as connection:
+        if not present:
+            # Out of the pool, where its driver would keep a copy of the archive.
+            connection.detach()
+            database.take_time(connection)
+            connection.execute(
+                database.upsert(bundles).on_conflict_do_nothing(), row | {"archive": archive, "add_time": now_micros()}
+            )
+        if starting:
+            connection.execute(bundles.update().where(mine).values(start_time=now_micros()))
+
+
+def stored_archive(database: Database, domain: str, version: str) -> bytes:
+    with database.reading() as connection:
+        content = connection.scalar(sa.select(bundles.c.archive).filter_by(domain=domain, version=version))
+    if content is None:
+        raise NotFound(f"the store has no {domain} model {version}")
+    return content
+
+
+def list_bundles(connection: sa.Connection, domain: str) -> Sequence[Any]:
+    query = sa.select(*bundles.c["version", "method", "add_time", "start_time"]).filter_by(domain=domain)
+    return connection.execute(query.order_by(bundles.c.add_time)).all()
+
+
+def add_part(database: Database, sha256: str, parts: int, part: int, content: bytes) -> bytes | None:
+    """The whole archive, if this part completes it."""
+    upload = {"sha256": sha256, "parts": parts}
+    with database.writing() as connection:
+        connection.execute(bundle_parts.delete().where(bundle_parts.c.time < now_micros() - _ABANDONED_AFTER))
+        row = upload | {"part": part, "content": content, "time": now_micros()}
+        connection.execute(database.upsert(bundle_parts).on_conflict_do_nothing(), row)
+    with database.writing() as connection:
+        if connection.scalar(sa.select(sa.func.count()).select_from(bundle_parts).filter_by(**upload)) != parts:
+            return None
+        database.take_time(connection)
+        taken = connection.execute(
+            bundle_parts.delete().filter_by(**upload).returning(*bundle_parts.c["part", "content"])
+        ).all()
+    if not taken:
+        return None
+    whole = b"".join(piece for _, piece in sorted(taken))
+    if hashlib.sha256(whole).hexdigest() != sha256:
+        raise InvalidInput("does not match the parts, which have been dropped", field="sha256")
+    return whole

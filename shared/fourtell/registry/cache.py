@@ -1,0 +1,73 @@
+"""The store's bundles, unpacked under the home folder and checked."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+
+from fourtell.decisions.records import Records, Rescorer
+from fourtell.errors import FourtellError, InvalidInput, SetupError
+from fourtell.files import staged_folder
+from fourtell.inference.bundle import Bundle, open_bundle
+from fourtell.inference.choice import in_process
+from fourtell.inference.model import Model
+from fourtell.registry.archives import keep_bundle, stored_archive, unpack
+
+
+class BundleCache:
+    def __init__(self, records: Records) -> None:
+        self._records = records
+        self._folder = records.settings.home / "models"
+        self.rescorer = lru_cache(2)(self._rescorer)
+
+    def bundle(self, version: str) -> Bundle:
+        path = self._folder / f"{self._records.domain}_{version}"
+        with suppress(SetupError):
+            return self._open(path)
+        archive = stored_archive(self._records.database, self._records.domain, version)
+        # Another process with the same home may be putting the same folder in place.
+        with suppress(FileExistsError), staged_folder(path, replace=path.exists()) as folder:
+            unpack(archive, folder)
+        return self._open(path)
+
+    def add(self, archive: bytes) -> Bundle:
+        """Store a bundle, if it is whole, runs, and is one that this signal can serve."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".", dir=self._folder) as folder, refusing("the bundle", folder):
+            unpack(archive, Path(folder))
+            self._warmed(bundle := self._open(Path(folder)))
+            keep_bundle(self._records.database, bundle)
+        return bundle
+
+    def model(self, version: str) -> Model:
+        """In process, so that a look at an old model leaves nothing loaded on Triton."""
+        return self._in_process(self.bundle(version))
+
+    def _in_process(self, bundle: Bundle) -> Model:
+        return Model(bundle, in_process(bundle, self._records.settings.inference_threads))
+
+    def _open(self, path: Path) -> Bundle:
+        return open_bundle(path, self._records.domain, self._records.features_version)
+
+    def _rescorer(self, version: str) -> Rescorer:
+        with refusing(f"model {version}", str(self._folder / f"{self._records.domain}_{version}")):
+            return self._warmed(self.bundle(version))
+
+    def _warmed(self, bundle: Bundle) -> Rescorer:
+        if sorted(bundle.manifest.labels) != sorted(self._records.labels):
+            raise SetupError(f"its labels must be {', '.join(self._records.labels)}")
+        model = self._in_process(bundle)
+        model.probe()
+        return self._records.rescorer(model)
+
+
+@contextmanager
+def refusing(what: str, folder: str) -> Iterator[None]:
+    """Whatever a bundle's files make a library raise is the bundle's fault, and the caller is told."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, FourtellError) and not isinstance(error, SetupError):
+            raise
+        raise InvalidInput(f"{what} is refused: {str(error).replace(folder, 'it')[:500]}") from error

@@ -1,0 +1,58 @@
+"""A candidate scores live traffic after the replies have gone, and only while the service has time."""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+
+from fourtell.decisions.log import load_decisions
+from fourtell.decisions.records import Records, Rescorer
+from fourtell.decisions.shadow_scores import save_scores
+from fourtell.telemetry import metrics
+
+_log = logging.getLogger(__name__)
+
+_WAITING, _AT_ONCE = 2048, 16
+
+
+class Shadow:
+    def __init__(self, records: Records, is_busy: Callable[[], bool]) -> None:
+        self._records, self._is_busy = records, is_busy
+        # The version, and how to score with it.
+        self.candidate: tuple[str, Rescorer] | None = None
+        self._waiting: deque[tuple[str, str]] = deque()
+        self._offered = threading.Event()
+        threading.Thread(target=self._work, name="shadow", daemon=True).start()
+
+    def offer(self, namespace: str, decision_ids: Iterable[str]) -> None:
+        if self.candidate:
+            for decision_id in decision_ids:
+                if len(self._waiting) < _WAITING:
+                    self._waiting.append((namespace, decision_id))
+                else:
+                    metrics.SHADOW_ITEMS.labels("dropped").inc()
+            self._offered.set()
+
+    def _work(self) -> None:
+        while self._offered.wait():
+            self._offered.clear()
+            while keys := [self._waiting.popleft() for _ in range(min(_AT_ONCE, len(self._waiting)))]:
+                metrics.SHADOW_ITEMS.labels(self._score(keys)).inc(len(keys))
+
+    def _score(self, keys: list[tuple[str, str]]) -> str:
+        """What became of them."""
+        if not (candidate := self.candidate) or self._is_busy():
+            return "dropped"
+        version, rescore = candidate
+        try:
+            with self._records.database.reading() as connection:
+                decisions = load_decisions(connection, self._records.domain, keys)
+            outcomes = (asdict(self._records.outcome(response)) for response in rescore(decisions))
+            save_scores(
+                self._records.database, version, dict(zip((each.key for each in decisions), outcomes, strict=True))
+            )
+        except Exception:
+            _log.exception("the shadow model %s failed", version)
+            return "failed"
+        return "scored"

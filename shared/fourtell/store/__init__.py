@@ -1,1 +1,0 @@
-"""The SQL store, on SQLite or PostgreSQL."""

@@ -1,8 +1,0 @@
-"""Alembic's entry point. `fourtell.store.schema.migrate` supplies the connection and the transaction."""
-
-from alembic import context
-
-from fourtell.store.schema import VERSION_TABLE
-
-context.configure(connection=context.config.attributes["connection"], version_table=VERSION_TABLE)
-context.run_migrations()

@@ -1,0 +1,99 @@
+import itertools
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from importlib import import_module
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from fourtell.db import checkpoints
+from fourtell.db.bulk import insert_rows, look_up_each
+from fourtell.db.database import heartbeats, metadata
+from fourtell.db.schema import VERSION_TABLE, open_database
+from fourtell.db.writer_lock import writer_lock
+from fourtell.decisions.reviews import reviews
+from fourtell.errors import SetupError
+from fourtell.settings import Settings
+from harness.needs import ROOT
+from harness.processes import fourtell, free_port
+
+
+def test_the_migrations_build_the_tables_that_the_code_declares(database):
+    for path in (*ROOT.glob("services/*/**/*.py"), *ROOT.glob("shared/fourtell/store/*.py")):
+        if "sa.Table(" in path.read_text():
+            import_module(".".join(path.relative_to(ROOT).with_suffix("").parts[1:]))
+    with database.reading() as connection:
+        assert (
+            compare_metadata(MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE}), metadata)
+            == []
+        )
+
+
+def test_processes_that_start_together_migrate_once(database_url, tmp_path):
+    def create(name):
+        return fourtell("keys", "create", name, home=tmp_path, FOURTELL_DATABASE_URL=database_url).stdout
+
+    with ThreadPoolExecutor(3) as pool:
+        assert len(set(pool.map(create, "abc"))) == 3
+
+
+def test_a_newer_releases_database_is_left_alone(database, database_url):
+    with database.writing() as connection:
+        connection.execute(sa.text(f"UPDATE {VERSION_TABLE} SET version_num = '9999'"))
+    with pytest.raises(SetupError, match="newer release"):
+        open_database(Settings(database_url=database_url))
+
+
+def test_a_database_that_cannot_be_reached_is_named_without_its_password():
+    with pytest.raises(SetupError, match="cannot open the database risk") as refusal:
+        open_database(Settings(database_url=f"postgresql://user:hunter2@127.0.0.1:{free_port()}/risk"))
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_a_writer_gives_up_on_one_that_is_stuck_and_leaves_no_lock_behind(tmp_path):
+    with writer_lock(tmp_path / "db", 1), pytest.raises(TimeoutError), writer_lock(tmp_path / "db", 0.05):
+        pass
+    with writer_lock(tmp_path / "db", 30):
+        assert (tmp_path / "db-turn").exists()
+
+
+@pytest.mark.parametrize("count", [0, 1, 3, 32, 33, 256, 257, 600])
+def test_many_rows_and_look_ups_in_few_statements(database, count):
+    names = [f"{number} \"ü\\'%s ?" for number in range(count)]
+    query = "SELECT time, decision_id FROM reviews WHERE namespace = 'n' AND subject = :subject AND time >= :least"
+    rows = [
+        {"namespace": "n", "domain": "d", "subject": name, "decision_id": name, "time": 2**60 + number}
+        for number, name in enumerate(names)
+    ]
+    with database.writing() as connection:
+        insert_rows(connection, reviews, rows)
+        found = look_up_each(connection, query, subject=names, least=[2**61 * (at % 3 == 1) for at in range(count)])
+    assert sorted(map(tuple, found)) == [(at, 2**60 + at, name) for at, name in enumerate(names) if at % 3 != 1]
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_the_log_starts_afresh_beside_a_writer_that_never_pauses(database, monkeypatch):
+    monkeypatch.setattr(checkpoints, "_LONG_LOG_PAGES", 50)
+    copy_log, numbers = database.copy_log, itertools.count()
+
+    def write(rows):
+        with database.writing() as connection:
+            insert_rows(connection, heartbeats, [{"slot": next(numbers), "time": 0} for _ in range(rows)])
+
+    def copy_beside_a_writer():
+        """The open snapshot keeps the copy from reaching what is written meanwhile."""
+        with database.reading() as connection:
+            connection.execute(heartbeats.select().limit(1)).all()
+            with suppress(TimeoutError):
+                with writer_lock(database.engine.url.database, 0.01):
+                    pass
+                write(1)
+            return copy_log()
+
+    write(50_000)
+    monkeypatch.setattr(database, "copy_log", copy_beside_a_writer)
+    checkpoints.checkpoint(database)
+    write(1)
+    assert copy_log() < 10

@@ -1,0 +1,40 @@
+import json
+import subprocess
+import sys
+
+from fourtell.contract import DOMAINS
+from harness.needs import ROOT
+from harness.processes import environment, stack
+from harness.samples import PROBABILITY, samples
+
+
+def test_the_wheel_serves_and_scores_in_an_empty_environment(tmp_path):
+    def run(*command, check=True):
+        done = subprocess.run(
+            list(map(str, command)), cwd=tmp_path, env=environment(tmp_path), capture_output=True, text=True
+        )
+        assert done.returncode == 0 or not check, done.stderr
+        return done
+
+    programs = tmp_path / "env/bin"
+    run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT)
+    run(sys.executable, "-m", "venv", tmp_path / "env")
+    run(programs / "pip", "install", "--no-compile", "--constraint", ROOT / "constraints.txt", *tmp_path.glob("*.whl"))
+    assert "No module named 'torch'" in run(programs / "python", "-c", "import torch", check=False).stderr
+    starters = (tmp_path / "env").glob("lib/*/site-packages/fourtell_*/starter/*")
+    assert sum(path.stat().st_size for path in starters) < 55e6
+
+    with stack(tmp_path, command=[programs / "fourtell"]) as up:
+        for domain in DOMAINS:
+            (tmp_path / "rows.jsonl").write_text(json.dumps(samples(domain)[0]))
+            from_file = json.loads(run(programs / "fourtell", "score", domain, "rows.jsonl", "--format=jsonl").stdout)
+            served = up.call(f"{domain}/score", samples(domain)[0])
+            assert abs(from_file[PROBABILITY[domain]] - served[PROBABILITY[domain]]) < 1e-4
+        assert (
+            up.http.get("/openapi.json").status_code
+            == up.http.get("/docs").status_code
+            == up.http.get("/console/pages/try.js").status_code
+            == 200
+        )
+    refusal = run(programs / "fourtell", "train", "sarcasm", "rows.jsonl", "--out=model", check=False)
+    assert "`train` extra" in refusal.stderr

@@ -1,0 +1,72 @@
+"""Every method trains on a small sample, and then scores alike alone, in a batch and on Triton."""
+
+import numpy as np
+import pytest
+
+from fourtell.contract import DOMAINS
+from fourtell.inference.model import Model
+from fourtell.inference.triton import TritonInference
+from fourtell.settings import Settings
+from fourtell_cli.options import table_for
+from fourtell_cli.signals import local_model, part
+from tests.ponzi.labelled import SMALL_GRU, labelled_file
+from tests.support.card import simulated_payments
+from tests.support.commands import run
+from tests.support.texts import labelled_texts
+
+_QUICK = {
+    "xgboost-gru": SMALL_GRU,
+    "sequence": ["--set=epochs=3"],
+    "deep-ensemble": ["--set=epochs=3"],
+    "bert-lstm": ["--set=epochs=20", "--set=encoder=sentence-transformers/all-MiniLM-L6-v2"],
+    "cnn-bilstm": ["--set=epochs=3"],
+    "transformer": ["--set=epochs=1"],
+}
+
+
+def sample(domain, path, seed):
+    if domain == "ponzi":
+        return labelled_file(path, seed=seed)
+    (simulated_payments(2000, seed) if domain == "card" else labelled_texts(domain)).write_csv(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("domain", "method"), [(domain, method) for domain in DOMAINS for method in part(domain, "methods").METHODS]
+)
+def test_a_method(domain, method, triton_url, tmp_path):
+    """Training itself fails unless the exported graph equals its trainer."""
+    run(
+        "train",
+        domain,
+        sample(domain, tmp_path / "a.csv", 0),
+        "--method",
+        method,
+        *_QUICK.get(method, []),
+        "--out",
+        tmp_path / "model",
+    )
+    path = sample(domain, tmp_path / "b.csv", 1)
+    local = local_model(domain, tmp_path / "model")
+    assert local.manifest.method == method and "score" in local.manifest.profile
+    assert str(tmp_path) not in (tmp_path / "model/MODEL_CARD.md").read_text()
+
+    class RowByRow:
+        name = "row by row"
+
+        def run(self, inputs):
+            rows = range(len(next(iter(inputs.values()))))
+            return np.concatenate(
+                [local.inference.run({name: rest[[row]] for name, rest in inputs.items()}) for row in rows]
+            )
+
+    remote = Model(local.bundle, TritonInference(local.bundle, Settings(triton_url=triton_url)))
+    remote.probe()
+    together, alone, on_triton = (
+        part(domain, "offline").predict(table_for(domain, path, None), model, "all")
+        for model in (local, Model(local.bundle, RowByRow()), remote)
+    )
+    assert alone.probabilities == pytest.approx(together.probabilities, abs=1e-4)
+    assert on_triton.probabilities == pytest.approx(together.probabilities, abs=1e-4)
+    last = together.probabilities[:, -1]
+    assert last[together.truth == together.truth.max()].mean() > last[together.truth == 0].mean()
