@@ -7,11 +7,14 @@ from collections.abc import Mapping
 import orjson
 import polars as pl
 
+from fourtell.offline.tables import zones
+
 SPLITS = ("train", "validation", "test")
 SPLIT_WORDS = {"train": 0, "training": 0, "validation": 1, "valid": 1, "val": 1, "dev": 1, "test": 2}
 YES_OR_NO = {"1": 1, "0": 0, "true": 1, "false": 0, "yes": 1, "no": 0, "y": 1, "n": 0}
 
-_CLOCKS = (" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S%.f%#z", " %H:%M%#z", "")
+_LOCAL_CLOCKS = (" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
+_CLOCKS = (*(clock + offset for clock in _LOCAL_CLOCKS for offset in ("", "%#z")), "")
 _PLAIN_DATES = ("%Y-%m-%d", "%d-%b-%Y", "%b-%d-%Y", "%d-%B-%Y", "%B-%d-%Y")
 _COMPACT_DATE = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)"
 _SECONDS_IN_1973, _SECONDS_IN_5138 = 1e8, 1e11
@@ -82,9 +85,12 @@ def _has_decimal_comma(words: pl.Series, separator: str) -> bool:
     return comma > point
 
 
-def times(values: pl.Series) -> pl.Series:
-    """Microseconds since 1970, from dates in the usual spellings or from Unix seconds or milliseconds."""
-    if values.dtype in (pl.Datetime, pl.Date):
+def times(values: pl.Series, zone: str = "") -> pl.Series:
+    """Microseconds since 1970, from dates in the usual spellings or from Unix seconds or milliseconds.
+
+    A time that names no zone is in `zone`, or else in UTC.
+    """
+    if values.dtype in (pl.Datetime, pl.Date) and not zone:
         return values.dt.epoch("us")
     # 202601311405 is a date, although it could also be milliseconds in 1976.
     words = text(values).str.replace(_COMPACT_DATE + r"(\d\d)(\d\d)(\d\d)?$", "${1}-${2}-${3} ${4}:${5}:${6}")
@@ -92,18 +98,19 @@ def times(values: pl.Series) -> pl.Series:
     found = _from_unix(words.cast(pl.Float64, strict=False))
     if found.null_count() == words.null_count():
         return found
-    words = words.str.replace(r"\s*(UTC|GMT|[Zz])$", "+00:00").str.replace(
-        r"^(?i:mon|tue|wed|thu|fri|sat|sun)\w*,? ", ""
-    )
-    words = words.str.replace(r"^(\w+)[-/. ]+(\w+)[-/., ]+(\d+)(?:[T ,]+|$)", "${1}-${2}-${3} ").str.strip_chars()
-    words = words.str.replace(r"(:\d\d) ([+-]\d)", "${1}${2}")
+    words = words.set(found.is_not_null(), None).str.replace(r"^(?i:mon|tue|wed|thu|fri|sat|sun)\w*,? ", "")
+    # C's asctime and Twitter put the year last: Jul 14 15:07:41 +0000 2026.
+    words = words.str.replace(r"^([A-Za-z]{3} +\d\d?) (\d\d:.*) (\d{4})$", "${1} ${3} ${2}")
+    words, regions = zones.with_offsets(words.str.replace(r"(\d) ?(?i:([ap])\.?m\b\.?)", "${1} ${2}m"), zone)
+    words = words.str.replace(r"^(\w+)[-/. ]+(\w+)[-/., ]+(\d+)(?: - | at |[T ,]+|$)", "${1}-${2}-${3} ")
+    words = words.str.strip_chars()
     # Two-digit years are this century's; %Y would read them as the first century's.
     words = words.str.replace(r"^(\w{1,2}-\w+-|[A-Za-z]+-\d+-)(\d\d)( |$)", "${1}20${2}${3}")
     year_last = words.str.contains(r"^\d\d?-\d\d?-")
-    found = found.fill_null(_parse(words.set(year_last, None), _PLAIN_DATES))
+    parsed = _parse(words.set(year_last, None), _PLAIN_DATES)
     if year_last.any():
-        found = found.fill_null(_day_or_month_first(words.set(~year_last, None), text(values)))
-    return found
+        parsed = parsed.fill_null(_day_or_month_first(words.set(~year_last, None), text(values)))
+    return found.fill_null(zones.from_local(parsed, regions))
 
 
 def _from_unix(stamps: pl.Series) -> pl.Series:

@@ -80,9 +80,10 @@ class Table:
     def numbers(self, column: str) -> pl.Series:
         return self._read(column, lambda values: cells.numbers(values, self.separator), "a finite number", pl.Float64())
 
-    def times(self, column: str) -> pl.Series:
-        """Microseconds since 1970. A time without an offset is UTC."""
-        return self._read(column, cells.times, "a date and time such as 2026-01-31T14:05:00Z", pl.Int64())
+    def times(self, column: str, zone: str = "") -> pl.Series:
+        """Microseconds since 1970. A time that names no zone is in `zone`, or else in UTC."""
+        expected = "a date and time such as 2026-01-31T14:05:00Z, in a zone that has one meaning"
+        return self._read(column, lambda values: cells.times(values, zone), expected, pl.Int64())
 
     def choices(self, column: str, words: Mapping[str, int]) -> pl.Series:
         """The value that `words` gives each cell, whatever its letter case."""
