@@ -16,7 +16,7 @@ from fourtell_sarcasm import offline as sarcasm_offline
 from fourtell_sentiment import offline
 from fourtell_sentiment.adaptation.learner import Learner
 from fourtell_sentiment.adaptation.replay import Replayed, replay
-from fourtell_sentiment.adaptation.updating import learner_for, question_of
+from fourtell_sentiment.adaptation.updating import learner_for
 from fourtell_sentiment.adaptation.volatility import DAY, Volatility
 from fourtell_sentiment.examples import LABEL_WORDS
 
@@ -99,7 +99,7 @@ def drift(data: Path, model: Path | None = None, plot: Path | None = None) -> No
     learner, vix = learner_for(bundle_for("sentiment", model)), Volatility.read(data / "sentiment/vix_daily.csv.gz")
     rows = learner.rows(
         [
-            question_of(text, [ticker.lower()])
+            learner.passages(text, [ticker.lower()])
             for text, ticker in zip(table.text("text"), table.text("entity"), strict=True)
         ]
     )

@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from fourtell.card_numbers import masked
 from fourtell.core import DecisionLog, DecisionRecord, Item, stamp
 from fourtell.inference.model import Model
 from fourtell.sarcasm.v1.sarcasm_pb2 import ScoreRequest, ScoreResponse, Word
-from fourtell.text.classifier import TextClassifier, explaining_cost, text_cost
-from fourtell.text.reading import Reading
+from fourtell.text.classifier import Prediction, TextClassifier, explaining_cost, text_cost
+from fourtell.text.encoder import Encoder
+from fourtell.text.handling import TextHandling
+from fourtell.text.screen import why_not_readable
 from fourtell_sarcasm.features import context_text
 
 
@@ -15,7 +19,8 @@ class SarcasmCore:
     def __init__(self, model: Model, decision_log: DecisionLog) -> None:
         self.model = model
         self._decision_log = decision_log
-        self._classifier = TextClassifier(model)
+        self._handling = TextHandling.model_validate(model.manifest.settings)
+        self._classifier = TextClassifier(Encoder(model.bundle.path, self._handling), model.probabilities)
         self._sarcastic = model.manifest.labels.index("sarcastic")
 
     def cost(self, request: ScoreRequest) -> float:
@@ -23,28 +28,29 @@ class SarcasmCore:
         return text_cost(request.text) + sum(map(text_cost, request.context)) / 20 + variants
 
     def score(self, items: Sequence[Item[ScoreRequest]]) -> list[ScoreResponse]:
-        # The model reads what is stored, so that an answer can be had again from its record.
+        # The model reads what is stored, so that a decision can be replayed from its record.
         requests = [masked(item.request) for item in items]
-        readings = self._classifier.read(
-            [request.text for request in requests], [context_text(request.context) for request in requests]
-        )
-        answers = []
-        for item, request, reading in zip(items, requests, readings, strict=True):
-            response = ScoreResponse(**stamp(self.model, item.caller))
-            if isinstance(reading, str):
-                response.not_assessed = reading
+        responses = [ScoreResponse(**stamp(self.model, item.caller)) for item in items]
+        texts = [self._handling.clean(request.text) for request in requests]
+        contexts = {}
+        for row, text in enumerate(texts):
+            if reason := why_not_readable(text):
+                responses[row].not_assessed = reason
             else:
-                response.sarcasm_probability = reading.windows[:, self._sarcastic].max()
-                response.sarcastic = response.sarcasm_probability >= self.model.manifest.thresholds["sarcastic"]
-                if request.explain:
-                    response.words.extend(self._words(reading, context_text(request.context)))
-            answers.append(DecisionRecord(item.caller, request, response))
-        self._decision_log.record(self.model, answers)
-        return [answer.response for answer in answers]
+                contexts[row] = context_text(requests[row].context, self._handling)
+        predictions = self._classifier.predict([texts[row] for row in contexts], list(contexts.values()))
+        for (row, context), prediction in zip(contexts.items(), predictions, strict=True):
+            response = responses[row]
+            response.sarcasm_probability = prediction.probabilities[:, self._sarcastic].max()
+            response.sarcastic = response.sarcasm_probability >= self.model.manifest.thresholds["sarcastic"]
+            if requests[row].explain:
+                response.words.extend(self._words(prediction, context))
+        callers = (item.caller for item in items)
+        self._decision_log.record(self.model, list(map(DecisionRecord, callers, requests, responses)))
+        return responses
 
-    def _words(self, reading: Reading, context: str) -> list[Word]:
-        passage = reading.passages[reading.windows[:, self._sarcastic].argmax()]
-        effects = self._classifier.word_effects(
-            passage, context, [label == "sarcastic" for label in self.model.manifest.labels]
-        )
-        return [Word(text=word, effect=effect) for word, effect in effects]
+    def _words(self, prediction: Prediction, context: str) -> list[Word]:
+        """The words that moved the most sarcastic window's probability most."""
+        words = prediction.windows[prediction.probabilities[:, self._sarcastic].argmax()].split()
+        effects = self._classifier.word_effects(words, np.eye(2)[self._sarcastic], context)
+        return [Word(text=words[at].lower(), effect=effect) for at, effect in effects.items()]

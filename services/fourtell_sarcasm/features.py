@@ -1,13 +1,13 @@
-"""What the sarcasm model reads beside a text."""
+"""What a sarcasm model reads beside a text."""
 
 from collections.abc import Sequence
 
-from fourtell.text.clean import TEXT_VERSION, clean
+from fourtell.text.handling import TextHandling
 
-FEATURES_VERSION = TEXT_VERSION
+FEATURES_VERSION = 1
 LABELS = ["sincere", "sarcastic"]
 
 
-def context_text(turns: Sequence[str]) -> str:
-    """The turn that the text answers: the last one with any words."""
-    return next((cleaned for turn in reversed(turns) if (cleaned := clean(turn))), "")
+def context_text(turns: Sequence[str], handling: TextHandling) -> str:
+    """The turn that the text answers, cleaned: the last one with any words."""
+    return next((cleaned for turn in reversed(turns) if (cleaned := handling.clean(turn))), "")

@@ -5,6 +5,7 @@ from pydantic import Field
 from fourtell.inference.bundle import Manifest
 from fourtell.offline.text.importing import ImportOptions, import_classifier
 from fourtell.offline.training.job import Job
+from fourtell.text.handling import TextHandling
 from fourtell_sarcasm.examples import LABEL_WORDS
 from fourtell_sarcasm.features import FEATURES_VERSION, LABELS
 
@@ -17,6 +18,8 @@ class Options(ImportOptions):
 
 def import_model(source: str, job: Job) -> Manifest:
     options = job.options(Options)
-    manifest = import_classifier("sarcasm", FEATURES_VERSION, source, LABELS, _WORDS, options, job.folder)
+    manifest = import_classifier(
+        "sarcasm", FEATURES_VERSION, source, LABELS, _WORDS, TextHandling(keep_case=True), options, job.folder
+    )
     manifest.thresholds = {"sarcastic": options.threshold}
     return manifest

@@ -10,10 +10,12 @@ from fourtell.inference.model import Model
 from fourtell.sarcasm.v1 import sarcasm_pb2
 from fourtell.sentiment.v1.sentiment_pb2 import SENTIMENT_NEGATIVE, Probabilities, ScoreRequest, ScoreResponse
 from fourtell.text.classifier import explaining_cost, text_cost
+from fourtell.text.clean import clean
 from fourtell.text.screen import why_not_readable
+from fourtell_sentiment.classifier import POLARITY, Sentiment, SentimentClassifier
 from fourtell_sentiment.entities import Watchlist
-from fourtell_sentiment.features import LABELS, passages_of
-from fourtell_sentiment.reader import POLARITY, Opinion, Reader, about
+from fourtell_sentiment.features import LABELS
+from fourtell_sentiment.passages import Passage, passages_about
 
 SarcasmAnswers = Sequence[sarcasm_pb2.ScoreResponse]
 # Starts asking, and gives back a function that waits for the answers. It never raises.
@@ -34,7 +36,7 @@ class SentimentCore:
     ) -> None:
         self.model = model
         self._decision_log, self._ask_sarcasm, self._watchlist_of = decision_log, ask_sarcasm, watchlist_of
-        self._reader = Reader(model)
+        self._classifier = SentimentClassifier(model)
 
     def cost(self, request: ScoreRequest) -> float:
         reads = 2 + min(request.text.count("$"), 20) if request.find_entities else 1
@@ -63,36 +65,38 @@ class SentimentCore:
 
     def fill(self, answers: Sequence[Any]) -> None:
         """Write each response from its request and its details alone, so that a stored one can be had again."""
-        questions: list[tuple[Any, str, list[str]]] = []
+        handling = self._classifier.handling
+        # For each thing to predict: its answer, its ticker or "" for the main one, and its passages.
+        wanted: list[tuple[Any, str, list[Passage]]] = []
         for answer in answers:
-            passages = passages_of(answer.request.text)
-            main = about(passages, answer.details.get(SPELLINGS, ()))
-            if reason := why_not_readable(" ".join(passages)) or (not main and NOT_MENTIONED):
+            text = answer.request.text
+            main = passages_about(text, answer.details.get(SPELLINGS, ()), handling)
+            if reason := why_not_readable(clean(text)) or (not main and NOT_MENTIONED):
                 answer.response.not_assessed = reason
                 continue
-            questions.append((answer, "", main))
+            wanted.append((answer, "", main))
             for ticker, names in answer.details.get(MENTIONS, {}).items():
-                if mentioning := about(passages, names):
-                    questions.append((answer, ticker, mentioning))
-        opinions = self._reader.opinions([passages for _, _, passages in questions])
-        for (answer, ticker, _), opinion in zip(questions, opinions, strict=True):
-            label: Any = SENTIMENT_NEGATIVE + int(opinion.probabilities.argmax())
+                if passages := passages_about(text, names, handling):
+                    wanted.append((answer, ticker, passages))
+        sentiments = self._classifier.sentiments([passages for _, _, passages in wanted])
+        for (answer, ticker, _), sentiment in zip(wanted, sentiments, strict=True):
+            label: Any = SENTIMENT_NEGATIVE + int(sentiment.probabilities.argmax())
             if ticker:
-                answer.response.entities.add(ticker=ticker, label=label, score=opinion.score)
+                answer.response.entities.add(ticker=ticker, label=label, score=sentiment.score)
                 continue
-            answer.response.label, answer.response.score = label, opinion.score
+            answer.response.label, answer.response.score = label, sentiment.score
             answer.response.probabilities.CopyFrom(
-                Probabilities(**dict(zip(LABELS, opinion.probabilities, strict=True)))
+                Probabilities(**dict(zip(LABELS, sentiment.probabilities, strict=True)))
             )
             if answer.request.explain:
-                self._explain(answer.response, opinion)
+                self._explain(answer.response, sentiment)
 
-    def _explain(self, response: ScoreResponse, opinion: Opinion) -> None:
-        for word, effect in self._reader.word_effects(opinion):
-            response.words.add(text=mask(word), effect=effect)
-        if len(opinion.passages) > 1:
-            for passage, score in zip(opinion.passages, opinion.each @ POLARITY, strict=True):
-                response.sentences.add(text=mask(passage), effect=score)
+    def _explain(self, response: ScoreResponse, sentiment: Sentiment) -> None:
+        for word, effect in self._classifier.explain(sentiment):
+            response.words.add(text=mask(word.lower()), effect=effect)
+        if len(sentiment.windows) > 1:
+            for window, score in zip(sentiment.windows, sentiment.by_window @ POLARITY, strict=True):
+                response.sentences.add(text=mask(window.text.lower()), effect=score)
 
 
 def _entities(request: ScoreRequest, watchlist: Callable[[], Watchlist]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ ALIASES = {
     "time": ("date",),
     "label": ("sentiment",),
     "split": (),
+    "block": (),
     "find_entities": (),
     "explain": (),
 }
@@ -18,11 +19,11 @@ LABEL_WORDS = {"negative": 0, "neutral": 1, "positive": 2, "bearish": 0, "bullis
 LABEL_WORDS |= {"sentiment_negative": 0, "sentiment_neutral": 1, "sentiment_positive": 2}
 
 
-def read_examples(table: Table) -> list[Example]:
+def read_examples(table: Table, *, keep_case: bool = False) -> list[Example]:
     table.require("text")
-    columns = (table.text("text"), table.text("entity"), table.splits(), table.labels(LABEL_WORDS))
+    columns = (table.text("text"), table.text("entity"), table.splits(), table.text("block"))
     return [
-        Example(cleaned, clean(entity or ""), label, table.name, split)
-        for text, entity, split, label in zip(*columns, strict=True)
-        if (cleaned := clean(text or ""))
+        Example(cleaned, label, table.name, target=clean(entity or ""), split=split, group=block or "")
+        for text, entity, split, block, label in zip(*columns, table.labels(LABEL_WORDS), strict=True)
+        if (cleaned := clean(text or "", keep_case=keep_case))
     ]

@@ -1,39 +1,51 @@
-"""What the sentiment model reads: passages, with the entity in question marked in place."""
+"""What a sentiment model reads: its text handling, and the marks that show it which company is meant."""
 
 import re
 from collections.abc import Sequence
 
-import sentencex
+from fourtell.text.handling import TextHandling
+from fourtell_sentiment.figures import with_comparisons
 
-from fourtell.text.clean import TEXT_VERSION, clean
-
-# Raise this with any change to how passages are cut or marked.
-FEATURES_VERSION = TEXT_VERSION + 1
+FEATURES_VERSION = 2
 LABELS = ["negative", "neutral", "positive"]
-# Set in the manifest of a model that learned what the marks mean.
-READS_MARKS = "reads_marks"
 
-# Headlines and posts are read whole, as in training.
-_WHOLE_UP_TO = 450
+CASHTAG = re.compile(r"(?<![\w$])\$[a-z]{1,6}(?:\.[a-z]{1,2})?(?![\w$])", re.IGNORECASE)
+_MARK = re.compile(r"\{ [^{}]* \}")
 _NO_BRACES = str.maketrans("{}", "()")
 
 
-def passages_of(text: str) -> list[str]:
-    """Cleaned. A longer text is cut into its sentences, and loses none."""
-    if len(whole := clean(text)) <= _WHOLE_UP_TO:
-        return [whole]
-    return [passage for sentence in sentencex.segment("en", text) if (passage := clean(sentence))]
+class SentimentHandling(TextHandling, frozen=True):
+    # The model learned that braces mark the entity in question.
+    reads_marks: bool = False
+    # It reads placeholders for that entity and for cashtags, so their names cannot move its answer.
+    hides_names: bool = False
+    # It reads hints that say which of two figures is larger.
+    compares_figures: bool = False
+    # An article loses its boilerplate, its subject is followed across sentences, and its opening counts for more.
+    follows_articles: bool = False
+
+    @property
+    def rewrites(self) -> bool:
+        return self.hides_names or self.compares_figures
+
+    def model_input(self, passage: str) -> str:
+        """What the tokenizer is given for a cleaned, marked passage."""
+        if self.hides_names:
+            passage = CASHTAG.sub("$Y", _MARK.sub("{ X }", passage))
+        if not self.reads_marks:
+            passage = unmarked(passage)
+        return with_comparisons(passage) if self.compares_figures else passage
 
 
 def mention_pattern(names: Sequence[str]) -> re.Pattern[str]:
     """Any of these cleaned names as whole words, perhaps tagged, or with a possessive that lost its apostrophe."""
     plain = sorted({name.translate(_NO_BRACES) for name in names} - {""}, key=len, reverse=True)
     forms = (re.escape(name) + ("s?" if len(name) > 2 and name[0] != "$" else "") for name in plain)
-    return re.compile(rf"(?<![\w$#])[$#]?(?:{'|'.join(forms) or '(?!)'})(?![^\W\d])")
+    return re.compile(rf"(?<![\w$#])[$#]?(?:{'|'.join(forms) or '(?!)'})(?![^\W\d])", re.IGNORECASE)
 
 
 def marked(cleaned: str, names: Sequence[str] = ()) -> str:
-    """`{ acme } gains as globex slumps`. A small encoder follows this better than a name given beside the text."""
+    """`{ Acme } gains as Globex slumps`. A small encoder follows this better than a name given beside the text."""
     plain = cleaned.translate(_NO_BRACES)
     return mention_pattern(names).sub(r"{ \g<0> }", plain) if any(names) else plain
 

@@ -4,10 +4,12 @@ from fourtell.inference.bundle import Manifest
 from fourtell.offline.text.importing import ImportOptions, import_classifier
 from fourtell.offline.training.job import Job
 from fourtell_sentiment.examples import LABEL_WORDS
-from fourtell_sentiment.features import FEATURES_VERSION, LABELS
+from fourtell_sentiment.features import FEATURES_VERSION, LABELS, SentimentHandling
+
+_HANDLING = SentimentHandling(keep_case=True, follows_articles=True)
 
 
 def import_model(source: str, job: Job) -> Manifest:
     return import_classifier(
-        "sentiment", FEATURES_VERSION, source, LABELS, LABEL_WORDS, job.options(ImportOptions), job.folder
+        "sentiment", FEATURES_VERSION, source, LABELS, LABEL_WORDS, _HANDLING, job.options(ImportOptions), job.folder
     )

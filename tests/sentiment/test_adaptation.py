@@ -12,7 +12,7 @@ from fourtell_sentiment.adaptation.drift import Drift
 from fourtell_sentiment.adaptation.updating import BUILT_IN_REFERENCE, learner_for, window_start
 from fourtell_sentiment.adaptation.volatility import DAY, Volatility
 from fourtell_sentiment.adaptation.worker import Worker
-from fourtell_sentiment.reader import Reader
+from fourtell_sentiment.classifier import SentimentClassifier
 from fourtell_sentiment.records import SentimentRecords
 from tests.support.commands import run
 from tests.support.texts import labelled_texts
@@ -145,7 +145,9 @@ def test_the_published_method_changes_its_attention_and_its_tree_alone(tmp_path)
     (tmp_path / "second").mkdir()
     learner.write(weights, tmp_path / "second", {})
     first, second = (
-        np.array([each.probabilities for each in Reader(local_model("sentiment", tmp_path / name)).opinions(questions)])
+        SentimentClassifier(local_model("sentiment", tmp_path / name)).mean_probabilities(
+            [text for (text,) in questions]
+        )
         for name in ("first", "second")
     )
     assert second == pytest.approx(learner.probabilities(weights, rows), abs=1e-3)

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from fourtell.sentiment.v1.index_pb2 import Company
 from fourtell.text.clean import clean
 from fourtell_sentiment.entities import Watchlist
-from fourtell_sentiment.features import marked, passages_of, unmarked
+from fourtell_sentiment.features import SentimentHandling, marked, unmarked
+from fourtell_sentiment.passages import passages_about
 from harness.samples import BAD_NEWS, DULL_NEWS
 
 COMPANIES = [
@@ -47,7 +48,9 @@ def test_marking_loses_nothing_and_no_text_can_forge_a_mark(text, name):
 )
 def test_sentences_hold_the_whole_text(parts):
     text = " ".join(parts)
-    assert "".join(passages_of(text)).replace(" ", "") == clean(text).replace(" ", "")
+    for handling in (SentimentHandling(), SentimentHandling(follows_articles=True)):
+        read = "".join(passage.text for passage in passages_about(text, (), handling))
+        assert read.replace(" ", "") == clean(text).replace(" ", "")
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)

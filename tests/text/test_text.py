@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fourtell.offline.text.examples import Example, divide
+from fourtell.offline.text.examples import Example, split_examples
 from fourtell.text.classifier import TextClassifier
 from fourtell.text.clean import clean
 from fourtell.text.encoder import WIDTHS, Encoder
@@ -62,10 +62,11 @@ def test_clipped_english_is_assessed(text):
 
 @pytest.mark.parametrize("domain", ["sentiment", "sarcasm"])
 def test_a_score_does_not_depend_on_its_batch_mates(domain):
-    classifier = TextClassifier(local_model(domain))
+    model = local_model(domain)
+    classifier = TextClassifier(Encoder(model.bundle.path), model.probabilities)
     texts = [SARCASM, BAD_NEWS * 20, GOOD_NEWS, DULL_NEWS, SARCASM]
-    for text, together in zip(texts, classifier.read(texts, [""] * 5), strict=True):
-        assert together.windows == pytest.approx(classifier.read([text], [""])[0].windows, abs=1e-4)
+    for text, together in zip(texts, classifier.predict(texts), strict=True):
+        assert together.probabilities == pytest.approx(classifier.predict([text])[0].probabilities, abs=1e-4)
 
 
 def test_a_file_of_texts(tmp_path):
@@ -78,11 +79,11 @@ def test_a_file_of_texts(tmp_path):
 
 
 def test_no_held_out_text_is_trained_on():
-    train = [Example(f"text {number}", "", number % 2, "a", "train") for number in range(200)]
-    reported = [Example(f"text {number}!", "", number % 2, "a", "validation") for number in range(20)]
-    division = divide(train + reported, ["no", "yes"])
-    assert division.test == reported
-    assert sorted(int(example.text[5:]) for example in division.train + division.validation) == list(range(20, 200))
+    train = [Example(f"text {number}", number % 2, "a", split="train") for number in range(200)]
+    reported = [Example(f"Text {number}!", number % 2, "a", split="validation") for number in range(20)]
+    splits = split_examples(train + reported, ["no", "yes"])
+    assert splits.test == reported
+    assert sorted(int(example.text[5:]) for example in splits.train + splits.validation) == list(range(20, 200))
 
 
 def test_the_words_that_moved_a_score(tmp_path):

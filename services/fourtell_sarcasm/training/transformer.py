@@ -1,79 +1,77 @@
-"""The default: one small encoder, fine-tuned on every source at once."""
+"""The default method: one small encoder, fine-tuned on every source at once."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
+from itertools import pairwise
 
 from pydantic import Field
 
 from fourtell.inference.bundle import Manifest, open_bundle
-from fourtell.offline.text.distil import taught_by, teacher_note, unlabelled_texts
-from fourtell.offline.text.examples import Example, balance_sources, divide, unseen_among
-from fourtell.offline.text.finetune import SEARCH, FinetuneOptions, finetune
+from fourtell.offline.tables.table import Table
+from fourtell.offline.text.examples import Example, Splits, balance_sources, split_examples, unseen
+from fourtell.offline.text.finetune import SEARCH, FinetuneOptions, TrainingSet, finetune
+from fourtell.offline.text.unlabelled import Files, drop_words, read_unlabelled, splice, variants_of
 from fourtell.offline.training.job import Job
-from fourtell.text.clean import clean
+from fourtell.text.handling import TextHandling
 from fourtell_sarcasm.examples import read_examples
 from fourtell_sarcasm.features import FEATURES_VERSION, LABELS
 from fourtell_sarcasm.training.threshold import FALSE_ALARMS, calibrated_manifest
 
 __all__ = ["SEARCH", "Options", "train"]
 
-_SINCERE_PER_EPOCH, _REMINDER, _TURN_WORDS = 3000, 0.3, range(4, 41)
+HANDLING = TextHandling(keep_case=True, context_tokens=64)
+_SINCERE_PER_EPOCH = 3000
 
 
 class Options(FinetuneOptions):
-    # A file of unlabelled, sober texts such as news headlines, taken to be sincere.
-    sincere: Path | None = None
+    # Files of unlabelled, sober texts such as news headlines, taken to be sincere.
+    sincere: Files = ()
     # Callers often send no context, so the model must also do without it.
     context_dropped: float = Field(default=0.3, ge=0, le=1)
     # The threshold flags this share of sincere validation texts, every source counting the same.
     false_alarms: float = Field(default=FALSE_ALARMS, gt=0, lt=1)
 
 
-def _thinned(examples: Sequence[Example], rng: random.Random) -> list[Example]:
-    """The labels have been learned by the time the teacher is heard, and a reminder of them is enough."""
-    return rng.sample(examples, round(len(examples) * _REMINDER))
+def _with_and_without_context(examples: Sequence[Example], dropped: float) -> Iterator[Example]:
+    for example in examples:
+        share = dropped if example.context else 1.0
+        for context, weight in (("", share), (example.context, 1 - share)):
+            if weight:
+                yield replace(example, context=context, weight=example.weight * weight)
 
 
-def _conversation(job: Job, limit: int, labelled: Sequence[Example]) -> list[str]:
-    """The earlier turns of training rows: text of the right kind, which has no labels."""
-    turns = (
-        clean(turn)
-        for table in job.tables
-        for context, split in zip(table.lists("context"), table.splits(), strict=True)
-        if split in ("train", "")
-        for turn in context
+def earlier_turns(tables: Sequence[Table]) -> Iterator[Example]:
+    """The turns before training rows, each with its own context: text of the right kind, which has no labels."""
+    for table in tables:
+        for turns, split in zip(table.lists("context"), table.splits(), strict=True):
+            if split in ("train", ""):
+                for context, turn in pairwise(["", *map(HANDLING.clean, turns)]):
+                    yield Example(turn, None, "earlier turns", context)
+
+
+def training_set(splits: Splits, turns: Sequence[Example], options: Options, seed: int) -> TrainingSet:
+    rng, everything = random.Random(seed), splits.train + splits.validation + splits.test
+    examples = balance_sources(splits.train, options.balance)
+    for path in options.sincere:
+        sober = unseen(read_unlabelled(path, older_half=True), everything)
+        examples += [replace(each, label=0, weight=min(1, _SINCERE_PER_EPOCH / len(sober))) for each in sober]
+    if options.has_teacher:
+        fresh = unseen([*turns, *(each for path in options.unlabelled for each in read_unlabelled(path))], everything)
+        variants = variants_of(examples, (drop_words, splice), options.variants, rng)
+        examples += rng.sample(fresh, min(options.teacher_texts, len(fresh))) + variants
+    return TrainingSet(
+        len(LABELS), HANDLING, list(_with_and_without_context(examples, options.context_dropped)), splits.validation
     )
-    fresh = [turn for turn in unseen_among(turns, labelled) if len(turn.split()) in _TURN_WORDS]
-    return random.Random(job.seed).sample(fresh, min(limit, len(fresh)))
 
 
 def train(job: Job) -> Manifest:
-    options = job.options(Options)
-    labelled = [example for table in job.tables for example in read_examples(table)]
-    division, notes, sober, taught = divide(labelled, LABELS), [options.model_card_note], [], []
-    if options.sincere:
-        source = options.sincere.name.split(".")[0]
-        sober = [Example(clean(text), "", 0, source) for text in unlabelled_texts(options.sincere, older_half=True)]
-    if options.teacher:
-        teacher = open_bundle(options.teacher, "sarcasm", FEATURES_VERSION)
-        taught = taught_by(teacher, _conversation(job, options.teacher_texts, labelled), "earlier turns")
-        notes.append(teacher_note(teacher))
-
-    def draw_epoch(rng: random.Random, share: Sequence[Example]) -> list[Example]:
-        examples = [
-            replace(example, side="") if rng.random() < options.context_dropped else example
-            for example in division.train
-        ]
-        if share:
-            examples = _thinned(examples, rng)
-        return [*balance_sources(examples, 0.4), *rng.sample(sober, min(len(sober), _SINCERE_PER_EPOCH)), *share]
-
-    tuned = finetune(draw_epoch, division.validation, len(LABELS), options, job.seed, job.folder, taught)
-    manifest = calibrated_manifest(
-        "transformer", division.train + sober + taught, division.validation, tuned.raw, options.false_alarms
-    )
-    manifest.settings, manifest.notes = {"encoder": options.encoder}, notes
-    manifest.figures |= {"mean_gap_from_trainer": tuned.int8_gap}
+    options = job.options(Options).checked()
+    teacher = open_bundle(options.teacher, "sarcasm", FEATURES_VERSION) if options.teacher else None
+    splits = split_examples([example for table in job.tables for example in read_examples(table, HANDLING)], LABELS)
+    data = training_set(splits, list(earlier_turns(job.tables)), options, job.seed)
+    tuned = finetune(data, teacher, options, job.seed, job.folder)
+    manifest = calibrated_manifest("transformer", data.train, splits.validation, tuned.raw, options.false_alarms)
+    manifest.settings, manifest.notes = {"encoder": options.encoder} | HANDLING.model_dump(), tuned.notes
+    manifest.figures |= {"mean_gap_from_trainer": tuned.export_gap}
     return manifest

@@ -14,7 +14,8 @@ from onnx import numpy_helper
 from fourtell.inference.bundle import GRAPH, Bundle
 from fourtell.offline.training.seal import seal
 from fourtell.text.encoder import Encoder
-from fourtell_sentiment.features import READS_MARKS, unmarked
+from fourtell_sentiment.features import SentimentHandling
+from fourtell_sentiment.passages import passages_about
 
 Weights = dict[str, np.ndarray]
 # In the manifest of an update: the version that its line of updates began from.
@@ -27,6 +28,7 @@ class Learner(ABC):
 
     def __init__(self, bundle: Bundle) -> None:
         self.bundle, self._encoder = bundle, Encoder(bundle.path)
+        self._handling = SentimentHandling.model_validate(bundle.manifest.settings)
         model = onnx.load(bundle.graph)
         self._taps = self.taps(model.graph)
         self.stored: Weights = {
@@ -56,16 +58,18 @@ class Learner(ABC):
     def fit(self, weights: Weights, rows: Sequence[Any], labels: np.ndarray, rate: float) -> Weights:
         """`rate` is 1 in calm markets, and higher in volatile ones."""
 
+    def passages(self, text: str, names: Sequence[str]) -> list[str]:
+        """What this model reads of a text."""
+        passages = passages_about(text, names, self._handling) or passages_about(text, (), self._handling)
+        return [self._handling.model_input(passage.text) for passage in passages]
+
     def probabilities(self, weights: Weights, rows: Sequence[Any]) -> np.ndarray:
         return self.bundle.manifest.calibration.apply(self.raw(weights, rows))
 
     def tapped(self, questions: Sequence[Sequence[str]]) -> Iterator[tuple[int, list[np.ndarray]]]:
         """For each window: the question that it belongs to, and its taps without their padding."""
         owners = [number for number, passages in enumerate(questions) for _ in passages]
-        texts = [passage for passages in questions for passage in passages]
-        if not self.bundle.manifest.settings.get(READS_MARKS):
-            texts = list(map(unmarked, texts))
-        windows = self._encoder.windows(texts, [""] * len(texts))
+        windows = self._encoder.windows([passage for passages in questions for passage in passages])
         for positions, tensors in self._encoder.batches(windows):
             found = self._session.run(
                 self._taps, {spec.name: tensors[spec.name] for spec in self.bundle.manifest.inputs}

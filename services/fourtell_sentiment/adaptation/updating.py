@@ -14,8 +14,6 @@ from fourtell.offline.tables.reader import read_table
 from fourtell.offline.text.examples import Example
 from fourtell_sentiment.adaptation.learner import Learner, Weights
 from fourtell_sentiment.examples import ALIASES, read_examples
-from fourtell_sentiment.features import passages_of
-from fourtell_sentiment.reader import about
 
 BUILT_IN_REFERENCE = Path(__file__).with_name("reference.csv")
 MOST_LABELS = 4096
@@ -41,11 +39,6 @@ def learner_for(bundle: Bundle) -> Learner | None:
         raise SetupError(f"adapting this model needs {error.name}: install Fourtell with its `train` extra") from error
 
 
-def question_of(text: str, names: Sequence[str]) -> list[str]:
-    passages = passages_of(text)
-    return about(passages, names) or about(passages, ())
-
-
 def is_due(fresh_labels: int, alarmed: bool) -> bool:
     return fresh_labels >= (_BATCH_AFTER_ALARM if alarmed else _BATCH)
 
@@ -57,7 +50,7 @@ def window_start(known_times: np.ndarray, volatile: bool) -> int:
 
 
 def read_reference(path: Path) -> list[Example]:
-    examples = read_examples(read_table(path, ALIASES))
+    examples = read_examples(read_table(path, ALIASES), keep_case=True)
     if len(examples) < _FEWEST_IN_REFERENCE:
         raise InvalidInput(f"{path} has {len(examples)} rows, and a reference set needs {_FEWEST_IN_REFERENCE}")
     return examples
@@ -68,7 +61,9 @@ class Reference:
 
     def __init__(self, examples: Sequence[Example], original: Learner) -> None:
         self._learner, self._labels = original, np.array([example.label for example in examples])
-        self._rows = original.rows([question_of(each.text, [each.side] if each.side else []) for each in examples])
+        self._rows = original.rows(
+            [original.passages(each.text, [each.target] if each.target else []) for each in examples]
+        )
         # Of the model before any update, so that small losses cannot add up.
         self.original = self.accuracy(original.stored)
 

@@ -146,7 +146,7 @@ class Worker:
             return "rejected", f"a model of the method `{bundle.manifest.method}` has no part that can adapt", ""
         window = labelled[updating.window_start(np.array([entry[0] for entry in labelled]), volatile) :]
         rows = learner.rows(
-            [updating.question_of(each.request.text, each.details.get(SPELLINGS, ())) for _, each, _ in window]
+            [learner.passages(each.request.text, each.details.get(SPELLINGS, ())) for _, each, _ in window]
         )
         labels, reference = np.array([label for _, _, label in window]), updating.Reference(self._reference, original)
         update = updating.try_update(learner, learner.stored, rows, labels, fresh, reference, volatile)

@@ -6,10 +6,10 @@ from fourtell.db.bulk import insert_rows
 from fourtell.db.database import Database
 from fourtell.inference.model import Model
 from fourtell.sentiment.v1.index_pb2 import RebuildIndexResponse
-from fourtell_sentiment.features import passages_of
+from fourtell_sentiment.classifier import SentimentClassifier
 from fourtell_sentiment.index.stories import score_rows
 from fourtell_sentiment.index.tables import WHOLE, stories, story_scores
-from fourtell_sentiment.reader import Reader, about
+from fourtell_sentiment.passages import passages_about
 
 _AT_ONCE = 100
 
@@ -29,13 +29,15 @@ def rebuild_some(database: Database, namespace: str, model: Model, cursor: str) 
         first = sa.select(*scored["story_id", "ticker", "known_time"]).filter_by(namespace=namespace, live=True)
         firsts = connection.execute(first.where(scored.story_id.in_([story["story_id"] for story in found])))
         known_times = {(story_id, ticker): known_time for story_id, ticker, known_time in firsts}
-    reader, rows = Reader(model), []
+    classifier, rows = SentimentClassifier(model), []
     for story in found:
-        passages = passages_of(story["text"])
-        questions = {WHOLE: about(passages, ())} | {
-            ticker: mentioning for ticker, names in story["mentions"].items() if (mentioning := about(passages, names))
+        passages = {
+            ticker: about
+            for ticker, names in ({WHOLE: ()} | story["mentions"]).items()
+            if (about := passages_about(story["text"], names, classifier.handling))
         }
-        scores = dict(zip(questions, (each.score for each in reader.opinions(list(questions.values()))), strict=True))
+        sentiments = classifier.sentiments(list(passages.values()))
+        scores = {ticker: sentiment.score for ticker, sentiment in zip(passages, sentiments, strict=True)}
         for row in score_rows(story, version, scores[WHOLE], scores, live=False):
             rows.append(row | {"known_time": known_times[story["story_id"], row["ticker"]]})
     with database.writing() as connection:

@@ -1,97 +1,99 @@
-"""The default: one small encoder that reads a text as a whole, or for the entity that is marked in it."""
+"""The default method: one small encoder that reads a text as a whole, or for the entity that is marked in it."""
 
 import random
-import re
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-import numpy as np
-
-from fourtell.errors import InvalidInput
-from fourtell.inference.bundle import VALIDATION_LOSS, DataSource, Manifest, open_bundle
+from fourtell.inference.bundle import VALIDATION_LOSS, Manifest, open_bundle
 from fourtell.inference.calibration import Calibration
-from fourtell.offline.text.distil import taught_by, teacher_note, unlabelled_texts
-from fourtell.offline.text.examples import Example, divide, unseen_among
-from fourtell.offline.text.finetune import SEARCH, FinetuneOptions, finetune
+from fourtell.offline.text.examples import (
+    Example,
+    Splits,
+    balance_sources,
+    labels_of,
+    rows_by_source,
+    source_weights,
+    split_examples,
+    unseen,
+)
+from fourtell.offline.text.finetune import SEARCH, FinetuneOptions, TrainingSet, finetune
+from fourtell.offline.text.unlabelled import read_unlabelled, variants_of
 from fourtell.offline.training.job import Job
-from fourtell.text.clean import clean
 from fourtell.text.measures import text_profile
+from fourtell_sentiment.classifier import POLARITY
 from fourtell_sentiment.examples import read_examples
-from fourtell_sentiment.features import FEATURES_VERSION, LABELS, READS_MARKS, marked
+from fourtell_sentiment.features import CASHTAG, FEATURES_VERSION, LABELS, SentimentHandling, marked
+from fourtell_sentiment.training.edits import EDITS
 
 __all__ = ["SEARCH", "Options", "train"]
 
-# Where a text's entities agree, their label is the whole text's too, and teaches reading without one.
-_ENTITY_DROPPED = 0.4
-# Where a text has one cashtag, its label is that ticker's too.
-_CASHTAG_MARKED = 0.5
-_CASHTAG = re.compile(r"\$[a-z]+")
+Options = FinetuneOptions
+HANDLING = SentimentHandling(
+    keep_case=True, reads_marks=True, hides_names=True, compares_figures=True, follows_articles=True
+)
+# Where a text's entities agree, their label is the whole text's too. Where it has one cashtag, its label is that
+# ticker's too. Such a text is marked in this share of its draws.
+_MARKED_SHARE = 0.55
 
 
-# In a headline in sentence case, capitalised words are mostly names.
-_NAME, _NAME_MARKED = re.compile(r"\b[A-Z][\w&]+(?: [A-Z][\w&]+){0,2}"), 0.25
+def _marked_examples(examples: Sequence[Example]) -> Iterator[Example]:
+    """Each example with its entity marked, or without, or both ways with its weight shared between them."""
+    labels_by_text = defaultdict(set)
+    for example in examples:
+        labels_by_text[example.text].add(example.label)
+    for example in examples:
+        cashtags = set(CASHTAG.findall(example.text))
+        name = example.target or (cashtags.pop() if len(cashtags) == 1 else "")
+        share = 0.0 if not name else _MARKED_SHARE if len(labels_by_text[example.text]) == 1 else 1.0
+        for names, weight in (([name], share), ([], 1 - share)):
+            if weight:
+                yield replace(example, text=marked(example.text, names), weight=example.weight * weight)
 
 
-class Options(FinetuneOptions):
-    # A file of headlines for the teacher to label.
-    unlabelled: Path | None = None
+def _teacher_texts(splits: Splits, labelled: list[Example], options: Options, rng: random.Random) -> list[Example]:
+    candidates = (example for path in options.unlabelled for example in read_unlabelled(path))
+    fresh = unseen(candidates, splits.train + splits.validation + splits.test)
+    texts = list(_marked_examples(rng.sample(fresh, min(options.teacher_texts, len(fresh)))))
+    # Most variants are of labelled texts, which are the more varied.
+    originals = labelled + [replace(example, weight=example.weight / 4) for example in texts]
+    return texts + variants_of(originals, EDITS, options.variants, rng)
 
 
-def _lesson(path: Path, limit: int, labelled: Sequence[Example], rng: random.Random) -> list[str]:
-    written = {clean(text): text for text in unlabelled_texts(path)}
-    fresh, lesson = unseen_among(written, labelled), []
-    for text in rng.sample(fresh, min(limit, len(fresh))):
-        names = _NAME.findall(written[text])
-        lesson.append(marked(text, [clean(rng.choice(names))] if names and rng.random() < _NAME_MARKED else []))
-    return lesson
+def as_read(examples: Sequence[Example], handling: SentimentHandling) -> list[Example]:
+    """Marked examples in the form that the model reads."""
+    return [replace(example, text=handling.model_input(example.text)) for example in examples]
 
 
-def _as_read(example: Example, entity: str) -> Example:
-    return replace(example, text=marked(example.text, [entity]), side="")
+def training_set(splits: Splits, options: Options, seed: int, handling: SentimentHandling = HANDLING) -> TrainingSet:
+    examples = list(_marked_examples(balance_sources(splits.train, options.balance)))
+    if options.has_teacher:
+        examples += _teacher_texts(splits, examples, options, random.Random(seed))
+    validation = [replace(each, text=marked(each.text, [each.target])) for each in splits.validation]
+    return TrainingSet(len(LABELS), handling, as_read(examples, handling), as_read(validation, handling))
 
 
 def train(job: Job) -> Manifest:
-    options = job.options(Options)
-    labelled = [example for table in job.tables for example in read_examples(table)]
-    division, notes, taught = divide(labelled, LABELS), [options.model_card_note], []
-    if bool(options.teacher) != bool(options.unlabelled):
-        raise InvalidInput("--set teacher and --set unlabelled go together")
-    if options.teacher and options.unlabelled:
-        teacher = open_bundle(options.teacher, "sentiment", FEATURES_VERSION)
-        lesson = _lesson(options.unlabelled, options.teacher_texts, labelled, random.Random(job.seed))
-        taught = taught_by(teacher, lesson, options.unlabelled.name.split(".")[0])
-        notes.append(teacher_note(teacher))
-    labels_of = defaultdict(set)
-    for example in division.train:
-        labels_of[example.text].add(example.label)
-
-    def entity_of(example: Example, rng: random.Random) -> str:
-        if example.side:
-            return "" if len(labels_of[example.text]) == 1 and rng.random() < _ENTITY_DROPPED else example.side
-        cashtags = set(_CASHTAG.findall(example.text))
-        return cashtags.pop() if len(cashtags) == 1 and rng.random() < _CASHTAG_MARKED else ""
-
-    def draw_epoch(rng: random.Random, share: Sequence[Example]) -> list[Example]:
-        return [_as_read(example, entity_of(example, rng)) for example in division.train] + list(share)
-
-    validation = [_as_read(example, example.side) for example in division.validation]
-    tuned = finetune(draw_epoch, validation, len(LABELS), options, job.seed, job.folder, taught)
-    rows = Counter(example.source for example in division.train + taught)
-    labels = np.array([example.label for example in division.validation])
-    calibration = Calibration.fit(tuned.raw, labels)
+    options = job.options(Options).checked()
+    teacher = open_bundle(options.teacher, "sentiment", FEATURES_VERSION) if options.teacher else None
+    splits = split_examples([each for table in job.tables for each in read_examples(table, keep_case=True)], LABELS)
+    data = training_set(splits, options, job.seed)
+    tuned = finetune(data, teacher, options, job.seed, job.folder)
+    # Every source counts the same, so that the largest does not set the model's confidence everywhere.
+    labels, weights = labels_of(splits.validation), source_weights(splits.validation)
+    calibration = Calibration.fit(tuned.raw, labels, weights)
     return Manifest(
         domain="sentiment",
         method="transformer",
         features_version=FEATURES_VERSION,
         labels=LABELS,
         calibration=calibration,
-        settings={"encoder": options.encoder, READS_MARKS: True},
-        training_data=[DataSource(name=name, rows=count) for name, count in rows.items()],
-        notes=notes,
-        profile=text_profile(
-            [example.text for example in division.validation], calibration.apply(tuned.raw) @ (-1, 0, 1)
-        ),
-        figures={VALIDATION_LOSS: calibration.log_loss(tuned.raw, labels), "mean_gap_from_trainer": tuned.int8_gap},
+        settings={"encoder": options.encoder} | HANDLING.model_dump(),
+        training_data=rows_by_source(splits.train + [each for each in data.train if each.label is None]),
+        notes=tuned.notes,
+        profile=text_profile([each.text for each in splits.validation], calibration.apply(tuned.raw) @ POLARITY),
+        figures={
+            VALIDATION_LOSS: calibration.log_loss(tuned.raw, labels, weights),
+            "mean_gap_from_trainer": tuned.export_gap,
+        },
     )

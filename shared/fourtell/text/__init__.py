@@ -1,1 +1,1 @@
-"""Text handling and the transformer classifier that sentiment and sarcasm share."""
+"""Text cleaning, tokenisation and classification, for any signal that reads text."""

@@ -1,4 +1,7 @@
-"""Text as people write it, brought to the one form that models learn from and are asked about."""
+"""Normalises text before it is tokenised.
+
+Released models depend on these exact rules. A new rule needs a field in `TextHandling`.
+"""
 
 import html
 import re
@@ -6,10 +9,7 @@ import unicodedata
 
 import emoji
 
-# Raise this with any change to `clean` or to the encoder's windows: older bundles are then refused.
-TEXT_VERSION = 1
-
-_LINK = re.compile(r"(?:https?://|\bwww\.|\bpic\.twitter\.com/)\S+|<url>")
+_LINK = re.compile(r"(?:https?://|\bwww\.|\bpic\.twitter\.com/)\S+|<url>", re.IGNORECASE)
 _MENTION = re.compile(r"(?<!\w)@\w+")
 # Python refuses to read a number of thousands of digits.
 _NO_CHARACTER = re.compile(r"&#\d{10,};?")
@@ -21,16 +21,17 @@ def _emoji_words(_: str, data: dict[str, str]) -> str:
 
 
 def unescaped(text: str) -> str:
+    """The text with its HTML entities decoded."""
     return html.unescape(_NO_CHARACTER.sub(" ", text))
 
 
 def without_links(text: str) -> str:
-    """And without mentions."""
+    """The text with a space in place of each link and @mention."""
     return _MENTION.sub(" ", _LINK.sub(" ", text))
 
 
-def clean(text: str) -> str:
-    """Lower-cased NFKC text with entities decoded, emoji in words, and no links or mentions.
+def clean(text: str, *, keep_case: bool = False) -> str:
+    """NFKC text with HTML entities decoded, emoji as their names, and no links or mentions.
 
     Links and mentions go because their style tells a model which data set a text came from.
     Cashtags and hashtags stay.
@@ -41,4 +42,4 @@ def clean(text: str) -> str:
         # Zero-width and other format characters would split a word for the tokenizer.
         text = "".join(char for char in text if unicodedata.category(char) != "Cf")
         text = text.translate(_PLAIN_PUNCTUATION)
-    return " ".join(without_links(text.lower()).split())
+    return " ".join(without_links(text if keep_case else text.lower()).split())

@@ -1,4 +1,4 @@
-"""Cleaned text to tensors: whole texts in windows, padded to a few fixed widths."""
+"""Tokenises cleaned text into windows, and pads windows into tensors."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,14 +10,21 @@ import numpy as np
 from tokenizers import Encoding, Tokenizer
 
 from fourtell.inference.base import WIDTHS
+from fourtell.text.handling import TextHandling
 
 TOKENIZER = "tokenizer.json"
-_SIDE_TOKENS = 28
-_TEXT_TOKENS = WIDTHS[-1] - _SIDE_TOKENS - 4
+_TEXT_TOKENS = 96
+# What the widest tensor holds beside a pair's special tokens, of which RoBERTa has four.
+_PAIR_TOKENS = WIDTHS[-1] - 4
+_TOKENS_PER_BATCH = 2048
+# From this many texts on, the tokenizer's thread pool is worth waking.
+_MANY_TEXTS = 2000
 
 
 @dataclass(frozen=True)
 class Window:
+    """As much of a text as a model reads at once, with the text's context."""
+
     text_index: int
     ids: list[int]
     type_ids: list[int]
@@ -26,28 +33,35 @@ class Window:
 
 
 class Encoder:
-    def __init__(self, folder: Path) -> None:
+    """The tokenizer of the bundle in `folder`."""
+
+    def __init__(self, folder: Path, handling: TextHandling | None = None) -> None:
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+        self._context_tokens = (handling or TextHandling()).context_tokens
         self._pad_id = (self._tokenizer.padding or {"pad_id": 0})["pad_id"]
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
 
-    def windows(self, texts: Sequence[str], sides: Sequence[str]) -> list[Window]:
-        """One window or more for each text. A side text (context or entity) goes beside each, by its end."""
+    def windows(self, texts: Sequence[str], contexts: Sequence[str] = ()) -> list[Window]:
+        """One window or more for each text. The end of a text's context is the second segment of each."""
         windows = []
-        for index, (text, side) in enumerate(zip(texts, sides, strict=True)):
-            beside = self._tokens(side) if side else None
-            if beside:
-                beside.truncate(_SIDE_TOKENS, direction="left")
-            for part in self._parts(text):
-                joined = self._tokenizer.post_process(part, beside)
-                second = len(joined) - len(part) - 2 if beside else 0
-                span = slice(part.offsets[0][0], part.offsets[-1][1]) if len(part) else slice(0)
+        for index, tokens in enumerate(self._tokenise(texts)):
+            parts, context = _equal_parts(tokens), None
+            if contexts and contexts[index]:
+                (context,) = self._tokenise([contexts[index]])
+                context.truncate(min(self._context_tokens, _PAIR_TOKENS - len(parts[0])), direction="left")
+            for part in parts:
+                joined = self._tokenizer.post_process(part, context)
+                second = len(joined) - len(part) - 2 if context else 0
+                offsets = part.offsets
+                span = slice(offsets[0][0], offsets[-1][1]) if offsets else slice(0)
                 windows.append(Window(index, joined.ids, [0] * (len(joined) - second) + [1] * second, span))
         return windows
 
-    def tensors(self, windows: Sequence[Window], width: int) -> dict[str, np.ndarray]:
-        ids = np.full((len(windows), width), self._pad_id, np.int64)
+    def tensors(self, windows: Sequence[Window], width: int | None = None) -> dict[str, np.ndarray]:
+        """The windows padded to `width`, or to the longest of them."""
+        shape = (len(windows), width or max(len(window.ids) for window in windows))
+        ids = np.full(shape, self._pad_id, np.int64)
         types, mask = np.zeros_like(ids), np.zeros_like(ids)
         for row, window in enumerate(windows):
             ids[row, : len(window.ids)] = window.ids
@@ -55,25 +69,29 @@ class Encoder:
             mask[row, : len(window.ids)] = 1
         return {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
 
-    def batches(self, windows: Sequence[Window]) -> Iterator[tuple[list[int], dict[str, np.ndarray]]]:
-        """Positions in `windows`, with their tensors. About 2,000 tokens a batch keeps memory small."""
+    def batches(
+        self, windows: Sequence[Window], tokens: int = _TOKENS_PER_BATCH
+    ) -> Iterator[tuple[list[int], dict[str, np.ndarray]]]:
+        """Batches of at most `tokens` tokens: the positions of their windows, and their tensors."""
         # A window's width depends on that window alone, so its batch mates cannot move its score.
         by_width = defaultdict(list)
         for position, window in enumerate(windows):
             by_width[next(width for width in WIDTHS if width >= len(window.ids))].append(position)
         for width, positions in by_width.items():
-            size = 2048 // width
+            size = tokens // width
             for start in range(0, len(positions), size):
                 chosen = positions[start : start + size]
                 yield chosen, self.tensors([windows[position] for position in chosen], width)
 
-    def _tokens(self, text: str) -> Encoding:
-        return self._tokenizer.encode(text, add_special_tokens=False)
+    def _tokenise(self, texts: Sequence[str]) -> list[Encoding]:
+        if len(texts) >= _MANY_TEXTS:
+            return self._tokenizer.encode_batch(list(texts), add_special_tokens=False)
+        return [self._tokenizer.encode(text, add_special_tokens=False) for text in texts]
 
-    def _parts(self, text: str) -> list[Encoding]:
-        """Parts of equal length, so that the last is never a stray word or two."""
-        whole = self._tokens(text)
-        if len(whole) <= _TEXT_TOKENS:
-            return [whole]
-        whole.truncate(ceil(len(whole) / ceil(len(whole) / _TEXT_TOKENS)))
-        return [whole, *whole.overflowing]
+
+def _equal_parts(tokens: Encoding) -> list[Encoding]:
+    """Splits a long text evenly, so that its last window is never a stray word or two."""
+    if len(tokens) <= _TEXT_TOKENS:
+        return [tokens]
+    tokens.truncate(ceil(len(tokens) / ceil(len(tokens) / _TEXT_TOKENS)))
+    return [tokens, *tokens.overflowing]

@@ -1,4 +1,4 @@
-"""Finds the texts that an English model has nothing to say about."""
+"""Finds the texts that an English model cannot assess."""
 
 import re
 
@@ -11,6 +11,8 @@ _LATIN_LANGUAGES = re.compile("cs|da|de|es|fi|fr|hr|hu|id|it|ms|nl|no|pl|pt|ro|s
 
 
 def why_not_readable(cleaned: str) -> str | None:
+    """The reason to give the caller, or None for English words."""
+    cleaned = cleaned.lower()
     if not _WORD.search(cleaned):
         return "the text has no words"
     if not cleaned.isascii() and len(_LATIN.findall(cleaned)) < sum(map(str.isalpha, cleaned)) / 2:

@@ -22,11 +22,12 @@ from fourtell.errors import InvalidInput, SetupError
 from fourtell.inference.base import Tensors
 from fourtell.inference.bundle import GRAPH, Manifest
 from fourtell.inference.local import LocalInference
-from fourtell.offline.text.examples import Example, divide
+from fourtell.offline.text.examples import Example, labels_of, split_examples
 from fourtell.offline.training.export import export_network
 from fourtell.offline.training.job import Job
+from fourtell.text.classifier import TextClassifier
 from fourtell.text.encoder import TOKENIZER, Encoder
-from fourtell.text.reading import read_texts
+from fourtell.text.handling import TextHandling
 from fourtell_sarcasm.examples import read_examples
 from fourtell_sarcasm.features import LABELS
 from fourtell_sarcasm.papers.cu_gwo_ensemble import graph, words
@@ -57,10 +58,7 @@ class Fitted:
 
 
 def first_windows(encoder: Encoder, examples: Sequence[Example]) -> Tensors:
-    windows = {
-        window.text_index: window
-        for window in reversed(encoder.windows([each.text for each in examples], [""] * len(examples)))
-    }
+    windows = {window.text_index: window for window in reversed(encoder.windows([each.text for each in examples]))}
     return encoder.tensors(
         [windows[index] for index in range(len(examples))], max(len(window.ids) for window in windows.values()) + 1
     )
@@ -132,7 +130,7 @@ def fit(examples: Sequence[Example], corpus: Sequence[Example], options: Options
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
     examples = random.Random(seed).sample(examples, min(len(examples), _MOST_ROWS))
-    labels = np.array([example.label for example in examples])
+    labels = labels_of(examples)
     if np.bincount(labels, minlength=2).min() < 3:
         raise InvalidInput("cu-gwo-ensemble needs at least three training texts of each class")
     text_features = graph.TextFeatures(
@@ -156,13 +154,14 @@ def fit(examples: Sequence[Example], corpus: Sequence[Example], options: Options
 
 def train(job: Job) -> Manifest:
     options = job.options(Options)
-    division = divide([example for table in job.tables for example in read_examples(table)], LABELS)
-    fitted = fit(division.train, division.train, options, job.folder, job.seed)
-    sample = first_windows(fitted.encoder, division.validation[:64])
+    splits = split_examples(
+        [example for table in job.tables for example in read_examples(table, TextHandling())], LABELS
+    )
+    fitted = fit(splits.train, splits.train, options, job.folder, job.seed)
+    sample = first_windows(fitted.encoder, splits.validation[:64])
     export_network(
         fitted.tuned if options.weight_tuning else fitted.untuned, sample, job.folder / GRAPH, varying_width=True
     )
-    texts = [example.text for example in division.validation]
-    readings = read_texts(fitted.encoder, LocalInference(job.folder / GRAPH).run, texts, [""] * len(texts))
-    raw = np.array([reading.mean() for reading in readings])
-    return calibrated_manifest("cu-gwo-ensemble", division.train, division.validation, raw, FALSE_ALARMS)
+    texts = [example.text for example in splits.validation]
+    raw = TextClassifier(fitted.encoder, LocalInference(job.folder / GRAPH).run).mean_probabilities(texts)
+    return calibrated_manifest("cu-gwo-ensemble", splits.train, splits.validation, raw, FALSE_ALARMS)

@@ -9,9 +9,10 @@ import numpy as np
 from pydantic import PositiveInt
 from sklearn import metrics
 
-from fourtell.offline.text.examples import Example, divide
+from fourtell.offline.text.examples import Example, split_examples
 from fourtell.offline.training.job import Job
 from fourtell.progress import progress
+from fourtell.text.handling import TextHandling
 from fourtell_sarcasm.examples import read_examples
 from fourtell_sarcasm.features import LABELS
 from fourtell_sarcasm.papers.cu_gwo_ensemble import pipeline
@@ -59,15 +60,15 @@ def _two_to_three(examples: Sequence[Example], rng: random.Random) -> list[Examp
 
 def _split(examples: list[Example], protocol: str, rng: random.Random) -> tuple[list[Example], list[Example]]:
     if protocol == "honest":
-        division = divide(examples, LABELS)
-        return division.train + division.validation, division.test
+        splits = split_examples(examples, LABELS)
+        return splits.train + splits.validation, splits.test
     shuffled = rng.sample(examples, len(examples))
     return shuffled[: round(0.7 * len(examples))], shuffled[round(0.7 * len(examples)) :]
 
 
 def reproduce(job: Job, protocol: str) -> dict[str, Any]:
     """Published: a random 70/30, and embeddings from every text. Honest: the file's own split, and training texts."""
-    options, examples = job.options(Options), read_examples(job.tables[0])
+    options, examples = job.options(Options), read_examples(job.tables[0], TextHandling())
     found = defaultdict(list)
     for seed in range(job.seed, job.seed + options.seeds):
         for change, name, untuned_name in progress(_RUNS, f"Seed {seed}"):

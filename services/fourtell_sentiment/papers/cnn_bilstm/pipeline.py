@@ -3,7 +3,6 @@
 import copy
 import random
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,11 +12,12 @@ import torch
 from pydantic import BaseModel, PositiveFloat, PositiveInt
 from torch.nn import functional
 
-from fourtell.inference.bundle import GRAPH, VALIDATION_LOSS, DataSource, Manifest
+from fourtell.inference.bundle import GRAPH, VALIDATION_LOSS, Manifest
 from fourtell.inference.calibration import Calibration
 from fourtell.offline.tables.table import Table
-from fourtell.offline.text.distil import unlabelled_texts
-from fourtell.offline.text.examples import Example, divide
+from fourtell.offline.text.examples import Example, labels_of, rows_by_source, split_examples
+from fourtell.offline.text.network import training_device
+from fourtell.offline.text.unlabelled import read_unlabelled
 from fourtell.offline.training.export import export_network
 from fourtell.offline.training.job import Job
 from fourtell.progress import progress
@@ -26,7 +26,7 @@ from fourtell.text.encoder import Encoder
 from fourtell.text.measures import text_profile
 from fourtell_sentiment.adaptation.volatility import DAY, Volatility
 from fourtell_sentiment.examples import read_examples
-from fourtell_sentiment.features import FEATURES_VERSION, LABELS, READS_MARKS, marked
+from fourtell_sentiment.features import FEATURES_VERSION, LABELS, SentimentHandling, marked
 from fourtell_sentiment.papers.cnn_bilstm.network import Network
 from fourtell_sentiment.papers.cnn_bilstm.words import learn_words
 
@@ -55,7 +55,7 @@ class Rows:
 
     @property
     def labels(self) -> np.ndarray:
-        return np.array([example.label for example in self.examples])
+        return labels_of(self.examples)
 
 
 def times_by_text(tables: Sequence[Table]) -> dict[str, int]:
@@ -71,38 +71,40 @@ def rows_of(examples: Sequence[Example], times: dict[str, int], series: Volatili
         )
         for each in examples
     ]
-    read = [Example(marked(each.text, [each.side]), "", each.label, each.source) for each in examples]
+    read = [Example(marked(each.text, [each.target]), each.label, each.source) for each in examples]
     return Rows(read, np.array(extra, np.float32))
 
 
 def _batches(encoder: Encoder, rows: Rows, rng: random.Random) -> Iterator[tuple[list[int], list[torch.Tensor]]]:
     """Of each text's first window."""
     texts = [example.text for example in rows.examples]
-    first = {window.text_index: window for window in reversed(encoder.windows(texts, [""] * len(texts)))}
+    first = {window.text_index: window for window in reversed(encoder.windows(texts))}
     windows = sorted(first.values(), key=lambda window: len(window.ids) + 2 * rng.random())
     for start in rng.sample(starts := range(0, len(windows), _BATCH), len(starts)):
         chosen = windows[start : start + _BATCH]
-        tensors = encoder.tensors(chosen, max(len(window.ids) for window in chosen))
+        tensors = encoder.tensors(chosen)
         yield (
             [window.text_index for window in chosen],
-            [torch.from_numpy(tensors[name]) for name in ("input_ids", "attention_mask")],
+            [torch.from_numpy(tensors[name]).to(training_device()) for name in ("input_ids", "attention_mask")],
         )
 
 
 def predict(network: Network, encoder: Encoder, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     """Probabilities, and the two extra heads."""
-    network.eval()
+    network.to(training_device()).eval()
     probabilities, extra = np.zeros((len(rows.examples), len(LABELS))), np.zeros((len(rows.examples), 2))
     with torch.no_grad():
         for at, inputs in _batches(encoder, rows, random.Random(0)):
             logits, heads = network.outputs(*inputs)
-            probabilities[at], extra[at] = logits.softmax(dim=1).numpy(), heads.numpy()
+            probabilities[at], extra[at] = logits.softmax(dim=1).cpu().numpy(), heads.cpu().numpy()
     return probabilities, extra
 
 
-def fit(network: Network, encoder: Encoder, train: Rows, validation: Rows, options: Options, seed: int) -> None:
-    """Keeps the epoch with the least validation loss."""
-    rng, labels, targets = random.Random(seed), torch.from_numpy(train.labels), torch.from_numpy(train.extra)
+def fit(network: Network, encoder: Encoder, train: Rows, validation: Rows, options: Options, seed: int) -> float:
+    """Keeps the epoch with the least validation loss, and gives that loss."""
+    rng, device = random.Random(seed), training_device()
+    network.to(device)
+    labels, targets = torch.from_numpy(train.labels).to(device), torch.from_numpy(train.extra).to(device)
     network.extra.bias.data[0] = targets[:, 0].nanmean().nan_to_num()
     optimiser = torch.optim.AdamW(network.parameters(), options.learning_rate, fused=True)
     best: tuple[float, dict] = (np.inf, {})
@@ -121,24 +123,25 @@ def fit(network: Network, encoder: Encoder, train: Rows, validation: Rows, optio
         if loss < best[0]:
             best = (loss, copy.deepcopy(network.state_dict()))
     network.load_state_dict(best[1])
+    return best[0]
 
 
 def corpus_of(rows: Sequence[Rows], options: Options) -> list[str]:
-    more = map(clean, unlabelled_texts(options.unlabelled)) if options.unlabelled else ()
+    more = (each.text.lower() for each in read_unlabelled(options.unlabelled)) if options.unlabelled else ()
     return [*(example.text for each in rows for example in each.examples), *more]
 
 
 def train(job: Job) -> Manifest:
     options = job.options(Options)
     torch.manual_seed(job.seed)
-    division = divide([example for table in job.tables for example in read_examples(table)], LABELS)
+    splits = split_examples([example for table in job.tables for example in read_examples(table)], LABELS)
     series = Volatility.read(options.volatility) if options.volatility else None
     times = times_by_text(job.tables) if series else {}
-    learned, validation = (rows_of(examples, times, series) for examples in (division.train, division.validation))
+    learned, validation = (rows_of(examples, times, series) for examples in (splits.train, splits.validation))
     network = Network(learn_words(corpus_of([learned], options), job.folder, job.seed))
     fit(network, encoder := Encoder(job.folder), learned, validation, options, job.seed)
     texts = [example.text for example in validation.examples]
-    sample = encoder.tensors(encoder.windows(texts[:8], [""] * len(texts[:8])), 128)
+    sample = encoder.tensors(encoder.windows(texts[:8]), 128)
     export_network(
         network,
         {name: sample[name] for name in ("input_ids", "attention_mask")},
@@ -153,10 +156,10 @@ def train(job: Job) -> Manifest:
         features_version=FEATURES_VERSION,
         labels=LABELS,
         calibration=calibration,
-        settings={READS_MARKS: any(example.side for example in division.train)},
-        training_data=[
-            DataSource(name=name, rows=count) for name, count in Counter(each.source for each in division.train).items()
-        ],
+        settings=SentimentHandling(
+            reads_marks=any(each.target for each in splits.train), follows_articles=True
+        ).model_dump(),
+        training_data=rows_by_source(splits.train),
         notes=["English only. It knows only the words that it was trained on."],
         profile=text_profile(texts, calibration.apply(raw) @ (-1, 0, 1)),
         figures={VALIDATION_LOSS: calibration.log_loss(raw, validation.labels)},

@@ -5,21 +5,24 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import optuna
 import torch
+from pydantic import NonNegativeInt
 from sklearn import metrics
 from textblob import TextBlob
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from fourtell.errors import InvalidInput
-from fourtell.offline.text.examples import Example, unseen_among
+from fourtell.offline.text.examples import Example, unseen
 from fourtell.offline.training.job import Job
 from fourtell.offline.training.pretrained import load_pretrained
+from fourtell.progress import note
 from fourtell.text.encoder import Encoder
 from fourtell_sentiment.adaptation.volatility import Volatility
 from fourtell_sentiment.examples import read_examples
 from fourtell_sentiment.papers.cnn_bilstm import pipeline
 from fourtell_sentiment.papers.cnn_bilstm.network import Network
-from fourtell_sentiment.papers.cnn_bilstm.words import learn_words
+from fourtell_sentiment.papers.cnn_bilstm.words import Vocabulary, learn_words
 
 # Whether each has convolutions, the BiLSTM and attention, and the paper's accuracy.
 _VARIANTS = {
@@ -35,6 +38,8 @@ _LEXICON_NEUTRAL = 0.05
 class Options(pipeline.Options):
     # As it is, with no fine-tuning: the paper's .40 can only be such a model. Empty leaves it out.
     distilbert: str = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+    # Of the paper's Optuna search over the whole network's settings. 0 leaves the search out.
+    trials: NonNegativeInt = 0
 
 
 def _split(examples: list[Example], times: dict[str, int], protocol: str, seed: int) -> list[list[Example]]:
@@ -46,19 +51,14 @@ def _split(examples: list[Example], times: dict[str, int], protocol: str, seed: 
     parts = [ordered[:first], ordered[first:second], ordered[second:]]
     if protocol == "honest":
         for number in (0, 1):
-            unseen = set(
-                unseen_among(
-                    (each.text for each in parts[number]), [each for part in parts[number + 1 :] for each in part]
-                )
-            )
-            parts[number] = [each for each in parts[number] if each.text in unseen]
+            parts[number] = unseen(parts[number], (each for part in parts[number + 1 :] for each in part))
     if not all(parts):
         raise InvalidInput("the file has too few rows to split 70/15/15")
     return parts
 
 
-def _measures(truth: np.ndarray, called: np.ndarray) -> dict[str, float]:
-    return {"accuracy": float(np.mean(truth == called)), "f1": metrics.f1_score(truth, called, average="macro")}
+def _measures(labels: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    return {"accuracy": float(np.mean(labels == predicted)), "f1": metrics.f1_score(labels, predicted, average="macro")}
 
 
 def _by_lexicon(polarity: Callable[[str], float], texts: list[str]) -> np.ndarray:
@@ -87,6 +87,25 @@ def _extra_heads(heads: np.ndarray, test: pipeline.Rows, train: pipeline.Rows) -
     return found
 
 
+def _searched(
+    vocabulary: Vocabulary, train: pipeline.Rows, validation: pipeline.Rows, options: Options, job: Job
+) -> tuple[Network, dict[str, Any]]:
+    """The network with the least validation loss of all trials, and its settings."""
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    study, best = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=job.seed)), Network(vocabulary)
+    for number in range(options.trials):
+        trial = study.ask()
+        for name, (low, high) in pipeline.SEARCH.items():
+            suggest: Any = trial.suggest_int if isinstance(low, int) else trial.suggest_float
+            suggest(name, low, high, log=True)
+        torch.manual_seed(job.seed)
+        network, tried = Network(vocabulary), options.model_copy(update=trial.params)
+        study.tell(trial, loss := pipeline.fit(network, Encoder(job.folder), train, validation, tried, job.seed))
+        note(f"Trial {number + 1} of {options.trials}: {trial.params}, validation log loss {loss:.4f}")
+        best = network if study.best_trial.number == number else best
+    return best, study.best_params
+
+
 def reproduce(job: Job, protocol: str) -> dict[str, Any]:
     """70/15/15 by time. Published embeds every text before it splits, and keeps repeats; honest does neither."""
     options, times = job.options(Options), pipeline.times_by_text(job.tables)
@@ -106,6 +125,12 @@ def reproduce(job: Job, protocol: str) -> dict[str, Any]:
         results.append(
             {"variant": name, "paper_accuracy": published} | _measures(test.labels, probabilities.argmax(axis=1))
         )
+    chosen: dict[str, Any] = {}
+    if options.trials:
+        network, chosen = _searched(vocabulary, train, validation, options, job)
+        probabilities, heads = pipeline.predict(network, encoder, test)
+        searched = {"variant": "both, with attention, after the search", "paper_accuracy": _PAPER["accuracy"]}
+        results.append(searched | _measures(test.labels, probabilities.argmax(axis=1)))
     texts, vader = [example.text for example in test.examples], SentimentIntensityAnalyzer()
     baselines = [
         ("VADER", 0.35, _by_lexicon(lambda text: vader.polarity_scores(text)["compound"], texts)),
@@ -113,13 +138,15 @@ def reproduce(job: Job, protocol: str) -> dict[str, Any]:
         *([("DistilBERT", 0.40, _by_distilbert(options.distilbert, texts))] if options.distilbert else []),
     ]
     results += [
-        {"variant": name, "paper_accuracy": paper} | _measures(test.labels, called) for name, paper, called in baselines
+        {"variant": name, "paper_accuracy": paper} | _measures(test.labels, predicted)
+        for name, paper, predicted in baselines
     ]
     areas = [metrics.roc_auc_score(test.labels == label, probabilities[:, label]) for label in np.unique(test.labels)]
     whole = _measures(test.labels, probabilities.argmax(axis=1)) | {"roc_auc": float(np.mean(areas))}
     return (
         {"split": "by time" if times else "at random, for lack of a time column", "test_rows": len(texts)}
         | whole
+        | {f"chosen_{name}": value for name, value in chosen.items()}
         | {f"paper_{name}": value for name, value in _PAPER.items()}
         | _extra_heads(heads, test, train)
         | {"results": results}

@@ -1,4 +1,4 @@
-"""Labelled texts, and their division into what is learned from and what is not."""
+"""Labelled texts, and their split into training, validation and test rows."""
 
 import re
 import zlib
@@ -6,47 +6,66 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from fourtell.errors import InvalidInput
+from fourtell.inference.bundle import DataSource
+
+_NOT_LETTERS = re.compile(r"\W+")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Example:
     text: str
-    # What is read beside the text: a conversation's earlier turns, or an entity.
-    side: str
-    label: int
+    # The class's number, or None for a text that only a teacher will label.
+    label: int | None
     source: str
+    # What the text answers, which is read beside it.
+    context: str = ""
+    # The name in the text that the label is about.
+    target: str = ""
     # "train", "validation", "test", or "" where the file does not say.
     split: str = ""
+    # Rows of one group, such as two versions of a sentence, stay in one split.
+    group: str = ""
+    # How many times it is drawn in an epoch, on average.
     weight: float = 1.0
-    # A teacher's probabilities, learned in place of the label.
-    target: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
-class Division:
+class Splits:
     train: list[Example]
     validation: list[Example]
     test: list[Example]
 
 
+def labels_of(examples: Sequence[Example]) -> np.ndarray:
+    return np.array([example.label for example in examples])
+
+
+def rows_by_source(examples: Sequence[Example]) -> list[DataSource]:
+    """How many distinct texts each source gave."""
+    texts = dict.fromkeys((example.source, example.text, example.target) for example in examples)
+    return [DataSource(name=name, rows=rows) for name, rows in Counter(source for source, _, _ in texts).items()]
+
+
 def _letters(text: str) -> str:
-    return re.sub(r"\W+", "", text)
+    return _NOT_LETTERS.sub("", text.lower())
 
 
-def unseen_among(texts: Iterable[str], examples: Sequence[Example]) -> list[str]:
-    """Each cleaned text once, less those that are among the examples."""
+def unseen(candidates: Iterable[Example], examples: Iterable[Example]) -> list[Example]:
+    """One candidate for each text that is not among the examples, whatever its case and punctuation."""
     taken = {"", *(_letters(example.text) for example in examples)}
-    return list({letters: text for text in texts if (letters := _letters(text)) not in taken}.values())
+    return list({letters: each for each in candidates if (letters := _letters(each.text)) not in taken}.values())
 
 
 def _tenth(example: Example) -> int:
-    """By the text alone, so that repeats, and one text's entities, stay together."""
-    return zlib.crc32(_letters(example.text).encode()) % 10
+    """By the group or else the text, so that repeats, and one text's targets, stay together."""
+    return zlib.crc32((example.group or _letters(example.text)).encode()) % 10
 
 
-def divide(examples: Sequence[Example], labels: Sequence[str]) -> Division:
-    """Follow each file's `split` column, and fill in what it lacks with tenths chosen by hash.
+def split_examples(examples: Sequence[Example], labels: Sequence[str]) -> Splits:
+    """Follows each file's `split` column, and fills in what it lacks with tenths chosen by hash.
 
     Where a file has validation rows and no test rows, the validation rows are the ones that
     people report on, so they are treated as its test. No held-out text is trained on.
@@ -68,11 +87,16 @@ def divide(examples: Sequence[Example], labels: Sequence[str]) -> Division:
         for label, name in enumerate(labels):
             if not any(example.label == label for example in parts[split]):
                 raise InvalidInput(f"no {split} row is labelled {name}: more labelled rows are needed")
-    return Division(**parts)
+    return Splits(**parts)
 
 
-def balance_sources(examples: Sequence[Example], strength: float) -> list[Example]:
+def source_weights(examples: Sequence[Example], strength: float = 1.0) -> np.ndarray:
     """Weights with mean 1. At strength 1 every source counts the same in total; at 0 every row does."""
     sizes = Counter(example.source for example in examples)
     scale = len(examples) / sum(size ** (1 - strength) for size in sizes.values())
-    return [replace(example, weight=scale * sizes[example.source] ** -strength) for example in examples]
+    return np.array([scale * sizes[example.source] ** -strength for example in examples])
+
+
+def balance_sources(examples: Sequence[Example], strength: float) -> list[Example]:
+    weights = source_weights(examples, strength).tolist()
+    return [replace(example, weight=weight) for example, weight in zip(examples, weights, strict=True)]

@@ -1,33 +1,39 @@
-"""Fine-tunes a pretrained encoder as a classifier, and exports it as an int8 graph."""
+"""Fine-tunes a pretrained encoder as a classifier, perhaps by distilling a teacher, and exports it as an int8 graph."""
 
-import copy
-import random
-from collections.abc import Callable, Sequence
+import hashlib
+import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Self
 
 import numpy as np
+import orjson
 import torch
-import transformers
-from pydantic import BaseModel, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from fourtell.errors import InvalidInput, SetupError
-from fourtell.inference.base import Tensors
-from fourtell.inference.bundle import GRAPH
+from fourtell.inference.bundle import GRAPH, Bundle
 from fourtell.inference.local import LocalInference
+from fourtell.inference.model import Model
 from fourtell.offline.text.examples import Example
+from fourtell.offline.text.network import Network, Windows, save_tokenizer
+from fourtell.offline.text.unlabelled import Files
 from fourtell.offline.training.export import export_network
-from fourtell.offline.training.pretrained import load_pretrained
 from fourtell.offline.training.quantise import quantise
 from fourtell.progress import note, progress
-from fourtell.text.encoder import TOKENIZER, Encoder
-from fourtell.text.reading import read_texts
+from fourtell.text.classifier import TextClassifier
+from fourtell.text.encoder import Encoder
+from fourtell.text.handling import TextHandling
 
 # For `train --tune`.
 SEARCH = {"epochs": (2, 5), "learning_rate": (2e-5, 3e-4)}
-_BATCH, _SMOOTHING = 32, 0.05
+_SMOOTHING = 0.05
 _MAX_MEAN_INT8_GAP = 0.03
+# How a `teacher_encoder` is fine-tuned.
+_TEACHER_EPOCHS, _TEACHER_BATCH, _TEACHER_LEARNING_RATE = 2, 96, 2.5e-5
+# Of a labelled example's target, the share that is the teacher's answer. It softens wrong labels.
+_TEACHER_SHARE = 0.5
 
 
 class FinetuneOptions(BaseModel, extra="forbid"):
@@ -35,155 +41,167 @@ class FinetuneOptions(BaseModel, extra="forbid"):
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     epochs: NonNegativeInt = 3
     learning_rate: PositiveFloat = 1.2e-4
+    batch_size: PositiveInt = 32
     # These two make a large encoder cheaper: keep only its first `layers`, and leave the lowest as they are.
     layers: PositiveInt | None = None
     frozen_layers: NonNegativeInt = 0
-    # RoBERTa loses too much as int8, and a teacher has no need of it.
+    # RoBERTa loses too much as int8.
     int8: bool = True
-    # A larger model's bundle. After `epochs` on the labels alone come `teacher_epochs` with texts that it labels.
+    # At 1, each epoch draws as many rows from a small file as from a large one. At 0, it draws each row once.
+    balance: float = Field(default=0.4, ge=0, le=1)
+    # A teacher is a trained bundle, or a larger encoder that is first fine-tuned on the same files.
     teacher: Path | None = None
-    teacher_epochs: PositiveInt = 2
+    teacher_encoder: str | None = None
+    # A folder that keeps such a teacher's answers, so that another student of the same texts need not train it again.
+    teacher_cache: Path | None = None
+    # It labels at most `teacher_texts` from these files, and this many edited copies of texts.
+    unlabelled: Files = ()
     teacher_texts: PositiveInt = 20_000
+    variants: NonNegativeInt = 0
+    # After `epochs` on the labelled rows alone come these, on the teacher's texts too.
+    teacher_epochs: PositiveInt = 2
 
     @property
-    def model_card_note(self) -> str:
-        return f"English only. Fine-tuned from {self.encoder}, whose own licence also applies."
+    def has_teacher(self) -> bool:
+        return bool(self.teacher or self.teacher_encoder)
+
+    def checked(self) -> Self:
+        if self.teacher and self.teacher_encoder:
+            raise InvalidInput("--set teacher and --set teacher_encoder: choose one")
+        if not self.has_teacher and (self.unlabelled or self.variants):
+            raise InvalidInput("--set unlabelled and --set variants need --set teacher or --set teacher_encoder")
+        if not (self.has_teacher or self.epochs):
+            raise InvalidInput("--set epochs: must be 1 or more, unless there is a teacher")
+        return self
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Examples in the form that the model reads."""
+
+    classes: int
+    handling: TextHandling
+    # Those without a label are for the teacher.
+    train: Sequence[Example]
+    validation: Sequence[Example]
+
+    @property
+    def labelled(self) -> list[Example]:
+        return [example for example in self.train if example.label is not None]
+
+    def targets(self, examples: Sequence[Example]) -> np.ndarray:
+        """Smoothed one-hot rows, and zeros where there is no label."""
+        rows = np.vstack([np.eye(self.classes) * (1 - _SMOOTHING) + _SMOOTHING / self.classes, np.zeros(self.classes)])
+        return rows[[-1 if example.label is None else example.label for example in examples]]
 
 
 @dataclass(frozen=True)
 class Finetuned:
-    # Uncalibrated probabilities of the int8 graph on the validation examples.
+    # Uncalibrated probabilities of the exported graph on the validation examples.
     raw: np.ndarray
     # How far those are from the trainer's own, on average.
-    int8_gap: float
+    export_gap: float
+    # For the model card.
+    notes: list[str]
 
 
-class _Classifier(torch.nn.Module):
-    """The mean of the token vectors into one linear layer, which is how sentence encoders are pretrained."""
-
-    def __init__(self, encoder: Any, classes: int, frozen_layers: int) -> None:
-        super().__init__()
-        self.encoder = encoder
-        # Frozen word vectors halve the optimiser's work, and keep unseen words beside their neighbours.
-        self.encoder.get_input_embeddings().requires_grad_(False)
-        if frozen_layers:
-            self.encoder.embeddings.requires_grad_(False)
-            self.encoder.encoder.layer[:frozen_layers].requires_grad_(False)
-        self.head = torch.nn.Linear(self.encoder.config.hidden_size, classes)
-
-    def logits(
-        self, input_ids: torch.Tensor, attention_mask: torch.Tensor, token_type_ids: torch.Tensor
-    ) -> torch.Tensor:
-        segments = token_type_ids.clamp(max=self.encoder.config.type_vocab_size - 1)
-        tokens = self.encoder(input_ids=input_ids, attention_mask=attention_mask, token_type_ids=segments)[0]
-        mask = attention_mask.unsqueeze(-1).to(tokens.dtype)
-        return self.head((tokens * mask).sum(1) / mask.sum(1))
-
-    def forward(self, *tensors: torch.Tensor) -> torch.Tensor:
-        return self.logits(*tensors).softmax(-1)
-
-    def predict(self, tensors: Tensors) -> np.ndarray:
-        with torch.no_grad():
-            return self(*map(torch.from_numpy, tensors.values())).numpy()
-
-
-def _target(example: Example, classes: int) -> np.ndarray:
-    if example.target:
-        return np.array(example.target)
-    return np.eye(classes)[example.label] * (1 - _SMOOTHING) + _SMOOTHING / classes
-
-
-def _batches(
-    encoder: Encoder, examples: Sequence[Example], classes: int, rng: random.Random
-) -> list[list[torch.Tensor]]:
-    """Shuffled batches of similar length: inputs, then targets, then weights."""
-    windows = encoder.windows([example.text for example in examples], [example.side for example in examples])
-    # The jitter mixes sources, whose lengths differ, at the price of a little padding.
-    windows.sort(key=lambda window: len(window.ids) + 3 * rng.random())
-    batches = []
-    for start in range(0, len(windows), _BATCH):
-        chosen = windows[start : start + _BATCH]
-        tensors = encoder.tensors(chosen, max(len(window.ids) for window in chosen))
-        targets = torch.tensor(
-            np.array([_target(examples[window.text_index], classes) for window in chosen], np.float32)
-        )
-        weights = torch.tensor([examples[window.text_index].weight for window in chosen])
-        batches.append([*map(torch.from_numpy, tensors.values()), targets, weights])
-    rng.shuffle(batches)
-    return batches
-
-
-def _fit(network: _Classifier, epochs: list[list[list[torch.Tensor]]], learning_rate: float) -> None:
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    network.to(device).train()
-    learned = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    optimiser = torch.optim.AdamW(learned, learning_rate, fused=True)
-    steps = sum(map(len, epochs))
-    schedule = transformers.get_linear_schedule_with_warmup(optimiser, steps // 16, steps)
-    for number, batches in enumerate(epochs, 1):
-        total = 0.0
-        for batch in progress(batches, f"Epoch {number} of {len(epochs)}"):
-            *inputs, targets, weights = (tensor.to(device) for tensor in batch)
-            losses = torch.nn.functional.cross_entropy(network.logits(*inputs), targets, reduction="none")
-            loss = (losses * weights).mean()
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(learned, 1.0)
-            optimiser.step()
-            optimiser.zero_grad()
-            schedule.step()
-            total += loss.item()
-        note(f"Epoch {number} of {len(epochs)}: loss {total / len(batches):.4f}")
-    network.cpu().eval()
-
-
-def finetune(
-    draw_epoch: Callable[[random.Random, Sequence[Example]], Sequence[Example]],
-    validation: Sequence[Example],
-    classes: int,
-    options: FinetuneOptions,
-    seed: int,
-    folder: Path,
-    taught: Sequence[Example] = (),
-) -> Finetuned:
-    """Write a tokenizer and a graph into `folder`.
-
-    `draw_epoch` may vary the examples between epochs, and is given that epoch's share of the `taught` ones.
-    """
-    if not options.epochs and not taught:
-        raise InvalidInput("--set epochs: must be 1 or more, unless there is a teacher with texts to label")
-    torch.manual_seed(seed)
-    rng = random.Random(seed)
-    depth: dict[str, Any] = {"num_hidden_layers": options.layers} if options.layers else {}
-    tokenizer, pretrained = load_pretrained(
-        options.encoder, attn_implementation="eager", attention_probs_dropout_prob=0.0, **depth
+def bundle_answers(teacher: Bundle, examples: Sequence[Example]) -> np.ndarray:
+    """A trained bundle's calibrated probabilities for each example."""
+    handling = TextHandling.model_validate(teacher.manifest.settings)
+    model = Model(teacher, LocalInference(teacher.graph, threads=0))
+    classifier = TextClassifier(Encoder(teacher.path, handling), model.probabilities)
+    chunks = [examples[start : start + 1000] for start in range(0, len(examples), 1000)]
+    return np.concatenate(
+        [
+            classifier.mean_probabilities(
+                [handling.clean(each.text) for each in chunk], [handling.clean(each.context) for each in chunk]
+            )
+            for chunk in progress(chunks, "Asking the teacher")
+        ]
     )
-    network = _Classifier(pretrained, classes, options.frozen_layers)
-    tokenizer.backend_tokenizer.enable_padding(pad_id=tokenizer.pad_token_id)
-    tokenizer.backend_tokenizer.save(str(folder / TOKENIZER), pretty=False)
-    encoder = Encoder(folder)
 
-    shares = [taught[start :: options.teacher_epochs] for start in range(options.teacher_epochs)]
-    stages = []
-    for lesson in ([()] * options.epochs, shares if taught else []):
-        if epochs := [_batches(encoder, draw_epoch(rng, share), classes, rng) for share in lesson]:
-            _fit(network, epochs, options.learning_rate)
-            stages.append(copy.deepcopy(network.state_dict()))
-    # The mean of the weights before and after the teacher does better than either, and forgets less.
-    network.load_state_dict({name: sum(stage[name] for stage in stages) / len(stages) for name in stages[0]})
 
-    texts, sides = [example.text for example in validation], [example.side for example in validation]
+def encoder_answers(name: str, data: TrainingSet, seed: int) -> np.ndarray:
+    """Fine-tunes a large encoder on the labelled rows, and gives its probabilities for every training example."""
+    note(f"Training the teacher, {name}")
+    torch.manual_seed(seed)
+    rng, labelled = np.random.default_rng(seed), data.labelled
+    tokenizer, network = Network.pretrained(name, data.classes)
+    network.encoder.get_input_embeddings().requires_grad_(False)
+    with tempfile.TemporaryDirectory() as folder:
+        encoder = save_tokenizer(tokenizer, Path(folder), data.handling)
+    windows, weights = Windows(encoder, labelled), np.array([example.weight for example in labelled])
+    epochs = [windows.batches(weights, _TEACHER_BATCH, rng) for _ in range(_TEACHER_EPOCHS)]
+    network.fit(windows, data.targets(labelled), epochs, _TEACHER_LEARNING_RATE)
+    return network.predict(Windows(encoder, data.train)).astype(np.float32)
 
-    def read_with(predict: Callable[[Tensors], np.ndarray]) -> np.ndarray:
-        return np.array([reading.mean() for reading in read_texts(encoder, predict, texts, sides)])
 
-    sample = encoder.windows(texts[:32], sides[:32])
+def _cached_answers(name: str, data: TrainingSet, seed: int, cache: Path | None) -> np.ndarray:
+    if not cache:
+        return encoder_answers(name, data, seed)
+    rows = [(each.text, each.context, each.label, round(each.weight, 6)) for each in data.train]
+    digest = hashlib.sha256(orjson.dumps([name, seed, data.handling.model_dump(), rows])).hexdigest()
+    path = cache / f"{digest[:16]}.npy"
+    if not path.exists():
+        answers = encoder_answers(name, data, seed)
+        cache.mkdir(parents=True, exist_ok=True)
+        np.save(partial := path.with_suffix(".partial.npy"), answers)
+        partial.replace(path)
+    return np.load(path)
+
+
+def train_network(
+    data: TrainingSet, answers: np.ndarray | None, options: FinetuneOptions, seed: int, folder: Path
+) -> tuple[Network, Encoder]:
+    """Writes the tokenizer into `folder`. `answers` are the teacher's, for each training example."""
+    torch.manual_seed(seed)
+    rng = np.random.default_rng(seed)
+    tokenizer, network = Network.pretrained(options.encoder, data.classes, options.layers)
+    # With few texts, frozen word vectors keep unseen words beside their neighbours. A teacher supplies many.
+    network.encoder.get_input_embeddings().requires_grad_(answers is not None)
+    if options.frozen_layers:
+        network.encoder.embeddings.requires_grad_(False)
+        network.encoder.encoder.layer[: options.frozen_layers].requires_grad_(False)
+    encoder = save_tokenizer(tokenizer, folder, data.handling)
+    windows, targets = Windows(encoder, data.train), data.targets(data.train)
+    weights, has_label = np.array([example.weight for example in data.train]), targets.sum(axis=1) > 0
+    epochs = [windows.batches(weights * has_label, options.batch_size, rng) for _ in range(options.epochs)]
+    if answers is not None:
+        targets = np.where(has_label[:, None], targets + _TEACHER_SHARE * (answers - targets), answers)
+        epochs += [windows.batches(weights, options.batch_size, rng) for _ in range(options.teacher_epochs)]
+    network.fit(windows, targets, epochs, options.learning_rate)
+    return network, encoder
+
+
+def _export(network: Network, encoder: Encoder, validation: Sequence[Example], int8: bool, graph: Path) -> np.ndarray:
+    """Writes the graph, and gives its probabilities for the validation examples."""
+    texts, contexts = [example.text for example in validation], [example.context for example in validation]
+    sample = encoder.windows(texts[:32], contexts[:32])
     tensors = encoder.tensors(sample, max(len(window.ids) for window in sample) + 1)
-    export_network(network, tensors, folder / GRAPH, varying_width=True)
-    if not options.int8:
-        return Finetuned(read_with(LocalInference(folder / GRAPH, torch.get_num_threads()).run), 0.0)
-    quantise(folder / GRAPH, tensors)
-    raw = read_with(LocalInference(folder / GRAPH, torch.get_num_threads()).run)
-    gap = float(np.abs(raw - read_with(network.predict)).mean())
-    if gap > _MAX_MEAN_INT8_GAP:
+    network.encoder.set_attn_implementation("eager")
+    export_network(network, tensors, graph, varying_width=True)
+    if int8:
+        quantise(graph, tensors)
+    exported = TextClassifier(encoder, LocalInference(graph, torch.get_num_threads()).run)
+    return exported.mean_probabilities(texts, contexts)
+
+
+def finetune(data: TrainingSet, teacher: Bundle | None, options: FinetuneOptions, seed: int, folder: Path) -> Finetuned:
+    """Writes a tokenizer and a graph into `folder`. `teacher` is the bundle that the options name."""
+    notes, answers = [f"English only. Fine-tuned from {options.encoder}, whose own licence also applies."], None
+    if teacher:
+        answers = bundle_answers(teacher, data.train)
+        sources = ", ".join(source.name for source in teacher.manifest.training_data) or "data that is not stated"
+        origin = f"{teacher.manifest.settings.get('encoder', teacher.manifest.method)}, fine-tuned on {sources}"
+    elif options.teacher_encoder:
+        answers = _cached_answers(options.teacher_encoder, data, seed, options.teacher_cache)
+        origin = f"{options.teacher_encoder}, fine-tuned on the same labelled rows"
+    if answers is not None:
+        notes.append(f"Its teacher was {origin}. Texts without labels were model-labelled by that teacher.")
+    network, encoder = train_network(data, answers, options, seed, folder)
+    trainers = network.predict(Windows(encoder, data.validation))
+    raw = _export(network, encoder, data.validation, options.int8, folder / GRAPH)
+    gap = float(np.abs(raw - trainers).mean())
+    if options.int8 and gap > _MAX_MEAN_INT8_GAP:
         raise SetupError(f"the int8 graph differs from its trainer by {gap:.3f} on average: use --set int8=false")
-    return Finetuned(raw, gap)
+    return Finetuned(raw, gap, notes)

@@ -11,10 +11,11 @@ from pydantic import BaseModel
 from fourtell.errors import InvalidInput, SetupError
 from fourtell.inference.bundle import GRAPH, Manifest
 from fourtell.inference.local import LocalInference
+from fourtell.offline.text.network import save_tokenizer
 from fourtell.offline.training.export import export_network
 from fourtell.offline.training.pretrained import load_pretrained
 from fourtell.offline.training.quantise import quantise
-from fourtell.text.encoder import TOKENIZER, Encoder
+from fourtell.text.handling import TextHandling
 
 _SAMPLE = [
     "profits rose sharply after a record quarter",
@@ -38,13 +39,13 @@ class _Imported(torch.nn.Module):
         self.model, self._order = model, torch.from_numpy(order)
 
     def forward(self, ids: torch.Tensor, mask: torch.Tensor, types: torch.Tensor) -> torch.Tensor:
-        """It never learned what a second segment means here, so the context is masked out."""
+        """The context is masked out, since the model never learned to read one."""
         theirs = self.model(input_ids=ids, attention_mask=mask * (1 - types)).logits.softmax(-1)
         return (theirs[..., None] * self._order).sum(dim=1)
 
 
 def _order(names: Sequence[str], labels: Sequence[str], words: Mapping[str, int]) -> np.ndarray:
-    """[their output, our label]. Bare numbers are never taken for labels."""
+    """A matrix from the model's outputs to our labels. Bare numbers are never taken for labels."""
     spelled = {word.replace("_", " "): number for word, number in words.items() if not word.isdigit()}
     numbers = [spelled.get(name.strip().lower().replace("_", " ").replace("-", " ")) for name in names]
     if None in numbers or not {0, len(labels) - 1} <= set(numbers):
@@ -61,6 +62,7 @@ def import_classifier(
     source: str,
     labels: list[str],
     words: Mapping[str, int],
+    handling: TextHandling,
     options: ImportOptions,
     folder: Path,
 ) -> Manifest:
@@ -80,9 +82,7 @@ def import_classifier(
         raise InvalidInput(f"--set labels: the model has {model.num_labels} outputs")
     order = _order(names, labels, words)
 
-    tokenizer.backend_tokenizer.enable_padding(pad_id=tokenizer.pad_token_id)
-    tokenizer.backend_tokenizer.save(str(folder / TOKENIZER), pretty=False)
-    encoder = Encoder(folder)
+    encoder = save_tokenizer(tokenizer, folder)
     sample = encoder.tensors(encoder.windows(_SAMPLE, ["acme"] + [""] * (len(_SAMPLE) - 1)), 48)
     export_network(_Imported(model, order), sample, folder / GRAPH, varying_width=True)
     if options.int8:
@@ -93,7 +93,14 @@ def import_classifier(
     notes = [
         f"Imported from {Path(source).name if Path(source).is_absolute() else source}, whose licence applies. "
         f"Its outputs, in order: {', '.join(names)}.",
-        "It reads lower-cased text without `context` or `entity`. It is not calibrated, and has no profile for drift.",
+        "It reads text without `context` or `entity`. It is not calibrated, and has no profile for drift.",
     ]
     notes += [f"It never says {label}." for label, outputs in zip(labels, order.T, strict=True) if not outputs.any()]
-    return Manifest(domain=domain, method="imported", features_version=features_version, labels=labels, notes=notes)
+    return Manifest(
+        domain=domain,
+        method="imported",
+        features_version=features_version,
+        labels=labels,
+        settings=handling.model_dump(),
+        notes=notes,
+    )
