@@ -55,6 +55,18 @@ def test_what_is_not_english_words_is_not_assessed(text):
     assert why_not_readable(clean(text))
 
 
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("Die Aktie von Siemens bricht nach Gewinnwarnung ein", "German"),
+        ("Renault abaisse ses prévisions pour 2025", "French"),
+        ("Akcje Orlenu mocno spadają", "Polish"),
+    ],
+)
+def test_the_reason_names_the_language(text, language):
+    assert why_not_readable(text) == f"the text is not in English; it looks {language}"
+
+
 @pytest.mark.parametrize("text", [GOOD_NEWS, SARCASM, "$AAPL Q3 EPS beat", "yeah right", "Nestlé up 3%", "😂"])
 def test_clipped_english_is_assessed(text):
     assert why_not_readable(clean(text)) is None
