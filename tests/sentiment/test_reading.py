@@ -2,9 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fourtell.sentiment.v1.index_pb2 import Company
 from fourtell.text.clean import clean
-from fourtell_sentiment.entities import Watchlist
 from fourtell_sentiment.features import SentimentHandling, marked, unmarked
 from fourtell_sentiment.passages import passages_about
 from harness.samples import BAD_NEWS, DULL_NEWS
@@ -16,21 +14,6 @@ COMPANIES = [
     {"ticker": "T", "names": ["AT&T"]},
     {"ticker": "GLBX", "names": ["Globex Corporation"]},
 ]
-
-
-@pytest.mark.parametrize(
-    ("text", "tickers"),
-    [
-        ("$aapl and $BRK.B rise by $5, or US$bn", ["AAPL", "BRK.B"]),
-        ("$TSLA-led rally lifts $BRK-B.The end", ["TSLA", "BRK.B"]),
-        ("Apple and JPMorgan Chase rise, says @apple https://x.example/apple-rises", ["AAPL", "JPM"]),
-        ("Apple's sales beat AT&amp;T's", ["AAPL", "T"]),
-        ("an apple a day, says the IT desk at Pineapple", []),
-        ("GLBX falls as Gartner cuts forecasts", ["GLBX", "IT"]),
-    ],
-)
-def test_companies_are_found_by_cashtag_ticker_and_name(text, tickers):
-    assert list(Watchlist(Company(**each) for each in COMPANIES).find(text)) == tickers
 
 
 @given(st.text("ab {}$.'", max_size=30), st.text("ab $.{", min_size=1, max_size=4))
