@@ -26,7 +26,7 @@ from fourtell.ponzi.v1.ponzi_pb2 import ScoreRequest, Verdict
 from fourtell_cli.output import write_report
 from fourtell_cli.signals import local_model
 from fourtell_ponzi.columns import ALIASES
-from fourtell_ponzi.features import LABELS
+from fourtell_ponzi.constants import LABELS
 from fourtell_ponzi.profile import COLUMNS, FEATURE_GROUPS, Contract
 from fourtell_ponzi.training.examples import Examples, read_examples
 from fourtell_ponzi.training.xgboost import Options, stacking

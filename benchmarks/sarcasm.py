@@ -19,8 +19,8 @@ from fourtell.offline.text.finetune import train_network
 from fourtell.offline.text.network import Windows
 from fourtell_cli.signals import local_model
 from fourtell_sarcasm import offline
+from fourtell_sarcasm.constants import LABELS
 from fourtell_sarcasm.examples import ALIASES, read_examples
-from fourtell_sarcasm.features import LABELS
 from fourtell_sarcasm.training import transformer
 
 app = typer.Typer(add_completion=False)

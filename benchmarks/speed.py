@@ -13,8 +13,7 @@ from pathlib import Path
 import psutil
 import typer
 
-from fourtell.contract import DOMAINS
-from harness.processes import COMMAND, environment, stack
+from harness.processes import COMMAND, SIGNAL_NAMES, environment, stack
 from harness.samples import samples
 
 app = typer.Typer(add_completion=False)
@@ -28,7 +27,7 @@ def start() -> None:
             began = time.perf_counter()
             with stack(Path(home)) as up:
                 seconds = time.perf_counter() - began
-                for domain in DOMAINS:
+                for domain in SIGNAL_NAMES:
                     up.call(f"{domain}/score-batch", {"items": samples(domain)})
                 parent = psutil.Process(up.process.pid)
                 memory = [process.memory_full_info() for process in (parent, *parent.children(recursive=True))]

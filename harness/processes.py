@@ -15,9 +15,10 @@ import grpc
 import httpx
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from fourtell.contract import DOMAINS
 from fourtell.rpc.channels import CHANNEL_OPTIONS
+from fourtell.signal import installed_signals
 
+SIGNAL_NAMES = tuple(installed_signals())
 KEY = "ft_a-key-for-tests"
 AUTHORISED = (("authorization", f"Bearer {KEY}"),)
 COMMAND = [sys.executable, "-m", "fourtell_cli"]
@@ -119,12 +120,12 @@ def service(domain, home, *arguments, ready=True, port=None, **variables):
     command = [*COMMAND, "serve", domain, f"--port={port}", "--metrics-port=0", *arguments]
     with running(command, environment(home, **variables), log) as process:
         wait_while_alive(process, log, lambda: is_serving(port) if ready else "listening" in log.read_text(), domain)
-        yield Service(process, port, domain in DOMAINS and stub_for(domain, port), log)
+        yield Service(process, port, domain in SIGNAL_NAMES and stub_for(domain, port), log)
 
 
 def gateway_for(domain, port, home):
     """A gateway that finds this one service, and nothing at the others' addresses."""
-    ports = {name: port if name == domain else free_port() for name in DOMAINS}
+    ports = {name: port if name == domain else free_port() for name in SIGNAL_NAMES}
     addresses = {f"FOURTELL_{name.upper()}_ADDRESS": f"127.0.0.1:{each}" for name, each in ports.items()}
     return service("gateway", home, ready=False, **addresses)
 
@@ -139,7 +140,7 @@ class Stack:
     database_url: str
 
     def stub(self, domain):
-        return stub_for(domain, self.grpc_port + DOMAINS.index(domain))
+        return stub_for(domain, self.grpc_port + SIGNAL_NAMES.index(domain))
 
     def call(self, route, body):
         """POST to /v1/ROUTE, which must succeed."""
@@ -154,8 +155,8 @@ def http_client(port):
 
 @contextmanager
 def stack(home, *arguments, command=COMMAND, **variables):
-    """`fourtell up`."""
-    port, grpc_port, log = free_port(), free_port(len(DOMAINS)), home / "up.log"
+    """`fourtell up`, with a spare gRPC port for a signal that a test adds."""
+    port, grpc_port, log = free_port(), free_port(len(SIGNAL_NAMES) + 1), home / "up.log"
     command = [*command, "up", f"--home={home}", f"--port={port}", f"--grpc-port={grpc_port}", *arguments]
     database_url = variables.get("FOURTELL_DATABASE_URL") or f"sqlite:///{home}/fourtell.db"
     with running(command, environment(None, **variables), log) as process, http_client(port) as http:

@@ -1,10 +1,13 @@
+import json
 import os
+import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from fourtell.db.schema import open_database
 from fourtell.settings import Settings
+from fourtell_cli.signals import bundle_for
 from harness.needs import data_folder
 from harness.postgres import running_postgres
 from harness.triton import running_triton
@@ -53,3 +56,19 @@ def database(database_url):
     opened = open_database(Settings(database_url=database_url))
     yield opened
     opened.engine.dispose()
+
+
+@pytest.fixture
+def variant(tmp_path):
+    """Makes a copy of a starter whose log-odds are moved by `shift`, and whose classes may be swapped."""
+
+    def make(domain, shift=1.0, reverse=False):
+        folder = shutil.copytree(bundle_for(domain).path, tmp_path / f"{domain}-{shift}-{reverse}")
+        manifest = json.loads((folder / "manifest.json").read_text())
+        bias = (manifest["calibration"]["bias"] * len(manifest["labels"]))[: len(manifest["labels"])]
+        manifest["calibration"]["bias"] = [*bias[:-1], bias[-1] + shift]
+        manifest["labels"] = manifest["labels"][::-1] if reverse else manifest["labels"]
+        (folder / "manifest.json").write_text(json.dumps(manifest))
+        return bundle_for(domain, folder)
+
+    return make

@@ -4,7 +4,6 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 
 import orjson
@@ -15,7 +14,7 @@ from fourtell.inference.bundle import MANIFEST, MODEL_CARD, Manifest
 from fourtell.offline.tables.table import Table
 from fourtell.offline.training.job import Job
 from fourtell.progress import note
-from fourtell_cli.signals import bundle_for, local_model, method_module, training_module
+from fourtell_cli.signals import SIGNALS, bundle_for, local_model, needing_train_extra, trainer_for
 
 
 def _check_destination(out: Path) -> None:
@@ -35,16 +34,18 @@ def _command() -> str:
     return shlex.join(["fourtell", *(re.sub(r"^([\w-]+=)?/.*/", r"\1", word) for word in sys.argv[1:])])
 
 
-def _write(domain: str, out: Path, make: Callable[[Path], Manifest]) -> None:
+def _write(signal_name: str, out: Path, make: Callable[[Path], Manifest]) -> None:
+    from fourtell.offline.training.seal import seal
+
     _check_destination(out)
-    with staged_folder(out) as folder:
-        training_module("fourtell.offline.training.seal").seal(folder, make(folder), _command())
-        local_model(domain, folder).probe()
-    note(f"Wrote {domain} model {bundle_for(domain, out).version} to {out}")
+    with needing_train_extra(), staged_folder(out) as folder:
+        seal(folder, make(folder), _command())
+        local_model(signal_name, folder).probe()
+    note(f"Wrote {signal_name} model {bundle_for(signal_name, out).version} to {out}")
 
 
 def train_bundle(
-    domain: str,
+    signal_name: str,
     method: str | None,
     read_tables: Callable[[], Sequence[Table]],
     out: Path,
@@ -53,20 +54,21 @@ def train_bundle(
     licences: Mapping[str, str] | None = None,
     trials: int = 0,
 ) -> None:
-    trainer = method_module(domain, method)
+    trainer = trainer_for(signal_name, method)
 
     def make(folder: Path) -> Manifest:
         job = Job(read_tables(), folder, seed, settings)
-        manifest = training_module("fourtell_cli.tuning").tune(trainer, job, trials) if trials else trainer.train(job)
+        from fourtell.offline.training.tuning import tune
+
+        manifest = tune(trainer, job, trials) if trials else trainer.train(job)
         for source in manifest.training_data:
             source.licence = (licences or {}).get(source.name, source.licence)
         return manifest
 
-    _write(domain, out, make)
+    _write(signal_name, out, make)
 
 
-def import_bundle(domain: str, source: str, out: Path, settings: Mapping[str, str]) -> None:
-    if not find_spec(name := f"fourtell_{domain}.importing"):
-        raise InvalidInput(f"a {domain} model reads features that only Fourtell computes, so it must be trained here")
-    importer = training_module(name)
-    _write(domain, out, lambda folder: importer.import_model(source, Job([], folder, settings=settings)))
+def import_bundle(signal_name: str, source: str, out: Path, settings: Mapping[str, str]) -> None:
+    _write(
+        signal_name, out, lambda folder: SIGNALS[signal_name].import_model(source, Job([], folder, settings=settings))
+    )

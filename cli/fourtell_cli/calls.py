@@ -2,77 +2,97 @@
 
 import asyncio
 import inspect
-from typing import Any, Self
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Protocol
 
-from fourtell.client import Client
-from fourtell.contract import REGISTRY, http_path, message_class, service_of
-from fourtell.core import Caller
-from fourtell.errors import SetupError
+from google.protobuf.descriptor import MethodDescriptor
+
+from fourtell.contract import REGISTRY, http_path, message_class
+from fourtell.core import DEFAULT_NAMESPACE, Caller
+from fourtell.errors import InvalidInput
 from fourtell.messages import check, to_json
-from fourtell.rpc.tls import client_context
 from fourtell.scopes import ADMIN
 from fourtell.settings import Settings, load
-from fourtell_cli.signals import part, records_class, serving_bundle
+from fourtell.signal import SignalContext
+from fourtell_cli.deployment import gateway_client, serving_bundle, signal_context
+from fourtell_cli.signals import SIGNALS
 
-# A promotion may load a model on Triton and score hundreds of stored decisions.
-_SECONDS = 600
+if TYPE_CHECKING:
+    from fourtell.serving.servicer import Servicer
 
 
-class Calls:
-    """Through the gateway, the namespace is the key's own."""
-
-    def __init__(self, domain: str, namespace: str) -> None:
-        self._domain, self._settings = str(domain), load(Settings)
-        self._caller = Caller(namespace, "command line", scopes=frozenset([ADMIN]))
-        self._client = _client(self._settings) if self._settings.url else None
-        self._records: Any = None
-        self._servicer: Any = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._client:
-            self._client.close()
-        if self._records:
-            self._records.database.engine.dispose()
-
+class Calls(Protocol):
     def __call__(self, method: str, **fields: Any) -> dict[str, Any]:
-        """The reply as JSON."""
-        of_registry = method in REGISTRY.methods_by_name
-        descriptor = (REGISTRY if of_registry else service_of(self._domain)).methods_by_name[method]
-        request = check(message_class(descriptor.input_type)(**fields))
-        if self._client:
-            reply = self._client.post(http_path(self._domain, descriptor).removeprefix("/v1/"), to_json(request))
-        else:
-            answer = getattr(self._on_the_store(of_registry), method)(request, self._caller)
-            reply = to_json(asyncio.run(answer) if inspect.iscoroutine(answer) else answer)
-        del reply["trace_id"]
-        return reply
+        """Takes a method's name and its request's fields, and gives the reply as JSON."""
 
-    def _on_the_store(self, of_registry: bool) -> Any:
-        from fourtell.db.schema import open_database
+
+class _LocalService:
+    """Answers calls in this process, straight from the store."""
+
+    def __init__(self, context: SignalContext, namespace: str) -> None:
+        self._context = context
+        self._caller = Caller(namespace, "command line", scopes=frozenset([ADMIN]))
+        self._servicer: Servicer | None = None
+
+    def send(self, method: MethodDescriptor, request: Any) -> dict[str, Any]:
+        from fourtell.registry.cache import BundleCache
+        from fourtell.registry.servicer import RegistryServicer
+
+        of_registry = method.containing_service is REGISTRY
+        servicer = (
+            RegistryServicer(self._context, BundleCache(self._context)) if of_registry else self._active_servicer()
+        )
+        answer = getattr(servicer, method.name)(request, self._caller)
+        return to_json(asyncio.run(answer) if inspect.iscoroutine(answer) else answer)
+
+    def _active_servicer(self) -> "Servicer":
+        """Built again after a promotion, since a command such as `ingest` runs for days."""
         from fourtell.inference.choice import in_process
         from fourtell.inference.model import Model
-        from fourtell.registry.archives import keep_bundle
-        from fourtell.registry.cache import BundleCache
+        from fourtell.registry.archives import store_bundle
         from fourtell.registry.history import active_version
-        from fourtell.registry.servicer import RegistryServicer
         from fourtell.serving.servicer import ServiceContext
 
-        self._records = self._records or records_class(self._domain)(self._settings, open_database(self._settings))
-        database = self._records.database
-        if of_registry:
-            return RegistryServicer(self._records, BundleCache(self._records))
-        active = active_version(database, self._domain)
-        if not self._servicer or active not in ("", self._servicer.parts.model.bundle.version):
-            keep_bundle(database, bundle := serving_bundle(self._records))
-            parts = ServiceContext(self._settings, database, Model(bundle, in_process(bundle, threads=0)))
-            self._servicer = part(self._domain, "service").build(parts)
+        signal, database = self._context.signal, self._context.database
+        active = active_version(database, signal.name)
+        if not self._servicer or active not in ("", self._servicer.context.model.bundle.version):
+            store_bundle(database, bundle := serving_bundle(self._context))
+            model = Model(bundle, in_process(bundle, threads=0))
+            self._servicer = signal.servicer(ServiceContext(signal, self._context.settings, database, model))
         return self._servicer
 
 
-def _client(settings: Settings) -> Client:
-    if not settings.api_key:
-        raise SetupError("FOURTELL_URL is set, so FOURTELL_API_KEY must hold a key for it")
-    return Client(settings.url, settings.api_key.get_secret_value(), timeout=_SECONDS, tls=client_context(settings))
+@contextmanager
+def calls_to(signal_name: str, namespace: str = DEFAULT_NAMESPACE, *, create: bool = False) -> Iterator[Calls]:
+    """Through the gateway, the namespace is the key's own. On the store, `create` allows a new one."""
+    signal, settings = SIGNALS[signal_name], load(Settings)
+    methods = {method.name: method for method in (*signal.service.methods, *REGISTRY.methods)}
+
+    def call(method: str, **fields: Any) -> dict[str, Any]:
+        reply = send(methods[method], check(message_class(methods[method].input_type)(**fields)))
+        del reply["trace_id"]
+        return reply
+
+    if settings.url:
+        with gateway_client(settings) as client:
+
+            def send(method: MethodDescriptor, request: Any) -> dict[str, Any]:
+                return client.post(http_path(signal.name, method).removeprefix("/v1/"), to_json(request))
+
+            if namespace != DEFAULT_NAMESPACE and (own := call("GetKey")["namespace"]) != namespace:
+                raise InvalidInput(f"--namespace: through the gateway the key decides, and it is of `{own}`")
+            yield call
+    else:
+        context = signal_context(signal.name, create=create)
+        send = _LocalService(context, namespace).send
+        try:
+            yield call
+        finally:
+            context.database.engine.dispose()
+
+
+def call_once(signal_name: str, method: str, namespace: str = DEFAULT_NAMESPACE, **fields: Any) -> dict[str, Any]:
+    """One call, for which the store must exist."""
+    with calls_to(signal_name, namespace) as call:
+        return call(method, **fields)

@@ -7,7 +7,6 @@ from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import grpc
 import httpx
@@ -15,16 +14,16 @@ import sqlalchemy as sa
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from tritonclient.grpc import service_pb2
 
-from fourtell.contract import DOMAINS
 from fourtell.db.database import Database
 from fourtell.db.hash_key import check_hash_key
 from fourtell.db.keys import Keys
-from fourtell.db.schema import revision_of, revisions
+from fourtell.db.schema import pending_migrations
 from fourtell.errors import InvalidInput, SetupError, Unavailable
 from fourtell.inference.triton import triton_stub
 from fourtell.rpc.channels import open_channel
 from fourtell.rpc.tls import check_tls, client_context
 from fourtell.settings import HTTP_PORT, Settings
+from fourtell_cli.signals import SIGNALS
 
 _SECONDS, _LOW_DISK = 3.0, 100 * 2**20
 
@@ -38,29 +37,15 @@ class Finding:
 
 
 def _store(settings: Settings) -> list[Finding]:
-    if not settings.has_store:
-        return [
-            Finding(
-                "store",
-                f"{settings.home} has no database",
-                "run `fourtell up`, or set FOURTELL_HOME or FOURTELL_DATABASE_URL",
-            )
-        ]
     database = Database.configured(settings)
+    if database.file and not database.file.exists():
+        fix = "run `fourtell up`, or set FOURTELL_HOME or FOURTELL_DATABASE_URL"
+        return [Finding("store", f"{database.file.parent} has no database", fix)]
     try:
         with database.reading() as connection:
-            revision = revision_of(connection)
-        if revision != revisions()[-1]:
-            fix = (
-                "run `fourtell store migrate`"
-                if revision in (None, *revisions())
-                else "upgrade Fourtell, or restore a backup"
-            )
-            return [Finding("store", f"its schema is {revision}, and this release has {revisions()[-1]}", fix)]
-        if (
-            database.is_sqlite
-            and (free := shutil.disk_usage(Path(str(database.engine.url.database)).parent).free) < _LOW_DISK
-        ):
+            if pending_migrations(connection):
+                return [Finding("store", "its schema is older than this release's", "run `fourtell store migrate`")]
+        if database.file and (free := shutil.disk_usage(database.file.parent).free) < _LOW_DISK:
             return [
                 Finding(
                     "store",
@@ -70,6 +55,8 @@ def _store(settings: Settings) -> list[Finding]:
             ]
         database.ping()
         return [Finding("store", f"{database.engine.dialect.name} takes writes"), *_secrets(settings, database)]
+    except SetupError as error:
+        return [Finding("store", str(error), "upgrade Fourtell, or restore a backup")]
     except (Unavailable, sa.exc.DatabaseError) as error:
         cause = str(getattr(error.__cause__, "orig", error.__cause__)).splitlines()[0]
         return [Finding("store", cause, "start the database, and check FOURTELL_DATABASE_URL and its disk")]
@@ -119,16 +106,18 @@ def _triton(settings: Settings) -> list[Finding]:
     ]
 
 
-def _service(domain: str, settings: Settings) -> list[Finding]:
-    address = settings.address_of(domain)
+def _service(signal_name: str, settings: Settings) -> list[Finding]:
+    address = settings.address_of(signal_name)
     try:
         with open_channel(settings, address) as channel:
             status = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), timeout=_SECONDS).status
     except grpc.RpcError as failure:
-        return _unreachable(domain, address, failure, f"FOURTELL_{domain.upper()}_ADDRESS")
+        return _unreachable(signal_name, address, failure, f"FOURTELL_{signal_name.upper()}_ADDRESS")
     if status == health_pb2.HealthCheckResponse.SERVING:
-        return [Finding(domain, f"is ready at {address}")]
-    return [Finding(domain, "runs, but is not ready", "mend the store or Triton; its log says which after `not ready`")]
+        return [Finding(signal_name, f"is ready at {address}")]
+    return [
+        Finding(signal_name, "runs, but is not ready", "mend the store or Triton; its log says which after `not ready`")
+    ]
 
 
 def _gateway(settings: Settings) -> list[Finding]:
@@ -183,7 +172,10 @@ def examine(settings: Settings, hops: Collection[str]) -> list[Finding]:
     except SetupError as error:
         return [Finding("TLS", str(error), "point the three variables at the right files")]
     every: dict[str, Callable[[Settings], list[Finding]]] = {"store": _store, "triton": _triton}
-    every |= {domain: partial(_service, domain) for domain in DOMAINS} | {"gateway": _gateway, "collector": _collector}
+    every |= {signal_name: partial(_service, signal_name) for signal_name in SIGNALS} | {
+        "gateway": _gateway,
+        "collector": _collector,
+    }
     if unknown := set(hops) - every.keys():
         raise InvalidInput(f"{min(unknown)} is not a hop; they are {', '.join(every)}")
     checks = [check for name, check in every.items() if name in hops or not hops]

@@ -1,5 +1,6 @@
 """The `fourtell` command."""
 
+import signal
 import sys
 
 import typer
@@ -35,6 +36,8 @@ for group in (up, demo, serve, files, training, models, card, ponzi, ingest, sen
 
 
 def main() -> None:
+    # So that a command which is told to stop removes what it has half written. Servers set their own handlers.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="fourtell")
     except (FourtellError, OSError) as error:

@@ -7,11 +7,12 @@ import typer
 
 from fourtell.core import check_namespace
 from fourtell.errors import InvalidInput
-from fourtell_cli.signals import part
+from fourtell_cli.signals import SIGNALS, SignalName
 
 if TYPE_CHECKING:
     from fourtell.offline.tables.table import Table
 
+SignalArgument = Annotated[SignalName, typer.Argument(metavar="SIGNAL")]
 File = Annotated[
     Path,
     typer.Argument(exists=True, dir_okay=False, help="CSV, TSV, JSON Lines or Parquet, gzipped or not, or a workbook."),
@@ -49,7 +50,7 @@ def pairs(option: str, written: list[str] | None) -> dict[str, str]:
     return found
 
 
-def table_for(domain: str, path: Path, mapped: list[str] | None, dropped: list[str] | None = None) -> "Table":
+def table_for(signal_name: str, path: Path, mapped: list[str] | None, dropped: list[str] | None = None) -> "Table":
     from fourtell.offline.tables.reader import Columns, read_table
 
-    return read_table(path, part(domain, "offline").ALIASES, Columns(pairs("--map", mapped), dropped or ()))
+    return read_table(path, SIGNALS[signal_name].file_input().aliases, Columns(pairs("--map", mapped), dropped or ()))

@@ -1,6 +1,7 @@
 """Results and reports, on standard output or in a file."""
 
 import csv
+import io
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
@@ -57,8 +58,10 @@ def write_file(rows: Iterable[Row], columns: Sequence[str], path: Path) -> None:
 
             pl.DataFrame(list(rows), list(columns), infer_schema_length=None).write_parquet(staged)
             return
-        with staged.open("w", encoding="utf-8", newline="") as file, redirect_stdout(file):
+        text = io.TextIOWrapper(staged, encoding="utf-8", newline="")
+        with redirect_stdout(text):
             write_csv(rows, columns) if suffix == ".csv" else write_jsonl(rows)
+        text.detach()
 
 
 def _plain(value: Any) -> str:
@@ -103,7 +106,7 @@ def write_report(report: Row, as_json: bool) -> None:
     }
     summary = Table(box=None, show_header=False, pad_edge=False)
     for name, value in report.items():
-        if name not in tables and not name.endswith("_interval"):
+        if name not in tables and value != [] and not name.endswith("_interval"):
             interval = " to ".join(map(_plain, report.get(f"{name}_interval", ())))
             summary.add_row(name, _plain(value) + (f"  (95%: {interval})" if interval else ""))
     console.print(summary)

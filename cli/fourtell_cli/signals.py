@@ -1,92 +1,74 @@
-"""Finds a signal's modules, methods and bundle. Modules load when they are needed, to keep processes small."""
+"""Finds a signal, its bundle and its training methods by the names that a user types."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
-from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from fourtell.contract import DOMAINS
 from fourtell.errors import InvalidInput, SetupError
 from fourtell.settings import Settings, load
+from fourtell.signal import Signal, Trainer, installed_signals
 
 if TYPE_CHECKING:
-    from fourtell.decisions.records import Records
     from fourtell.inference.bundle import Bundle
     from fourtell.inference.model import Model
 
-Domain = StrEnum("Domain", DOMAINS)  # type: ignore[misc]
+SIGNALS = installed_signals()
+SignalName = StrEnum("SignalName", list(SIGNALS))  # type: ignore[misc]
 
 
-def part(domain: str, name: str) -> Any:
-    """`service`, `offline`, `records`, `features` or `methods`, which every signal's package has."""
-    return import_module(f"fourtell_{domain}.{name}")
-
-
-def records_class(domain: str) -> Any:
-    return getattr(part(domain, "records"), f"{domain.capitalize()}Records")
-
-
-def bundle_for(domain: str, path: Path | None = None) -> "Bundle":
+def bundle_for(signal_name: str, path: Path | None = None) -> "Bundle":
     """The bundle at `path`, else the one that the settings name, else the starter."""
     from fourtell.inference.bundle import open_bundle
 
-    features = part(domain, "features")
-    starter = Path(part(domain, "methods").__file__).with_name("starter")
-    return open_bundle(path or load(Settings).model_of(domain) or starter, domain, features.FEATURES_VERSION)
+    signal = SIGNALS[signal_name]
+    return open_bundle(
+        path or load(Settings).model_of(signal.name) or signal.starter, signal.name, signal.features_versions
+    )
 
 
-def local_model(domain: str, path: Path | None = None) -> "Model":
+def local_model(signal_name: str, path: Path | None = None) -> "Model":
     """A model that runs in this process, on every core."""
     from fourtell.inference.local import LocalInference
     from fourtell.inference.model import Model
 
-    bundle = bundle_for(domain, path)
+    bundle = bundle_for(signal_name, path)
     return Model(bundle, LocalInference(bundle.graph, threads=0))
 
 
-def serving_bundle(records: "Records") -> "Bundle":
-    """The one that the store's services use, or would start with."""
-    from fourtell.registry.cache import BundleCache
-    from fourtell.registry.history import active_version
-
-    active = active_version(records.database, records.domain)
-    return BundleCache(records).bundle(active) if active else bundle_for(records.domain)
-
-
-def call_once(domain: str, method: str, namespace: str = "default", **fields: Any) -> dict[str, Any]:
-    from fourtell_cli.calls import Calls
-
-    with Calls(domain, namespace) as calls:
-        return calls(method, **fields)
-
-
-def method_module(domain: str, name: str | None) -> Any:
-    methods = part(domain, "methods").METHODS
-    if name is not None and name not in methods:
-        raise InvalidInput(f"--method: {domain} has {', '.join(methods)}")
-    name = name or methods[0]
-    folder = "papers" if name in part(domain, "methods").PUBLISHED else "training"
-    return training_module(f"fourtell_{domain}.{folder}." + name.replace("-", "_"))
-
-
-def training_module(name: str) -> Any:
+@contextmanager
+def needing_train_extra() -> Iterator[None]:
+    """Turns a missing training library into advice. It also checks first, since some are only imported at the end."""
+    advice = "training needs {}: install Fourtell with its `train` extra"
+    if not find_spec("onnxmltools"):
+        raise SetupError(advice.format("onnxmltools"))
     try:
-        import_module("onnxmltools")
-        return import_module(name)
+        yield
     except ModuleNotFoundError as error:
-        raise SetupError(f"training needs {error.name}: install Fourtell with its `train` extra") from error
+        raise SetupError(advice.format(error.name)) from error
 
 
-def domain_of_bundle(path: Path) -> str:
+def trainer_for(signal_name: str, method: str | None) -> Trainer:
+    """None is the signal's default method."""
+    methods = SIGNALS[signal_name].methods
+    if not (chosen := [each for each in methods if method in (None, each.name)]):
+        raise InvalidInput(f"--method: {signal_name} has {', '.join(each.name for each in methods) or 'none'}")
+    with needing_train_extra():
+        return chosen[0].load()
+
+
+def signal_of_bundle(path: Path) -> Signal:
     from fourtell.inference.bundle import read_manifest
 
-    if (domain := read_manifest(path)[0].domain) not in DOMAINS:
+    if (name := read_manifest(path)[0].domain) not in SIGNALS:
         raise SetupError(f"{path} is for a signal that this release does not have")
-    return domain
+    return SIGNALS[name]
 
 
-def domain_of_published(method: str) -> str:
-    domains = {name: domain for domain in DOMAINS for name in part(domain, "methods").PUBLISHED}
-    if method not in domains:
-        raise InvalidInput(f"the published methods are {', '.join(domains)}")
-    return domains[method]
+def signal_of_published(method: str) -> Signal:
+    published = {each.name: signal for signal in SIGNALS.values() for each in signal.methods if each.published}
+    if method not in published:
+        raise InvalidInput(f"the published methods are {', '.join(published)}")
+    return published[method]

@@ -6,10 +6,11 @@ from typing import Any
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from fourtell.contract import DOMAINS, TIMING_KEY, message_class
+from fourtell.contract import TIMING_KEY, message_class
 from fourtell.rpc.channels import open_channel
 from fourtell.rpc.statuses import from_status
 from fourtell.settings import Settings
+from fourtell.signal import installed_signals
 from fourtell.telemetry.tracing import outgoing
 from fourtell_gateway.routes import all_routes
 
@@ -18,15 +19,18 @@ _HEALTH_SECONDS = 2.0
 
 class Backends:
     def __init__(self, settings: Settings) -> None:
-        self._channels = {domain: open_channel(settings, settings.address_of(domain), grpc.aio) for domain in DOMAINS}
+        self._channels = {
+            signal_name: open_channel(settings, settings.address_of(signal_name), grpc.aio)
+            for signal_name in installed_signals()
+        }
         self._calls: dict[tuple[str, str], Any] = {
-            (route.domain, route.method.name): self._channels[route.domain].unary_unary(
+            (route.signal_name, route.method.name): self._channels[route.signal_name].unary_unary(
                 f"/{route.method.containing_service.full_name}/{route.method.name}",
                 message_class(route.method.input_type).SerializeToString,
                 message_class(route.method.output_type).FromString,
             )
             for route in all_routes()
-            if route.domain in DOMAINS
+            if route.signal_name in installed_signals()
         }
 
     async def call(
@@ -34,18 +38,18 @@ class Backends:
         key: str,
         seconds: float,
         stages: list[str],
-        domain: str,
+        signal_name: str,
         method: str,
         request: Any,
         *more: tuple[str, str],
     ) -> Any:
         """The service's own timings are added to `stages`. `more` is metadata."""
         metadata = (("authorization", f"Bearer {key}"), (TIMING_KEY, ""), *outgoing().items(), *more)
-        call = self._calls[domain, method](request, metadata=metadata, timeout=seconds)
+        call = self._calls[signal_name, method](request, metadata=metadata, timeout=seconds)
         try:
             reply = await call
         except grpc.aio.AioRpcError as failure:
-            raise from_status(failure, domain) from None
+            raise from_status(failure, signal_name) from None
         stages.extend((await call.trailing_metadata()).get_all(TIMING_KEY))
         return reply
 

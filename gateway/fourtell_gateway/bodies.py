@@ -13,12 +13,10 @@ from fourtell.contract import MAX_REQUEST_BYTES, message_class, rules_of
 from fourtell.errors import InvalidInput, TooLarge
 from fourtell.messages import from_json
 
-# An unknown field, which every service refuses: the unread item keeps its place, and nothing is stored.
-_REFUSED = b"\xf8\xff\xff\xff\x0f\x00"
-
 
 @dataclass(frozen=True)
 class Parsed:
+    # Without the items that could not be read, which are here by their positions.
     message: Any
     item_problems: dict[int, InvalidInput] = field(default_factory=dict)
 
@@ -63,13 +61,13 @@ def parse(body: bytes, kind: Descriptor) -> Parsed:
         return Parsed(from_json(document, message))
 
     items, limit = document.pop("items"), rules_of(kind.fields_by_name["items"]).repeated.max_items
-    if len(items) > limit:
+    if limit and len(items) > limit:
         raise InvalidInput(f"must contain no more than {limit} items", field="items")
     parsed = Parsed(from_json(document, message))
     for position, item in enumerate(items):
         try:
             from_json(item, message.items.add())
         except InvalidInput as problem:
-            message.items[position].ParseFromString(_REFUSED)
+            del message.items[-1]
             parsed.item_problems[position] = problem
     return parsed

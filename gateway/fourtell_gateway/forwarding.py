@@ -11,9 +11,10 @@ from typing import Any
 from starlette.responses import Response
 from starlette.types import Receive
 
-from fourtell.contract import MAX_REQUEST_BYTES
+from fourtell.contract import MAX_REQUEST_BYTES, message_class
 from fourtell.errors import DeadlineExceeded, InvalidInput, Overloaded
 from fourtell.messages import error_message, to_json
+from fourtell.registry.v1.registry_pb2 import GetKeyRequest
 from fourtell.rpc.bearer import bearer_key
 from fourtell.settings import Settings
 from fourtell.telemetry.calls import ObservedCall
@@ -66,27 +67,27 @@ class Forwarder:
         return int(written) / 1000
 
     @contextmanager
-    def _room(self, domain: str) -> Iterator[Callable[[int], None]]:
+    def _room(self, signal_name: str) -> Iterator[Callable[[int], None]]:
         """Bytes are counted as they arrive, so a caller cannot hold room by only announcing a body."""
         held = 0
 
         def take(size: int) -> None:
             nonlocal held
-            if self._in_flight[domain] + size > _BYTES_IN_FLIGHT:
-                raise Overloaded(f"the gateway holds as many {domain} calls as it may")
-            self._in_flight[domain] += size
+            if self._in_flight[signal_name] + size > _BYTES_IN_FLIGHT:
+                raise Overloaded(f"the gateway holds as many {signal_name} calls as it may")
+            self._in_flight[signal_name] += size
             held += size
 
         try:
             yield take
         finally:
-            self._in_flight[domain] -= held
+            self._in_flight[signal_name] -= held
 
     async def answer(self, route: Route, headers: Mapping[str, str], receive: Receive) -> Response:
         stages: list[str] = []
         with ObservedCall(f"POST {route.path}", headers) as call:
             key, seconds = bearer_key(headers.get("authorization", "")), self._seconds_allowed(headers)
-            with self._room(route.domain) as take:
+            with self._room(route.signal_name) as take:
                 try:
                     async with asyncio.timeout(min(seconds, _UPLOAD_SECONDS)):
                         body = await read_body(headers, receive, take)
@@ -100,14 +101,19 @@ class Forwarder:
                     # A sampled call goes alone, so that the service's spans are in its trace.
                     if route.path == _PAYMENTS and len(body) <= _SMALL_BODY and not call.is_sampled:
                         reply = await self._payments.score(key, left, stages, parsed.message, call.trace_id)
+                    elif parsed.item_problems and not parsed.message.items:
+                        # Nothing is left to send, but only a valid key gets an answer.
+                        await self._backends.call(key, left, stages, route.signal_name, "GetKey", GetKeyRequest())
+                        reply = message_class(route.method.output_type)()
                     else:
                         reply = await self._ask(route, parsed.message, key, left, stages)
             for position, problem in parsed.item_problems.items():
-                reply.results[position].error.CopyFrom(error_message(problem))
+                result: Any = message_class(reply.DESCRIPTOR.fields_by_name["results"].message_type)
+                reply.results.insert(position, result(error=error_message(problem)))
             reply.trace_id = call.trace_id
             response = json_reply(to_json(reply))
         response = problem_reply(call.error, call.trace_id) if call.error else response
-        if call.error and self._in_flight[route.domain] + _SMALL_BODY > _BYTES_IN_FLIGHT:
+        if call.error and self._in_flight[route.signal_name] + _SMALL_BODY > _BYTES_IN_FLIGHT:
             # Or connections would pile up until a turn of the loop took longer than any deadline.
             response.raw_headers.append((b"connection", b"close"))
         stages.append(f"total;dur={call.seconds * 1e3:.2f}")
@@ -115,6 +121,6 @@ class Forwarder:
         return response
 
     def _ask(self, route: Route, request: Any, key: str, seconds: float, stages: list[str]) -> Awaitable[Any]:
-        if route.domain == "token":
+        if route.signal_name == "token":
             return token.assess(request, partial(self._backends.call, key, seconds * token.SHARE_OF_DEADLINE, []))
-        return self._backends.call(key, seconds, stages, route.domain, route.method.name, request)
+        return self._backends.call(key, seconds, stages, route.signal_name, route.method.name, request)

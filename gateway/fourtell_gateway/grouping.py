@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fourtell.card.v1.card_pb2 import ScoreBatchRequest
-from fourtell.contract import ITEM_TRACES_KEY
+from fourtell.contract import ITEM_TRACES_KEY, PARTIAL_BATCH_KEY
 from fourtell.errors import from_reason
 from fourtell_gateway.backends import Backends
 
@@ -28,7 +28,7 @@ class _Group:
 
 
 class PaymentGroups:
-    """Nobody waits for company: a group is the calls of one key and timeout that had already arrived."""
+    """Coalesces the calls of one key and timeout that have already arrived. It never delays one to fill a group."""
 
     def __init__(self, backends: Backends) -> None:
         self._backends = backends
@@ -52,7 +52,7 @@ class PaymentGroups:
                 group.sending.cancel()
             raise
         if position >= len(results):
-            # It had no company, or was past its key's rate, and then gets its own retry hint.
+            # It was alone, or past its key's rate, and then gets its own retry hint.
             return await self._backends.call(key, deadline - time.monotonic(), stages, "card", "Score", request)
         stages += group.stages
         if (result := results[position]).HasField("error"):
@@ -73,4 +73,8 @@ class PaymentGroups:
         if len(group.requests) == 1:
             return ()
         batch, traces = ScoreBatchRequest(items=group.requests), (ITEM_TRACES_KEY, "".join(group.trace_ids))
-        return (await self._backends.call(key, seconds, group.stages, "card", "ScoreBatch", batch, traces)).results
+        return (
+            await self._backends.call(
+                key, seconds, group.stages, "card", "ScoreBatch", batch, traces, (PARTIAL_BATCH_KEY, "")
+            )
+        ).results

@@ -3,9 +3,9 @@
 from importlib.metadata import version
 from typing import Any
 
-from fourtell.contract import DOMAINS, service_of
+from fourtell.signal import installed_signals
 from fourtell_gateway.replies import PROBLEM_TYPE, STATUSES
-from fourtell_gateway.routes import Route, all_routes
+from fourtell_gateway.routes import TOKEN, Route, all_routes
 from fourtell_gateway.schemas import Schemas, example_of, read_comments
 
 _PROBLEM = {
@@ -29,12 +29,12 @@ def _operation(route: Route, schemas: Schemas, comments: dict[str, str]) -> dict
     body = {"schema": schemas.reference(method.input_type), "example": example_of(method.input_type)}
     answer = {"application/json": {"schema": schemas.reference(method.output_type)}}
     return {
-        "operationId": route.domain + method.name,
-        "tags": [route.domain],
-        "summary": comments[method.full_name],
+        "operationId": route.signal_name + method.name,
+        "tags": [route.signal_name],
+        "summary": comments.get(method.full_name, ""),
         "requestBody": {"required": True, "content": {"application/json": body}},
         "responses": {
-            "200": {"description": comments[method.output_type.full_name], "content": answer},
+            "200": {"description": comments.get(method.output_type.full_name, ""), "content": answer},
             **{
                 str(status.value): {"description": kind.reason, "content": problem} for kind, status in STATUSES.items()
             },
@@ -45,11 +45,12 @@ def _operation(route: Route, schemas: Schemas, comments: dict[str, str]) -> dict
 def openapi_document() -> dict[str, Any]:
     comments = read_comments()
     schemas = Schemas(comments)
+    services = {name: signal.service for name, signal in installed_signals().items()} | {"token": TOKEN}
     return {
         "openapi": "3.0.3",
         "info": {"title": "Fourtell", "version": version("fourtell"), "description": _ABOUT},
         "tags": [
-            {"name": domain, "description": comments[service_of(domain).full_name]} for domain in (*DOMAINS, "token")
+            {"name": name, "description": comments.get(service.full_name, "")} for name, service in services.items()
         ],
         "paths": {route.path: {"post": _operation(route, schemas, comments)} for route in all_routes()},
         "security": [{"key": []}],

@@ -12,7 +12,7 @@ from fourtell.inference.bundle import GRAPH, Manifest
 from fourtell.offline.training.export import best_trees, export_booster
 from fourtell.offline.training.job import Job
 from fourtell.progress import note
-from fourtell_card.features import FEATURES_VERSION, LABELS
+from fourtell_card.constants import FEATURES_VERSION, LABELS
 from fourtell_card.features.definitions import COLUMNS
 from fourtell_card.inputs.attributes import attribute_key
 from fourtell_card.inputs.spec import ATTRIBUTE, BOOSTER, INPUT, InputSpec, Periods

@@ -11,15 +11,14 @@ from fourtell.offline.evaluation.predictions import Predictions, banded
 from fourtell.offline.tables.cells import YES_OR_NO
 from fourtell.offline.tables.scoring import error_row
 from fourtell.offline.tables.table import Table
-from fourtell_card.features import LABELS
+from fourtell.signal import FileInput
+from fourtell_card.constants import LABELS
 from fourtell_card.features.columns import card_groups
 from fourtell_card.files.columns import ALIASES
 from fourtell_card.files.reading import PaymentFile
 from fourtell_card.files.scoring import held_out, read_for, score_in_chunks
 from fourtell_card.policy.compiled import BUILT_IN, CompiledPolicy
 from fourtell_card.scorer import Scorer
-
-__all__ = ["ALIASES", "predict", "score"]
 
 
 def score(table: Table, model: Model) -> Iterator[dict[str, Any]]:
@@ -87,3 +86,6 @@ def predict(table: Table, model: Model, split: str | None) -> Predictions:
         plain_inputs=np.column_stack([np.log1p(payments.amount), payments.hour]),
         describe=describe,
     )
+
+
+FILE_INPUT = FileInput(ALIASES, score, predict)

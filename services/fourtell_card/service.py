@@ -1,30 +1,37 @@
 """Wires the card service, and answers its calls other than scoring."""
 
+from functools import partial
+
 from fourtell.card.v1 import card_pb2 as card
 from fourtell.card.v1 import policy_pb2 as policy
-from fourtell.card_numbers import mask
 from fourtell.core import Caller, now_micros
-from fourtell.errors import InvalidInput
+from fourtell.decisions.labels import NewLabel
+from fourtell.decisions.log import load_decisions
+from fourtell.errors import Conflict, InvalidInput
+from fourtell.messages import optional_field
 from fourtell.serving.receipts import receipts
 from fourtell.serving.servicer import ServiceContext, Servicer
+from fourtell.v1.common_pb2 import Receipt
+from fourtell_card.constants import LABELS
 from fourtell_card.core import CardCore
 from fourtell_card.hashing import HASHED
+from fourtell_card.labelling import precedence_of
 from fourtell_card.payment import Payment, read_payment
-from fourtell_card.records import CardRecords
 from fourtell_card.scorer import REFUND, Scorer
 from fourtell_card.store.as_of import features_as_of
-from fourtell_card.store.labels import NewLabel, attach, payment_key
+from fourtell_card.store.context import CardStore
+from fourtell_card.store.labels import label_payments
 from fourtell_card.store.policies import get_policy, set_policy
 from fourtell_card.store.repository import SqlPaymentRepository
 
 
 class CardServicer(Servicer):
-    def __init__(self, parts: ServiceContext) -> None:
-        scorer = Scorer(parts.model).warmed()
-        self._database = parts.database
-        self._repository = SqlPaymentRepository(CardRecords(parts.settings, parts.database), scorer.input_spec.currency)
+    def __init__(self, context: ServiceContext) -> None:
+        scorer = Scorer(context.model).warmed()
+        self._database = context.database
+        self._repository = SqlPaymentRepository(CardStore(context), scorer.input_spec.currency)
         self._core = CardCore(scorer, self._repository, self._repository.hasher_for)
-        super().__init__(self._core, parts)
+        super().__init__(self._core, context)
 
     def Record(self, request: card.RecordRequest, caller: Caller) -> card.RecordResponse:
         def read(item: card.ScoreRequest) -> Payment:
@@ -32,25 +39,40 @@ class CardServicer(Servicer):
                 raise InvalidInput("value is required, so that the payment counts once", field="transaction_id")
             return self._core.read(item, caller.namespace)
 
-        return card.RecordResponse(results=receipts(request.items, read, self._repository.record))
+        def store(payments: list[Payment]) -> list[Receipt | Conflict]:
+            results = self._repository.record(payments)
+            return [result if isinstance(result, Conflict) else Receipt(added=result) for result in results]
+
+        return card.RecordResponse(results=receipts(request.items, read, store))
 
     def Label(self, request: card.LabelRequest, caller: Caller) -> card.LabelResponse:
         hasher = self._repository.hasher_for(caller.namespace)
         with self._database.writing() as connection:
 
             def read(item: card.PaymentLabel) -> NewLabel:
-                key = payment_key(connection, hasher, item.transaction_id, item.decision_id)
-                known_time = item.known_time.ToMicroseconds() if item.HasField("known_time") else None
-                return NewLabel(key, item.fraud, mask(item.source), known_time)
+                key = hasher("payment", item.transaction_id)
+                if item.decision_id:
+                    found = load_decisions(connection, self.context.signal, [(caller.namespace, item.decision_id)])
+                    key = self.context.labelling.subject_of(found[0]) if found else ""
+                return NewLabel(
+                    key,
+                    LABELS[item.fraud],
+                    item.source,
+                    precedence=precedence_of(item.source),
+                    known_time=item.known_time.ToMicroseconds() if item.HasField("known_time") else None,
+                    seen_labels=optional_field(item, "seen_labels"),
+                )
 
-            results = receipts(request.items, read, lambda labels: attach(connection, hasher, caller.key_name, labels))
+            results = receipts(request.items, read, partial(label_payments, connection, caller))
         return card.LabelResponse(results=results)
 
     def GetDecision(self, request: card.GetDecisionRequest, caller: Caller) -> card.GetDecisionResponse:
         key = self._repository.hasher_for(caller.namespace)("payment", request.transaction_id)
         found = self._repository.archive.decision(caller.namespace, key, request.decision_id, explain=True)
         found.history.extend(
-            self._repository.archive.history(found.payment.card_id.removeprefix(HASHED), found.decision.decision_id)
+            self._repository.archive.history(
+                caller.namespace, found.payment.card_id.removeprefix(HASHED), found.decision.decision_id
+            )
         )
         return found
 
@@ -76,7 +98,3 @@ class CardServicer(Servicer):
     def GetPolicy(self, request: policy.GetPolicyRequest, caller: Caller) -> policy.GetPolicyResponse:
         with self._database.reading() as connection:
             return get_policy(connection, caller.namespace, request.version if request.HasField("version") else None)
-
-
-def build(parts: ServiceContext) -> Servicer:
-    return CardServicer(parts)

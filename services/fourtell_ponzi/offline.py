@@ -1,7 +1,6 @@
 """Contracts in files: scoring and evaluation, through the service's own core."""
 
 from collections.abc import Iterator
-from importlib import import_module
 from itertools import compress
 from typing import Any
 
@@ -15,18 +14,15 @@ from fourtell.offline.tables.scoring import answer_rows, reply_row
 from fourtell.offline.tables.table import Table
 from fourtell.ponzi.v1.ponzi_pb2 import ScoreRequest, ScoreResponse
 from fourtell.settings import load
+from fourtell.signal import FileInput
 from fourtell_ponzi.chain.node import Nodes
 from fourtell_ponzi.columns import ALIASES, LABEL_WORDS, requests_in
+from fourtell_ponzi.constants import LABELS
 from fourtell_ponzi.core import PonziCore, contract_in
-from fourtell_ponzi.features import LABELS
 from fourtell_ponzi.known import was_learned
 from fourtell_ponzi.memory import NoMemory
 from fourtell_ponzi.profile import Contract
 from fourtell_ponzi.settings import PonziSettings
-
-__all__ = ["ALIASES", "core", "predict", "score"]
-
-_METHODS = {"xgboost": "fourtell_ponzi.training.xgboost", "xgboost-gru": "fourtell_ponzi.papers.xgboost_gru"}
 
 
 def core(model: Model) -> PonziCore:
@@ -91,9 +87,19 @@ def _retrained(table: Table, model: Model) -> tuple[np.ndarray, np.ndarray]:
     from fourtell_ponzi.training.examples import read_examples
 
     try:
-        method = import_module(_METHODS[model.manifest.method])
+        if model.manifest.method == "xgboost-gru":
+            from fourtell_ponzi.papers import xgboost_gru
+
+            stacking: Any = xgboost_gru.stacking
+        else:
+            from fourtell_ponzi.training import xgboost
+
+            stacking = xgboost.stacking
     except ModuleNotFoundError as error:
         raise SetupError(f"training needs {error.name}: install Fourtell with its `train` extra") from error
     settings = model.manifest.settings
     examples = read_examples([table], settings["seed"])
-    return method.stacking(examples, settings["options"], settings["seed"]).out_of_fold(), examples.families
+    return stacking(examples, settings["options"], settings["seed"]).out_of_fold(), examples.families
+
+
+FILE_INPUT = FileInput(ALIASES, score, predict)

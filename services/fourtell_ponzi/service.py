@@ -2,8 +2,9 @@
 
 from functools import partial
 
-from fourtell.card_numbers import mask
 from fourtell.core import Caller, now_micros
+from fourtell.decisions.labels import NewLabel
+from fourtell.messages import optional_field
 from fourtell.ponzi.v1.ponzi_pb2 import (
     ContractLabel,
     GetFeaturesRequest,
@@ -15,6 +16,7 @@ from fourtell.serving.receipts import receipts
 from fourtell.serving.servicer import ServiceContext, Servicer
 from fourtell.settings import load
 from fourtell_ponzi.chain.node import Nodes
+from fourtell_ponzi.constants import LABELS
 from fourtell_ponzi.core import PonziCore
 from fourtell_ponzi.memory import CodeKey
 from fourtell_ponzi.settings import PonziSettings
@@ -22,14 +24,15 @@ from fourtell_ponzi.store import PonziStore
 
 
 class PonziServicer(Servicer):
-    def __init__(self, parts: ServiceContext, nodes: Nodes) -> None:
-        self._store = PonziStore(parts.database)
-        self._nodes = nodes
-        super().__init__(PonziCore(parts.model, self._store, nodes), parts)
+    def __init__(self, context: ServiceContext) -> None:
+        self._store = PonziStore(context.database)
+        self._nodes = Nodes(load(PonziSettings))
+        super().__init__(PonziCore(context.model, self._store, self._nodes), context)
 
     def Label(self, request: LabelRequest, caller: Caller) -> LabelResponse:
-        def read(item: ContractLabel) -> ContractLabel:
-            return ContractLabel(code_hash=item.code_hash, ponzi=item.ponzi, note=mask(item.note))
+        def read(item: ContractLabel) -> NewLabel:
+            seen_labels = optional_field(item, "seen_labels")
+            return NewLabel(item.code_hash, LABELS[item.ponzi], "analyst", item.note, seen_labels=seen_labels)
 
         return LabelResponse(results=receipts(request.items, read, partial(self._store.label, caller)))
 
@@ -41,7 +44,3 @@ class PonziServicer(Servicer):
         if code_hash is None:
             return GetFeaturesResponse()
         return self._store.features(CodeKey(caller.namespace, code_hash), known_time)
-
-
-def build(parts: ServiceContext) -> Servicer:
-    return PonziServicer(parts, Nodes(load(PonziSettings)))

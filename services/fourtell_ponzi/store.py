@@ -1,4 +1,4 @@
-"""Cached features, analysts' verdicts and the code seen at each address. Rows are only ever added."""
+"""Cached features, analysts' verdicts and the code seen at each address."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -7,19 +7,20 @@ import numpy as np
 import sqlalchemy as sa
 
 from fourtell.core import Caller, DecisionRecord, now_micros
+from fourtell.db.bulk import insert_rows
 from fourtell.db.database import Database, metadata
+from fourtell.db.migrations.columns import SERIAL
+from fourtell.decisions.labels import Label, NewLabel, add_labels, label_histories, standing
 from fourtell.decisions.log import insert_decisions
-from fourtell.decisions.reviews import close_reviews
+from fourtell.errors import Conflict
 from fourtell.inference.model import Model
-from fourtell.ponzi.v1.ponzi_pb2 import VERDICT_PONZI, AnalystVerdict, ContractLabel, GetFeaturesResponse
+from fourtell.ponzi.v1.ponzi_pb2 import VERDICT_PONZI, AnalystVerdict, GetFeaturesResponse
 from fourtell.telemetry.stages import stage
+from fourtell.v1.common_pb2 import Receipt
+from fourtell_ponzi.constants import FEATURES_VERSION
 from fourtell_ponzi.counts import COUNT_NAMES
-from fourtell_ponzi.features import FEATURES_VERSION
 from fourtell_ponzi.memory import CodeKey, Known
 from fourtell_ponzi.profile import Profile
-
-# SQLite numbers rows only in a column of exactly this type.
-SERIAL = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
 profiles = sa.Table(
     "ponzi_profiles",
@@ -32,17 +33,13 @@ profiles = sa.Table(
     sa.Column("counts", sa.LargeBinary, nullable=False),
     sa.Column("profile", sa.JSON, nullable=False),
 )
-verdicts = sa.Table(
-    "ponzi_verdicts",
+# The latest decision that the model made on each code. An analyst's verdict judges the model by it.
+latest_decisions = sa.Table(
+    "ponzi_latest_decisions",
     metadata,
-    sa.Column("id", SERIAL, primary_key=True),
-    sa.Column("namespace", sa.Text, nullable=False),
-    sa.Column("code_hash", sa.Text, nullable=False),
-    sa.Column("known_time", sa.BigInteger, nullable=False),
-    sa.Column("ponzi", sa.Boolean, nullable=False),
-    sa.Column("note", sa.Text, nullable=False),
-    sa.Column("key_name", sa.Text, nullable=False),
-    sa.Index("ponzi_verdicts_by_code", "namespace", "code_hash"),
+    sa.Column("namespace", sa.Text, primary_key=True),
+    sa.Column("code_hash", sa.Text, primary_key=True),
+    sa.Column("decision_id", sa.Text, nullable=False),
 )
 sightings = sa.Table(
     "ponzi_sightings",
@@ -69,7 +66,8 @@ def _of_codes(table: sa.Table) -> sa.Select:
 
 
 _PROFILES = _of_codes(profiles).where(profiles.c.features_version == FEATURES_VERSION)
-_VERDICTS = _of_codes(verdicts).order_by(verdicts.c.id)
+_REPLACE_DECISION = "ON CONFLICT (namespace, code_hash) DO UPDATE SET decision_id = excluded.decision_id"
+_LATEST_DECISIONS = _of_codes(latest_decisions)
 
 
 def _rows(connection: sa.Connection, query: sa.Select, keys: Collection[CodeKey]) -> list[tuple[CodeKey, sa.Row]]:
@@ -82,9 +80,9 @@ def _profile(row: sa.Row) -> Profile:
     return Profile.from_json(np.frombuffer(row.counts, "<f4"), row.profile)
 
 
-def _verdict(row: sa.Row) -> AnalystVerdict:
-    verdict = AnalystVerdict(ponzi=row.ponzi, note=row.note, key_name=row.key_name)
-    verdict.known_time.FromMicroseconds(row.known_time)
+def _verdict(label: Label) -> AnalystVerdict:
+    verdict = AnalystVerdict(ponzi=label.label == "ponzi", note=label.note, key_name=label.author)
+    verdict.known_time.FromMicroseconds(label.known_time)
     return verdict
 
 
@@ -98,8 +96,10 @@ class PonziStore:
         with stage("sql.read", self._database.span_attributes), self._database.reading() as connection:
             for key, row in _rows(connection, _PROFILES, known):
                 known[key].profile = _profile(row)
-            for key, row in _rows(connection, _VERDICTS, known):
-                known[key].verdict = _verdict(row)
+            for namespace in {key.namespace for key in keys}:
+                hashes = [key.code_hash for key in keys if key.namespace == namespace]
+                for code_hash, history in label_histories(connection, "ponzi", namespace, hashes).items():
+                    known[CodeKey(namespace, code_hash)].verdict = _verdict(history[-1])
         return known
 
     def record(self, model: Model, answers: Sequence[DecisionRecord], new: Mapping[CodeKey, Profile]) -> None:
@@ -117,24 +117,15 @@ class PonziStore:
                 connection.execute(self._add_profiles, profile_rows)
             if seen:
                 connection.execute(sightings.insert(), seen)
+            insert_rows(connection, latest_decisions, _by_the_model(answers), _REPLACE_DECISION)
             insert_decisions(connection, model, list(map(_for_review, answers)))
 
-    def label(self, caller: Caller, labels: Sequence[ContractLabel]) -> list[bool]:
-        """For each, whether it changed what stood."""
-        keys = [CodeKey(caller.namespace, label.code_hash) for label in labels]
-        added, rows = [], []
+    def label(self, caller: Caller, labels: Sequence[NewLabel]) -> list[Receipt | Conflict]:
+        keys = {CodeKey(caller.namespace, label.subject) for label in labels}
         with stage("sql.commit", self._database.span_attributes), self._database.writing() as connection:
-            standing = {key: (row.ponzi, row.note) for key, row in _rows(connection, _VERDICTS, set(keys))}
-            who = {"known_time": now_micros(), "key_name": caller.key_name}
-            for key, label in zip(keys, labels, strict=True):
-                added.append(standing.get(key) != (label.ponzi, label.note))
-                if added[-1]:
-                    standing[key] = (label.ponzi, label.note)
-                    rows.append(key._asdict() | who | {"ponzi": label.ponzi, "note": label.note})
-            if rows:
-                connection.execute(verdicts.insert(), rows)
-            close_reviews(connection, caller.namespace, "ponzi", [key.code_hash for key in keys])
-        return added
+            judged = {key.code_hash: row.decision_id for key, row in _rows(connection, _LATEST_DECISIONS, keys)}
+            labels = [replace(label, decision_id=judged.get(label.subject)) for label in labels]
+            return add_labels(connection, "ponzi", caller, labels)
 
     def code_at(self, namespace: str, chain: str, address: str, known_time: int) -> str | None:
         query = (
@@ -155,9 +146,20 @@ class PonziStore:
                 counts = zip(COUNT_NAMES, profile.counts.tolist(), strict=True)
                 response.features.update({name: share for name, share in counts if share} | profile.beyond_counts())
                 response.features_time.FromMicroseconds(row.known_time)
-            for _, row in _rows(connection, _VERDICTS.where(verdicts.c.known_time <= known_time), [key]):
-                response.analyst_verdict.CopyFrom(_verdict(row))
+            history = label_histories(connection, "ponzi", key.namespace, [key.code_hash])[key.code_hash]
+        if label := standing(history, known_time):
+            response.analyst_verdict.CopyFrom(_verdict(label))
         return response
+
+
+def _by_the_model(answers: Sequence[DecisionRecord]) -> list[dict[str, str]]:
+    """Rows of `latest_decisions`, in the order of their keys."""
+    latest = {
+        CodeKey(answer.caller.namespace, answer.response.code_hash): answer.response.decision_id
+        for answer in answers
+        if answer.response.code_hash and not answer.response.evidence.HasField("analyst_verdict")
+    }
+    return [key._asdict() | {"decision_id": decision_id} for key, decision_id in sorted(latest.items())]
 
 
 def _for_review(answer: DecisionRecord) -> DecisionRecord:

@@ -4,9 +4,6 @@ from collections.abc import Sequence
 
 from fourtell.text.handling import TextHandling
 
-FEATURES_VERSION = 1
-LABELS = ["sincere", "sarcastic"]
-
 
 def context_text(turns: Sequence[str], handling: TextHandling) -> str:
     """The turn that the text answers, cleaned: the last one with any words."""

@@ -6,8 +6,8 @@ from fourtell.inference.bundle import Manifest
 from fourtell.offline.text.importing import ImportOptions, import_classifier
 from fourtell.offline.training.job import Job
 from fourtell.text.handling import TextHandling
+from fourtell_sarcasm.constants import FEATURES_VERSION, LABELS
 from fourtell_sarcasm.examples import LABEL_WORDS
-from fourtell_sarcasm.features import FEATURES_VERSION, LABELS
 
 _WORDS = LABEL_WORDS | {"irony": 1, "ironic": 1, "non irony": 0, "not ironic": 0, "non sarcastic": 0}
 

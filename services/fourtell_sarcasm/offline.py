@@ -13,11 +13,10 @@ from fourtell.offline.tables.scoring import answer_rows, reply_row
 from fourtell.offline.tables.table import Table
 from fourtell.offline.text.predictions import with_texts
 from fourtell.sarcasm.v1.sarcasm_pb2 import ScoreRequest, ScoreResponse
+from fourtell.signal import FileInput
+from fourtell_sarcasm.constants import LABELS
 from fourtell_sarcasm.core import SarcasmCore
 from fourtell_sarcasm.examples import ALIASES, LABEL_WORDS
-from fourtell_sarcasm.features import LABELS
-
-__all__ = ["ALIASES", "core", "predict", "score"]
 
 
 def core(model: Model) -> SarcasmCore:
@@ -51,3 +50,6 @@ def predict(table: Table, model: Model, split: str | None) -> Predictions:
     return with_texts(
         Predictions(LABELS, truth, probabilities, rows, model.manifest.thresholds["sarcastic"]), table, "context"
     )
+
+
+FILE_INPUT = FileInput(ALIASES, score, predict, core)

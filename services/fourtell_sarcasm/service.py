@@ -3,24 +3,26 @@
 from functools import partial
 
 from fourtell.core import Caller
-from fourtell.decisions.labels import AnswerLabel, attach_labels
+from fourtell.decisions.labels import NewLabel, label_decisions
 from fourtell.decisions.log import SqlDecisionLog
+from fourtell.messages import optional_field
 from fourtell.sarcasm.v1.sarcasm_pb2 import LabelRequest, LabelResponse, TextLabel
 from fourtell.serving.receipts import receipts
 from fourtell.serving.servicer import ServiceContext, Servicer
+from fourtell_sarcasm.constants import LABELS
 from fourtell_sarcasm.core import SarcasmCore
-from fourtell_sarcasm.features import LABELS
 
 
-def _read_label(item: TextLabel) -> AnswerLabel:
-    return AnswerLabel(item.decision_id, LABELS[item.sarcastic], item.source)
+def _read_label(item: TextLabel) -> NewLabel:
+    return NewLabel(
+        item.decision_id, LABELS[item.sarcastic], item.source, seen_labels=optional_field(item, "seen_labels")
+    )
 
 
 class SarcasmServicer(Servicer):
+    def __init__(self, context: ServiceContext) -> None:
+        super().__init__(SarcasmCore(context.model, SqlDecisionLog(context.database)), context)
+
     def Label(self, request: LabelRequest, caller: Caller) -> LabelResponse:
-        attach = partial(attach_labels, self.parts.database, "sarcasm", caller)
-        return LabelResponse(results=receipts(request.items, _read_label, attach))
-
-
-def build(parts: ServiceContext) -> Servicer:
-    return SarcasmServicer(SarcasmCore(parts.model, SqlDecisionLog(parts.database)), parts)
+        store = partial(label_decisions, self.context.database, self.context.signal, caller)
+        return LabelResponse(results=receipts(request.items, _read_label, store))

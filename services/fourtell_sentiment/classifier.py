@@ -8,7 +8,8 @@ import numpy as np
 from fourtell.inference.model import Model
 from fourtell.text.classifier import Prediction, TextClassifier
 from fourtell.text.encoder import Encoder
-from fourtell_sentiment.features import LABELS, SentimentHandling
+from fourtell_sentiment.constants import LABELS
+from fourtell_sentiment.features import SentimentHandling
 from fourtell_sentiment.figures import without_comparisons
 from fourtell_sentiment.passages import Passage
 

@@ -13,8 +13,8 @@ from fourtell.text.classifier import explaining_cost, text_cost
 from fourtell.text.clean import clean
 from fourtell.text.screen import why_not_readable
 from fourtell_sentiment.classifier import POLARITY, Sentiment, SentimentClassifier
+from fourtell_sentiment.constants import LABELS
 from fourtell_sentiment.entities import Watchlist
-from fourtell_sentiment.features import LABELS
 from fourtell_sentiment.passages import Passage, passages_about
 
 SarcasmAnswers = Sequence[sarcasm_pb2.ScoreResponse]

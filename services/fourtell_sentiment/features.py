@@ -6,9 +6,6 @@ from collections.abc import Sequence
 from fourtell.text.handling import TextHandling
 from fourtell_sentiment.figures import with_comparisons
 
-FEATURES_VERSION = 2
-LABELS = ["negative", "neutral", "positive"]
-
 CASHTAG = re.compile(r"(?<![\w$])\$[a-z]{1,6}(?:\.[a-z]{1,2})?(?![\w$])", re.IGNORECASE)
 _MARK = re.compile(r"\{ [^{}]* \}")
 _NO_BRACES = str.maketrans("{}", "()")

@@ -3,8 +3,9 @@
 from fourtell.inference.bundle import Manifest
 from fourtell.offline.text.importing import ImportOptions, import_classifier
 from fourtell.offline.training.job import Job
+from fourtell_sentiment.constants import FEATURES_VERSION, LABELS
 from fourtell_sentiment.examples import LABEL_WORDS
-from fourtell_sentiment.features import FEATURES_VERSION, LABELS, SentimentHandling
+from fourtell_sentiment.features import SentimentHandling
 
 _HANDLING = SentimentHandling(keep_case=True, follows_articles=True)
 

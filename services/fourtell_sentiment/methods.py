@@ -1,6 +1,21 @@
-"""Trainable methods, one module each."""
+"""The methods that `fourtell train` and `reproduce` know. Each imports its libraries only when it is used."""
 
-# The first is the default.
-METHODS = ("transformer", "cnn-bilstm")
-# Those that `fourtell reproduce` can run.
-PUBLISHED = ("cnn-bilstm",)
+from fourtell.signal import Method, Trainer
+
+
+def _transformer() -> Trainer:
+    from fourtell_sentiment.training import transformer
+
+    return Trainer(transformer.train, transformer.Options, transformer.SEARCH)
+
+
+def _cnn_bilstm() -> Trainer:
+    from fourtell_sentiment.papers.cnn_bilstm import pipeline, reproduction
+
+    return Trainer(pipeline.train, pipeline.Options, pipeline.SEARCH, reproduction.reproduce)
+
+
+METHODS = (
+    Method("transformer", _transformer),
+    Method("cnn-bilstm", _cnn_bilstm, published=True),
+)

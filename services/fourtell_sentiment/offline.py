@@ -13,14 +13,10 @@ from fourtell.offline.tables.scoring import answer_rows, reply_row
 from fourtell.offline.tables.table import Table
 from fourtell.offline.text.predictions import with_texts
 from fourtell.sentiment.v1.sentiment_pb2 import ScoreRequest, ScoreResponse
+from fourtell.signal import FileInput
+from fourtell_sentiment.constants import LABELS
 from fourtell_sentiment.core import AskSarcasm, SentimentCore
 from fourtell_sentiment.examples import ALIASES, LABEL_WORDS
-from fourtell_sentiment.features import LABELS
-
-__all__ = ["ALIASES", "NEEDS", "predict", "score"]
-
-# `score` is also given these signals' cores.
-NEEDS = ("sarcasm",)
 
 
 def _answers(table: Table, model: Model, ask_sarcasm: AskSarcasm | None) -> Iterator[Any]:
@@ -52,3 +48,6 @@ def predict(table: Table, model: Model, split: str | None) -> Predictions:
             probabilities[row] = [getattr(answer.probabilities, label) for label in LABELS]
     groups = table.text("text").hash().to_numpy()
     return with_texts(Predictions(LABELS, truth, probabilities, rows, groups=groups), table, "entity")
+
+
+FILE_INPUT = FileInput(ALIASES, score, predict)

@@ -7,6 +7,7 @@ from typing import Any
 
 import grpc
 
+from fourtell.contract import ITEM_TRACES_KEY
 from fourtell.core import Item
 from fourtell.messages import error_message
 from fourtell.rpc.channels import open_channel
@@ -38,10 +39,12 @@ class SarcasmClient:
         )
         calls: list[tuple[list[int], Any]] = []
         for key, rows in rows_by_key.items():
+            # Each sarcasm decision belongs to its own caller's trace, whoever else is in the batch.
+            traces = (ITEM_TRACES_KEY, "".join(items[row].caller.trace_id for row in rows))
             call = self._stub.ScoreBatch.future(
                 ScoreBatchRequest(items=[items[row].request for row in rows]),
                 timeout=seconds,
-                metadata=(("authorization", f"Bearer {key}"), *outgoing().items()),
+                metadata=(("authorization", f"Bearer {key}"), traces, *outgoing().items()),
             )
             calls.append((rows, call))
 

@@ -5,10 +5,10 @@ from functools import partial
 from typing import Any
 
 from fourtell.core import Caller
-from fourtell.decisions.labels import AnswerLabel, attach_labels
+from fourtell.decisions.labels import NewLabel, label_decisions
 from fourtell.decisions.log import SqlDecisionLog
 from fourtell.errors import Forbidden, FourtellError
-from fourtell.messages import error_message, problem_with
+from fourtell.messages import error_message, optional_field, problem_with
 from fourtell.registry.cache import BundleCache
 from fourtell.scopes import ADMIN
 from fourtell.sentiment.v1 import adaptation_pb2 as adaptation
@@ -18,18 +18,18 @@ from fourtell.serving.receipts import receipts
 from fourtell.serving.servicer import ServiceContext, Servicer
 from fourtell.v1.common_pb2 import Receipt
 from fourtell_sentiment.adaptation.log import AdaptationLog
+from fourtell_sentiment.constants import LABELS
 from fourtell_sentiment.core import SentimentCore
-from fourtell_sentiment.features import LABELS
 from fourtell_sentiment.index.readings import list_tickers, read_index
 from fourtell_sentiment.index.rebuilding import rebuild_some
 from fourtell_sentiment.index.stories import Arrival, Stories
 from fourtell_sentiment.index.watchlists import Watchlists
-from fourtell_sentiment.records import SentimentRecords
 from fourtell_sentiment.sarcasm_client import SarcasmClient
 
 
-def _read_label(item: TextLabel) -> AnswerLabel:
-    return AnswerLabel(item.decision_id, LABELS[item.label - SENTIMENT_NEGATIVE], item.source)
+def _read_label(item: TextLabel) -> NewLabel:
+    label = LABELS[item.label - SENTIMENT_NEGATIVE]
+    return NewLabel(item.decision_id, label, item.source, seen_labels=optional_field(item, "seen_labels"))
 
 
 def _story_problem(story: index.Story, caller: Caller) -> FourtellError | None:
@@ -39,18 +39,19 @@ def _story_problem(story: index.Story, caller: Caller) -> FourtellError | None:
 
 
 class SentimentServicer(Servicer):
-    def __init__(self, parts: ServiceContext) -> None:
-        self._database = parts.database
-        self._watchlists, self._stories = Watchlists(parts.database), Stories(parts.database)
-        self._bundles = BundleCache(SentimentRecords(parts.settings, parts.database))
-        sarcasm = SarcasmClient(parts.settings)
+    def __init__(self, context: ServiceContext) -> None:
+        self._database = context.database
+        self._watchlists, self._stories = Watchlists(context.database), Stories(context.database)
+        self._bundles = BundleCache(context)
+        sarcasm = SarcasmClient(context.settings)
         super().__init__(
-            SentimentCore(parts.model, SqlDecisionLog(parts.database), sarcasm.ask, self._watchlists.in_force), parts
+            SentimentCore(context.model, SqlDecisionLog(context.database), sarcasm.ask, self._watchlists.in_force),
+            context,
         )
 
     def Label(self, request: LabelRequest, caller: Caller) -> LabelResponse:
-        attach = partial(attach_labels, self._database, "sentiment", caller)
-        return LabelResponse(results=receipts(request.items, _read_label, attach))
+        store = partial(label_decisions, self._database, self.context.signal, caller)
+        return LabelResponse(results=receipts(request.items, _read_label, store))
 
     def SetWatchlist(self, request: index.SetWatchlistRequest, caller: Caller) -> index.SetWatchlistResponse:
         self._watchlists.replace(caller.namespace, request)
@@ -88,8 +89,8 @@ class SentimentServicer(Servicer):
         return list_tickers(self._database, caller.namespace)
 
     def RebuildIndex(self, request: index.RebuildIndexRequest, caller: Caller) -> index.RebuildIndexResponse:
-        is_active = request.model_version in ("", self.parts.model.bundle.version)
-        model = self.parts.model if is_active else self._bundles.model(request.model_version)
+        is_active = request.model_version in ("", self.context.model.bundle.version)
+        model = self.context.model if is_active else self._bundles.model(request.model_version)
         return rebuild_some(self._database, caller.namespace, model, request.cursor)
 
     def GetAdaptation(
@@ -102,7 +103,3 @@ class SentimentServicer(Servicer):
     ) -> adaptation.SetAdaptationResponse:
         AdaptationLog(self._database, caller.namespace).freeze(request.frozen, f"by {caller.key_name}")
         return adaptation.SetAdaptationResponse()
-
-
-def build(parts: ServiceContext) -> Servicer:
-    return SentimentServicer(parts)

@@ -57,7 +57,7 @@ class Item(Generic[Request]):
 
 @dataclass(frozen=True, slots=True)
 class DecisionRecord:
-    """One decision, as it is stored."""
+    """A decision that a core has made, ready to be stored."""
 
     caller: Caller
     # With no card number left in it.
@@ -65,23 +65,25 @@ class DecisionRecord:
     response: Any
     # Whatever else went into the answer, as JSON values.
     details: dict[str, Any] = field(default_factory=dict)
-    # If a person should look at it: what their verdict will be about.
+    # Set to put it on the review queue: the subject of the label that will take it off.
     review: str = ""
 
 
 class DecisionLog(Protocol):
-    def record(self, model: Model, answers: Sequence[DecisionRecord]) -> None:
-        """Commit the answers, all or none."""
+    def record(self, model: Model, records: Sequence[DecisionRecord]) -> None:
+        """Commits all of them, or none."""
 
 
 class NoDecisionLog:
     """For scoring a file, which leaves no state."""
 
-    def record(self, model: Model, answers: Sequence[DecisionRecord]) -> None:
+    def record(self, model: Model, records: Sequence[DecisionRecord]) -> None:
         return
 
 
 class Core(Protocol):
+    """Scores batches of one signal's requests with one model."""
+
     model: Model
 
     def cost(self, request: Any) -> float:
@@ -102,7 +104,7 @@ def now_micros() -> int:
 
 
 def stamp(model: Model, caller: Caller) -> dict[str, Any]:
-    """The fields that begin every response. Ids sort by time, which keeps their index compact."""
+    """The fields that every response has. Ids sort by time, which keeps their index compact."""
     return {
         "decision_id": f"{time.time_ns() // 1_000_000:012x}{_ids.getrandbits(80):020x}",
         "trace_id": caller.trace_id,

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 
 @contextmanager
@@ -26,13 +27,28 @@ def staged_folder(target: Path, *, replace: bool = True) -> Iterator[Path]:
 
 
 @contextmanager
-def staged_file(target: Path) -> Iterator[Path]:
-    """A path to write, which takes `target`'s place if the block succeeds."""
-    with tempfile.TemporaryDirectory(prefix=f".{target.name}.", dir=target.absolute().parent) as scratch:
-        yield (staged := Path(scratch, target.name))
-        with staged.open("rb") as file:
-            os.fsync(file.fileno())
-        staged.replace(target)
+def staged_file(target: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
+    """A file to write, which takes `target`'s place if the block succeeds.
+
+    Where the file system allows, it has no name until then, so even a killed process leaves no part of it.
+    """
+    folder = target.absolute().parent
+    temporary, is_unnamed = folder / f".{target.name}.{secrets.token_hex(8)}", True
+    try:
+        descriptor = os.open(folder, os.O_TMPFILE | os.O_RDWR, mode)
+    except (AttributeError, OSError):
+        descriptor, is_unnamed = os.open(temporary, os.O_CREAT | os.O_EXCL | os.O_RDWR, mode), False
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+            if is_unnamed:
+                # Only with a folder's descriptor does Python follow the link. An absolute path then ignores it.
+                os.link(f"/proc/self/fd/{descriptor}", temporary, src_dir_fd=descriptor)
+        temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)
 
 
 def secret_in(path: Path, prefix: str = "") -> str:

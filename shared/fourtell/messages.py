@@ -9,7 +9,6 @@ from google.protobuf import json_format
 from google.protobuf.descriptor import Descriptor
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
-from google.protobuf.unknown_fields import UnknownFieldSet
 
 from fourtell.card_numbers import mask
 from fourtell.errors import FourtellError, InvalidInput
@@ -45,8 +44,6 @@ def _impossible_time(message: Any) -> str:
 
 def problem_with(message: Message) -> InvalidInput | None:
     """The first way in which `message` breaks its proto's rules."""
-    if unknown := UnknownFieldSet(message):
-        return InvalidInput(f"field number {unknown[0].field_number} is not part of this request")
     if path_of_time := _impossible_time(message):
         return InvalidInput("must be a time in the years 1 to 9999, with nanos from 0 to 999999999", field=path_of_time)
     try:
@@ -120,6 +117,11 @@ def to_json(message: Message) -> dict[str, Any]:
             for name in result.keys() - {"error", "trace_id"}:
                 del result[name]
     return document
+
+
+def optional_field(message: Message, name: str) -> Any:
+    """The field's value, or None if it is unset."""
+    return getattr(message, name) if message.HasField(name) else None
 
 
 def error_message(error: FourtellError) -> Error:

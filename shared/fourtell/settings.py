@@ -16,8 +16,8 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from fourtell.contract import DOMAINS
 from fourtell.errors import SetupError
+from fourtell.signal import installed_signals
 
 FIRST_GRPC_PORT = 50051
 HTTP_PORT = 8080
@@ -49,11 +49,11 @@ class Settings(BaseSettings):
     tls_mutual_http: bool = False
     # A link to the operator's tracing tool, with {trace_id} in it, for the console.
     trace_url: str = Field("", pattern=r"^(https?://.*\{trace_id\}.*)?$")
-    # The gateway, for the commands that can go through it. Unset, they work straight on the store.
+    # The gateway that commands go through. Unset, they work straight on the store.
     url: str | None = None
     # A key that servers add to the store when they start, and that commands send.
     api_key: SecretStr | None = None
-    # The secret behind card id hashes. Unset, the file `hash.key` in the home folder.
+    # The secret behind the hashes of stored ids. Unset, the file `hash.key` in the home folder.
     hash_key: SecretStr | None = Field(None, min_length=32)
     # The address that `serve` listens on.
     host: str = "127.0.0.1"
@@ -101,18 +101,14 @@ class Settings(BaseSettings):
         """The store, unless a URL names another."""
         return self.home / "fourtell.db"
 
-    @property
-    def has_store(self) -> bool:
-        return bool(self.database_url) or self.database_file.exists()
+    def address_of(self, signal_name: str) -> str:
+        """`FOURTELL_<SIGNAL>_ADDRESS`: where another process finds that service."""
+        default = f"127.0.0.1:{installed_signals()[signal_name].port}"
+        return os.environ.get(f"FOURTELL_{signal_name.upper()}_ADDRESS") or default
 
-    def address_of(self, domain: str) -> str:
-        """`FOURTELL_CARD_ADDRESS` and the like: where another process finds that service."""
-        default = f"127.0.0.1:{FIRST_GRPC_PORT + DOMAINS.index(domain)}"
-        return os.environ.get(f"FOURTELL_{domain.upper()}_ADDRESS") or default
-
-    def model_of(self, domain: str) -> Path | None:
-        """`FOURTELL_CARD_MODEL` and the like: the bundle to use in place of the starter."""
-        path = os.environ.get(f"FOURTELL_{domain.upper()}_MODEL")
+    def model_of(self, signal_name: str) -> Path | None:
+        """`FOURTELL_<SIGNAL>_MODEL`: the bundle to use in place of the starter."""
+        path = os.environ.get(f"FOURTELL_{signal_name.upper()}_MODEL")
         return Path(path) if path else None
 
 

@@ -79,7 +79,7 @@ def test_a_revised_label_stops_counting_against_the_merchant(card):
     assert card.label(transaction_id="0", fraud=True, source="chargeback").added
     assert not card.label(transaction_id="0", fraud=True, source="chargeback").added
     assert card.score().features["merchant_fraud_rate_7d"] == 0.25
-    assert card.label(transaction_id="0", fraud=False, source="analyst").added
+    assert card.label(transaction_id="0", fraud=False, source="chargeback reversal").added
     assert card.score().features["merchant_fraud_rate_7d"] == 0
 
 

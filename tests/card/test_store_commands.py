@@ -41,8 +41,8 @@ def test_a_file_with_one_bad_row_stores_nothing(card, database, tmp_path):
     frame.write_csv(tmp_path / "clash.csv")
     with pytest.raises(InvalidInput, match="row 1202, transaction_id: was already used"):
         run("card", "backfill", tmp_path / "clash.csv")
-    (tmp_path / "labels.csv").write_text("Transaction ID;Is Fraud\nt1200;yes\nunheard of;no\n")
-    with pytest.raises(InvalidInput, match="row 3, no stored payment"):
+    (tmp_path / "labels.csv").write_text("Transaction ID;Is Fraud\nt1200;yes\nt1201;perhaps\n")
+    with pytest.raises(InvalidInput, match="row 3, fraud: is not one of"):
         run("card", "label", tmp_path / "labels.csv")
     assert export(database, "default", 0, early_labels=True).frame["label"].to_list() == [0]
 

@@ -21,14 +21,12 @@ from harness.processes import fourtell, free_port
 
 
 def test_the_migrations_build_the_tables_that_the_code_declares(database):
-    for path in (*ROOT.glob("services/*/**/*.py"), *ROOT.glob("shared/fourtell/store/*.py")):
+    for path in (*ROOT.glob("services/*/**/*.py"), *ROOT.glob("shared/fourtell/**/*.py")):
         if "sa.Table(" in path.read_text():
             import_module(".".join(path.relative_to(ROOT).with_suffix("").parts[1:]))
     with database.reading() as connection:
-        assert (
-            compare_metadata(MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE}), metadata)
-            == []
-        )
+        options = {"include_name": lambda name, *_: not (name or "").startswith(VERSION_TABLE)}
+        assert compare_metadata(MigrationContext.configure(connection, opts=options), metadata) == []
 
 
 def test_processes_that_start_together_migrate_once(database_url, tmp_path):
@@ -64,7 +62,7 @@ def test_many_rows_and_look_ups_in_few_statements(database, count):
     names = [f"{number} \"ü\\'%s ?" for number in range(count)]
     query = "SELECT time, decision_id FROM reviews WHERE namespace = 'n' AND subject = :subject AND time >= :least"
     rows = [
-        {"namespace": "n", "domain": "d", "subject": name, "decision_id": name, "time": 2**60 + number}
+        {"namespace": "n", "signal": "d", "subject": name, "decision_id": name, "time": 2**60 + number}
         for number, name in enumerate(names)
     ]
     with database.writing() as connection:

@@ -10,7 +10,6 @@ import httpx
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from fourtell.contract import DOMAINS
 from fourtell.rpc.tls import client_context
 from fourtell.settings import Settings
 from fourtell_cli.signals import bundle_for
@@ -19,6 +18,7 @@ from harness.processes import (
     AUTHORISED,
     COMMAND,
     KEY,
+    SIGNAL_NAMES,
     environment,
     fourtell,
     free_port,
@@ -116,7 +116,7 @@ def test_the_rendered_processes_serve_over_mutual_tls_and_follow_a_promotion(ren
                 assert process.poll() is None, log.read_text()
             return True
 
-        for domain in DOMAINS:
+        for domain in SIGNAL_NAMES:
             (container,) = cluster.pods[domain]["containers"]
             port = cluster.port(domain, container["readinessProbe"]["grpc"]["port"])
             wait_for(lambda port=port: all_alive() and is_serving(port), domain)
@@ -127,7 +127,7 @@ def test_the_rendered_processes_serve_over_mutual_tls_and_follow_a_promotion(ren
         wait_for(
             lambda: "fallback" not in http.post("/v1/card/score", json=samples("card")[0]).json(), "card to use Triton"
         )
-        for domain in DOMAINS:
+        for domain in SIGNAL_NAMES:
             assert PROBABILITY[domain] in http.post(f"/v1/{domain}/score", json=samples(domain)[0]).json()
 
         no_certificate = grpc.ssl_channel_credentials(settings.tls_ca.read_bytes())
@@ -162,4 +162,4 @@ def test_the_rendered_processes_serve_over_mutual_tls_and_follow_a_promotion(ren
         hops = json.loads(fourtell("doctor", "--format=json", home=None, **variables | {"FOURTELL_URL": url}).stdout)[
             "hops"
         ]
-        assert {"store", "triton", "gateway", *DOMAINS} <= {hop["hop"] for hop in hops} and all_alive()
+        assert {"store", "triton", "gateway", *SIGNAL_NAMES} <= {hop["hop"] for hop in hops} and all_alive()

@@ -2,9 +2,8 @@ import json
 import subprocess
 import sys
 
-from fourtell.contract import DOMAINS
 from harness.needs import ROOT
-from harness.processes import environment, stack
+from harness.processes import SIGNAL_NAMES, environment, stack
 from harness.samples import PROBABILITY, samples
 
 
@@ -25,7 +24,7 @@ def test_the_wheel_serves_and_scores_in_an_empty_environment(tmp_path):
     assert sum(path.stat().st_size for path in starters) < 55e6
 
     with stack(tmp_path, command=[programs / "fourtell"]) as up:
-        for domain in DOMAINS:
+        for domain in SIGNAL_NAMES:
             (tmp_path / "rows.jsonl").write_text(json.dumps(samples(domain)[0]))
             from_file = json.loads(run(programs / "fourtell", "score", domain, "rows.jsonl", "--format=jsonl").stdout)
             served = up.call(f"{domain}/score", samples(domain)[0])

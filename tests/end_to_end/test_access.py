@@ -4,11 +4,12 @@ from google.rpc import error_details_pb2
 from grpc_status import rpc_status
 
 from fourtell.card.v1.card_pb2 import ScoreBatchRequest
-from fourtell.contract import DOMAINS, REGISTRY, service_of
+from fourtell.contract import REGISTRY
 from fourtell.db.database import Database
 from fourtell.db.keys import Keys, digest
+from fourtell_cli.signals import SIGNALS
 from fourtell_gateway.routes import all_routes
-from harness.processes import channel_to, wait_for
+from harness.processes import SIGNAL_NAMES, channel_to, wait_for
 from harness.samples import GOOD_NEWS, payment, samples
 from tests.support.card import request
 
@@ -30,14 +31,14 @@ def bearer(key):
 def test_every_route_and_rpc_refuses_no_key_a_revoked_key_and_the_wrong_scope(in_process, keys):
     revoked = keys.create("revoked", "default", ["admin"])
     keys.revoke(digest(revoked)[:12])
-    every = {"label", "read", *(f"score:{domain}" for domain in DOMAINS)}
+    every = {"label", "read", *(f"score:{domain}" for domain in SIGNAL_NAMES)}
     lacking = {
         "admin": keys.create("no admin", "default", every),
         "label": keys.create("no label", "default", every - {"label"}),
         "read": keys.create("no read", "default", every - {"read"}),
         **{
             domain: keys.create("no score", "default", every - {f"score:{domain}", "score:sentiment"})
-            for domain in DOMAINS
+            for domain in SIGNAL_NAMES
         },
     }
 
@@ -47,13 +48,15 @@ def test_every_route_and_rpc_refuses_no_key_a_revoked_key_and_the_wrong_scope(in
         return [("", 401), (revoked, 401)] + ([] if name == "GetKey" else [(lacking[needed], 403)])
 
     for route in all_routes():
-        domain, body = ("ponzi", {"contract": samples("ponzi")[0]}) if route.domain == "token" else (route.domain, {})
+        domain, body = (
+            ("ponzi", {"contract": samples("ponzi")[0]}) if route.signal_name == "token" else (route.signal_name, {})
+        )
         for key, status in refusals(domain, route.method.name):
             assert in_process.http.post(route.path, json=body, headers=bearer(key)).status_code == status, route.path
     codes = {401: grpc.StatusCode.UNAUTHENTICATED, 403: grpc.StatusCode.PERMISSION_DENIED}
-    for offset, domain in enumerate(DOMAINS):
+    for offset, domain in enumerate(SIGNAL_NAMES):
         with channel_to(in_process.grpc_port + offset) as channel:
-            for method in (*service_of(domain).methods, *REGISTRY.methods):
+            for method in (*SIGNALS[domain].service.methods, *REGISTRY.methods):
                 call = channel.stream_stream(f"/{method.containing_service.full_name}/{method.name}")
                 for key, status in refusals(domain, method.name):
                     assert call(iter([b""]), metadata=tuple(bearer(key).items()), timeout=60).code() == codes[status], (

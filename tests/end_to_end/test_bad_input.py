@@ -4,9 +4,9 @@ import grpc
 import pytest
 
 from fourtell.card.v1.card_pb2 import GetFeaturesRequest, ScoreRequest
-from fourtell.contract import DOMAINS, MAX_REQUEST_BYTES
+from fourtell.contract import MAX_REQUEST_BYTES
 from fourtell.sentiment.v1 import index_pb2, sentiment_pb2
-from harness.processes import AUTHORISED
+from harness.processes import AUTHORISED, SIGNAL_NAMES
 from harness.samples import payment, samples
 from tests.support.card import request
 from tests.support.store import row_counts
@@ -65,7 +65,7 @@ def test_bad_input_names_its_field_and_stores_nothing(up):
     assert row_counts(up.database_url) == before
 
 
-@pytest.mark.parametrize("domain", DOMAINS)
+@pytest.mark.parametrize("domain", SIGNAL_NAMES)
 def test_a_bad_item_fails_alone(up, domain):
     bad = [(body, field) for signal, body, field in BAD if signal == domain]
     good = json.dumps(samples(domain)[0])
@@ -91,7 +91,7 @@ def test_over_grpc(up):
 
 def test_every_call_but_health_needs_a_key(up):
     for authorization in ("", "Bearer wrong", "Basic abc"):
-        for domain in DOMAINS:
+        for domain in SIGNAL_NAMES:
             reply = up.http.post(
                 f"/v1/{domain}/score", json=samples(domain)[0], headers={"authorization": authorization}
             )

@@ -3,7 +3,8 @@ import re
 from openapi_schema_validator import OAS30Validator
 from openapi_spec_validator import validate
 
-from fourtell.contract import DOMAINS, REGISTRY, http_path
+from fourtell.contract import REGISTRY, http_path
+from harness.processes import SIGNAL_NAMES
 
 
 def test_the_document_is_valid_and_holds_the_protos_limits(in_process):
@@ -18,7 +19,7 @@ def test_the_document_is_valid_and_holds_the_protos_limits(in_process):
 
 def test_every_example_works_and_its_reply_fits_its_schema(in_process):
     document = in_process.http.get("/openapi.json").json()
-    of_the_registry = {http_path(domain, method) for domain in DOMAINS for method in REGISTRY.methods}
+    of_the_registry = {http_path(domain, method) for domain in SIGNAL_NAMES for method in REGISTRY.methods}
     for path, methods in document["paths"].items():
         if path in of_the_registry:
             continue

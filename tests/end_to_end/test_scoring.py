@@ -5,16 +5,17 @@ from uuid import uuid4
 import pytest
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
-from fourtell.contract import DOMAINS, message_class, service_of
+from fourtell.contract import message_class
 from fourtell.core import now_micros
 from fourtell.messages import from_json
-from harness.processes import AUTHORISED, channel_to, fourtell, wait_for
+from fourtell_cli.signals import SIGNALS
+from harness.processes import AUTHORISED, SIGNAL_NAMES, channel_to, fourtell, wait_for
 from harness.samples import BAD_NEWS, DULL_NEWS, GOOD_NEWS, PROBABILITY, SARCASM, payment, samples
 from tests.support.store import every_row
 
 
 def request_class(domain, method="Score"):
-    return message_class(service_of(domain).methods_by_name[method].input_type)
+    return message_class(SIGNALS[domain].service.methods_by_name[method].input_type)
 
 
 def fresh(domain):
@@ -27,7 +28,7 @@ def over_http(up, domain):
     ]
 
 
-@pytest.mark.parametrize("domain", DOMAINS)
+@pytest.mark.parametrize("domain", SIGNAL_NAMES)
 def test_every_way_of_asking_gives_one_answer_and_stores_it(up, domain):
     def messages():
         return [from_json(sample, request_class(domain)()) for sample in fresh(domain)]
@@ -47,16 +48,16 @@ def test_every_way_of_asking_gives_one_answer_and_stores_it(up, domain):
     for reply in singly:
         assert re.fullmatch(r"[0-9a-f]{32}", reply["trace_id"])
         row = stored[reply["decision_id"]]
-        assert (row.domain, row.trace_id, row.model_version) == (domain, reply["trace_id"], reply["model"]["version"])
+        assert (row.signal, row.trace_id, row.model_version) == (domain, reply["trace_id"], reply["model"]["version"])
 
 
-@pytest.mark.parametrize("domain", DOMAINS)
+@pytest.mark.parametrize("domain", SIGNAL_NAMES)
 def test_triton_and_in_process_inference_agree(in_process, on_triton, domain):
     wait_for(lambda: "fallback" not in on_triton.call("card/score", payment()), "card to be on Triton")
     began = now_micros()
     assert over_http(on_triton, domain) == pytest.approx(over_http(in_process, domain), abs=1e-4)
     rows = every_row(on_triton.database_url)["decisions"]
-    assert {row.details["inference"] for row in rows if row.domain == domain and row.time > began} == {"triton"}
+    assert {row.details["inference"] for row in rows if row.signal == domain and row.time > began} == {"triton"}
 
 
 def test_texts_get_the_plain_answers(up):
@@ -98,14 +99,14 @@ def test_what_cannot_be_assessed_has_no_score(up):
         assert not reply.keys() & {"score", "label", "probabilities", "sarcastic", "sarcasm_probability"}
 
 
-@pytest.mark.parametrize("domain", DOMAINS)
+@pytest.mark.parametrize("domain", SIGNAL_NAMES)
 def test_reflection_lists_the_service(up, domain):
-    stub = reflection_pb2_grpc.ServerReflectionStub(channel_to(up.grpc_port + DOMAINS.index(domain)))
-    asks = [{"list_services": ""}, {"file_containing_symbol": service_of(domain).full_name}]
+    stub = reflection_pb2_grpc.ServerReflectionStub(channel_to(up.grpc_port + SIGNAL_NAMES.index(domain)))
+    asks = [{"list_services": ""}, {"file_containing_symbol": SIGNALS[domain].service.full_name}]
     listed, described = stub.ServerReflectionInfo(
         (reflection_pb2.ServerReflectionRequest(**ask) for ask in asks), metadata=AUTHORISED
     )
-    assert service_of(domain).full_name in [service.name for service in listed.list_services_response.service]
+    assert SIGNALS[domain].service.full_name in [service.name for service in listed.list_services_response.service]
     assert described.file_descriptor_response.file_descriptor_proto
 
 

@@ -8,10 +8,10 @@ import tritonclient.grpc
 from google.protobuf import text_format
 from tritonclient.grpc.model_config_pb2 import ModelConfig, ModelInstanceGroup
 
-from fourtell.contract import DOMAINS
 from fourtell.inference.base import WIDTHS
 from fourtell.text.encoder import Encoder
 from fourtell_cli.signals import bundle_for, local_model
+from harness.processes import SIGNAL_NAMES
 from harness.samples import BAD_NEWS, DULL_NEWS, GOOD_NEWS, SARCASM
 from harness.triton import running_triton
 from tests.support.commands import run
@@ -47,9 +47,9 @@ def test_triton_accepts_each_config_and_runs_its_warm_up(repository):
         for sample in config.model_warmup:
             sample.batch_size = 1
         path.write_text(text_format.MessageToString(config))
-    assert [on_gpu[name] for domain in DOMAINS for name in on_gpu if name.startswith(domain)] == [(False, 0)] * 2 + [
-        (True, len(WIDTHS))
-    ] * 2
+    assert [on_gpu[name] for domain in SIGNAL_NAMES for name in on_gpu if name.startswith(domain)] == [
+        (False, 0)
+    ] * 2 + [(True, len(WIDTHS))] * 2
     with running_triton(repository.parent) as url, tritonclient.grpc.InferenceServerClient(url) as client:
         for name in on_gpu:
             client.load_model(name)

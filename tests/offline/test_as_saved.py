@@ -8,10 +8,10 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from fourtell.contract import DOMAINS
 from fourtell.errors import InvalidInput
 from fourtell_cli.options import table_for
-from fourtell_cli.signals import local_model, part
+from fourtell_cli.signals import SIGNALS, local_model
+from harness.processes import SIGNAL_NAMES
 from harness.samples import BAD_NEWS, DULL_NEWS, GOOD_NEWS, SARCASM, samples
 from tests.support.commands import run, scored
 
@@ -95,9 +95,9 @@ WAYS = {
 }
 
 
-@pytest.mark.parametrize("domain", DOMAINS)
+@pytest.mark.parametrize("domain", SIGNAL_NAMES)
 def test_every_way_gives_the_clean_files_scores_and_labels(domain, tmp_path):
-    model, offline = local_model(domain), part(domain, "offline")
+    model, offline = local_model(domain), SIGNALS[domain].file_input()
 
     def read(path):
         judged = offline.predict(table_for(domain, path, None), model, "all")

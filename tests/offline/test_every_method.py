@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 
-from fourtell.contract import DOMAINS
 from fourtell.inference.model import Model
 from fourtell.inference.triton import TritonInference
 from fourtell.settings import Settings
 from fourtell_cli.options import table_for
-from fourtell_cli.signals import local_model, part
+from fourtell_cli.signals import SIGNALS, local_model
 from tests.ponzi.labelled import SMALL_GRU, labelled_file
 from tests.support.card import simulated_payments
 from tests.support.commands import run
@@ -32,7 +31,7 @@ def sample(domain, path, seed):
 
 
 @pytest.mark.parametrize(
-    ("domain", "method"), [(domain, method) for domain in DOMAINS for method in part(domain, "methods").METHODS]
+    ("domain", "method"), [(name, method.name) for name, signal in SIGNALS.items() for method in signal.methods]
 )
 def test_a_method(domain, method, triton_url, tmp_path):
     """Training itself fails unless the exported graph equals its trainer."""
@@ -63,7 +62,7 @@ def test_a_method(domain, method, triton_url, tmp_path):
     remote = Model(local.bundle, TritonInference(local.bundle, Settings(triton_url=triton_url)))
     remote.probe()
     together, alone, on_triton = (
-        part(domain, "offline").predict(table_for(domain, path, None), model, "all")
+        SIGNALS[domain].file_input().predict(table_for(domain, path, None), model, "all")
         for model in (local, Model(local.bundle, RowByRow()), remote)
     )
     assert alone.probabilities == pytest.approx(together.probabilities, abs=1e-4)

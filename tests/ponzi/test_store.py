@@ -5,14 +5,10 @@ from fourtell.core import Caller, now_micros
 from fourtell.decisions.log import decisions
 from fourtell.errors import InvalidInput
 from fourtell.ponzi.v1.ponzi_pb2 import GetFeaturesRequest, LabelRequest, Verdict
-from fourtell.serving.servicer import ServiceContext
-from fourtell.settings import Settings
-from fourtell_ponzi.chain.node import Nodes
-from fourtell_ponzi.service import PonziServicer
-from fourtell_ponzi.settings import PonziSettings
 from fourtell_ponzi.store import PonziStore, profiles
 from tests.ponzi.anvil import word
 from tests.ponzi.support import DOUBLER, PIGGY_BANK, Scorer, minimal_proxy, solidity_trailer, substance
+from tests.support.store import servicer_of
 
 
 @pytest.fixture
@@ -22,7 +18,7 @@ def score(model, database):
 
 @pytest.fixture
 def servicer(model, database):
-    return PonziServicer(ServiceContext(Settings(), database, model), Nodes(PonziSettings()))
+    return servicer_of(database, model)
 
 
 def label(servicer, *items):

@@ -9,9 +9,10 @@ from fourtell.errors import Unavailable
 from fourtell.settings import Settings
 from fourtell_ponzi.settings import PonziSettings
 from fourtell_ponzi.watch.wiring import build_watcher
-from harness.processes import COMMAND, environment, running, wait_for, wait_while_alive
+from harness.processes import COMMAND, environment, fourtell, running, wait_for, wait_while_alive
 from tests.ponzi.anvil import word
 from tests.ponzi.support import serving
+from tests.support.store import context_of
 
 
 class Inbox:
@@ -47,7 +48,8 @@ def watch(model, anvil, inbox):
     def catch_up(database=None, url=anvil.url, **settings):
         printed = []
         ponzi = PonziSettings(nodes={"local": url}, webhook_url=inbox.url, webhook_secret="shh", **settings)
-        build_watcher(ponzi, database or open_database(Settings()), model, "default", "", printed.append).catch_up(0)
+        context = context_of("ponzi", database or open_database(Settings()))
+        build_watcher(ponzi, context, model.bundle, "default", "", printed.append).catch_up(0)
         return printed
 
     return catch_up
@@ -150,3 +152,24 @@ def test_the_command_loses_nothing_when_it_is_killed_with_the_webhook_down(anvil
         assert process.wait() == 0
     assert inbox.told() == [("alert", first), ("alert", second)]
     assert "-secret" not in first_log.read_text() + second_log.read_text()
+
+
+def test_the_command_follows_a_promotion_and_its_decisions_replay(anvil, contracts, variant, tmp_path):
+    settings = {"FOURTELL_PONZI_NODES": json.dumps({"local": anvil.url}), "FOURTELL_PONZI_POLL_SECONDS": 0.05}
+    log, promoted = tmp_path / "watch.log", variant("ponzi")
+
+    def next_reply():
+        address = anvil.deploy(contracts["Doubler"])
+        line = wait_for(
+            lambda: next((each for each in log.read_text().splitlines() if address in each), None), "a line"
+        )
+        return json.loads(line)["reply"]
+
+    with running([*COMMAND, "watch"], environment(tmp_path, **settings), log) as process:
+        wait_while_alive(process, log, lambda: "watching local" in log.read_text(), "the watcher")
+        first = next_reply()
+        fourtell("models", "add", promoted.path, home=tmp_path)
+        fourtell("models", "promote", "ponzi", promoted.version, home=tmp_path)
+        wait_for(lambda: next_reply()["model"]["version"] == promoted.version, "the switch", 30)
+    assert first["model"]["version"] != promoted.version
+    assert fourtell("replay", first["decision_id"], home=tmp_path, check=False).returncode == 0

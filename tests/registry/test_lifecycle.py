@@ -6,9 +6,8 @@ import random
 import httpx
 import pytest
 
-from fourtell.contract import DOMAINS
 from fourtell.errors import Conflict, Forbidden, NotFound
-from harness.processes import KEY, fourtell, stack, wait_for
+from harness.processes import KEY, SIGNAL_NAMES, fourtell, stack, wait_for
 from harness.samples import PROBABILITY, at, payment, samples
 from harness.triton import lend_installation
 from tests.support.commands import report, run
@@ -119,7 +118,7 @@ def test_a_thousand_decisions_replay_after_everything_has_changed(up, variant):
         for domain, rows in items.items()
     }
 
-    for domain in DOMAINS:
+    for domain in SIGNAL_NAMES:
         promote(up, variant(domain), "--force")
     up.call("card/set-policy", {"policy": {"thresholds": {"review": 1e-9}}})
     up.call(
@@ -163,7 +162,9 @@ def test_a_thousand_decisions_replay_after_everything_has_changed(up, variant):
 
 
 def test_drift_reaches_the_api_and_the_metrics(up):
-    up.call("card/score-batch", {"items": [payment(card_id=f"big {number}", amount=9000) for number in range(1000)]})
+    payments = [payment(card_id=f"big {number}", amount=9000) for number in range(1000)]
+    results = up.call("card/score-batch", {"items": payments})["results"]
+    up.call("card/label", {"items": [{"decision_id": each["decision_id"], "fraud": False} for each in results[:10]]})
     drift = {row["name"]: row["psi"] for row in report("models", "quality", "card")["drift"]}
     assert min(drift["amount"], drift["score"]) > 0.25
     for domain, name in (("ponzi", "early_investors_gain"), ("sarcasm", "words"), ("sentiment", "words")):

@@ -6,15 +6,13 @@ from typer.testing import CliRunner
 from fourtell.decisions.log import decisions
 from fourtell.errors import Conflict
 from fourtell.inference.histograms import profile_of
-from fourtell.registry.archives import keep_bundle
 from fourtell.registry.shadow import Shadow
-from fourtell.settings import Settings
-from fourtell_card.records import CardRecords
 from fourtell_cli.main import app
 from fourtell_cli.signals import bundle_for
 from harness.processes import wait_for
 from tests.support.card import Card, request, simulated_payments
 from tests.support.commands import run
+from tests.support.store import context_of, make_active
 
 
 def test_drift_is_small_for_the_same_spread_and_large_for_a_shift_or_missing_values():
@@ -31,7 +29,7 @@ def test_a_busy_service_drops_its_shadow_work(database):
         return REGISTRY.get_sample_value("fourtell_shadow_items_total", {"outcome": outcome}) or 0
 
     busy, asked, decision_id = [True], [], Card(database).score().decision_id
-    shadow = Shadow(CardRecords(Settings(), database), lambda: busy[0])
+    shadow = Shadow(context_of("card", database), lambda: busy[0])
     shadow.candidate = ("0" * 12, lambda stored: asked.extend(stored) or [each.response for each in stored])
     for busy[0], outcome in ((True, "dropped"), (False, "scored")):
         before = count(outcome)
@@ -54,7 +52,7 @@ def test_a_replay_that_differs_says_where_and_fails(database, database_url, monk
 
 def test_a_model_that_cannot_assess_the_traffic_is_not_promoted(database, database_url, tmp_path, monkeypatch):
     monkeypatch.setenv("FOURTELL_DATABASE_URL", database_url)
-    keep_bundle(database, bundle_for("card"), starting=True)
+    make_active(database, bundle_for("card"))
     Card(database).score_all([request(card_id=str(number)) for number in range(40)])
     simulated_payments(1000).select("time", "label", "device_risk", amount=1).write_csv(tmp_path / "own.csv")
     run("train", "card", tmp_path / "own.csv", "--set=trees=10", "--out", tmp_path / "model")

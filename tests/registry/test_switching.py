@@ -12,7 +12,7 @@ import pytest
 import sqlalchemy as sa
 
 from fourtell.errors import Conflict, InvalidInput
-from fourtell.registry.archives import bundles, keep_bundle, pack
+from fourtell.registry.archives import bundles, pack, store_bundle
 from fourtell.registry.history import RegistryState, change
 from fourtell.registry.v1 import registry_pb2 as registry
 from fourtell.registry.v1.registry_pb2_grpc import RegistryServiceStub
@@ -114,7 +114,7 @@ def test_a_promoted_model_outlasts_a_new_starter_and_a_damaged_one_never_serves(
         "FOURTELL_HASH_KEY": (tmp_path / "home/hash.key").read_text().strip(),
     }
     with service("card", tmp_path, "--model", next_release.path, **settings) as card:
-        keep_bundle(database, damaged)
+        store_bundle(database, damaged)
         with database.writing() as connection:
             connection.execute(sa.update(bundles).filter_by(version=damaged.version).values(archive=b"rot"))
         with pytest.raises(InvalidInput, match="not a readable zip"):

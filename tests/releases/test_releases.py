@@ -65,10 +65,10 @@ def test_every_decision_is_found_and_replays(upgraded):
         assert_holds(replayed["stored"], decision["reply"])
 
 
-@pytest.mark.parametrize(("signal", "decisions"), [("ponzi", 2), ("sentiment", 1), ("sarcasm", 1)])
-def test_a_label_still_counts(upgraded, signal, decisions):
+@pytest.mark.parametrize("signal", ["ponzi", "sentiment", "sarcasm"])
+def test_a_label_still_counts(upgraded, signal):
     running, _ = upgraded
-    assert running.call(f"{signal}/get-quality", {})["labelled"] == decisions
+    assert running.call(f"{signal}/get-quality", {})["labelled"] == 1
 
 
 def test_keys_keep_their_namespace_and_scopes(upgraded):

@@ -6,15 +6,15 @@ import pytest
 
 from fourtell.errors import Conflict
 from fourtell.registry.history import active_version
-from fourtell.settings import Settings
+from fourtell_cli.calls import calls_to
 from fourtell_cli.signals import bundle_for, local_model
 from fourtell_sentiment.adaptation.drift import Drift
 from fourtell_sentiment.adaptation.updating import BUILT_IN_REFERENCE, learner_for, window_start
 from fourtell_sentiment.adaptation.volatility import DAY, Volatility
 from fourtell_sentiment.adaptation.worker import Worker
 from fourtell_sentiment.classifier import SentimentClassifier
-from fourtell_sentiment.records import SentimentRecords
 from tests.support.commands import run
+from tests.support.store import context_of
 from tests.support.texts import labelled_texts
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -72,7 +72,7 @@ def send(calls, forms, count, labelled=True, start=0):
 
 
 def worker(database):
-    return closing(Worker(SentimentRecords(Settings(), database), "default", BUILT_IN_REFERENCE, None))
+    return closing(Worker(context_of("sentiment", database), "default", BUILT_IN_REFERENCE, None))
 
 
 def step(database):
@@ -111,6 +111,16 @@ def test_without_labels_drift_raises_an_alarm_and_changes_nothing(calls, databas
     send(calls, {"{} up or down {}, good or bad, rise and fall": ""}, 200, labelled=False)
     assert set(step(database)) == {"alarm"} and step(database) == []
     assert len(calls("ListModels")["models"]) == 1
+
+
+@on_sqlite
+def test_another_namespaces_labels_never_change_the_model(calls, database):
+    with calls_to("sentiment", "staging") as staging:
+        send(staging, SLANG, 260)
+    with closing(Worker(context_of("sentiment", database), "staging", BUILT_IN_REFERENCE, None)) as theirs:
+        assert "promoted" not in [kind for kind, _, _ in theirs.step()]
+        assert step(database) == []
+    assert active_version(database, "sentiment") == bundle_for("sentiment").version
 
 
 def test_one_worker_learns_at_a_time(calls, database):

@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 from fourtell.errors import Conflict, InvalidInput
-from fourtell.registry.archives import keep_bundle
-from fourtell_cli.calls import Calls
+from fourtell.registry.archives import store_bundle
+from fourtell_cli.calls import calls_to
 from fourtell_cli.signals import bundle_for
 from fourtell_sentiment.adaptation.updating import learner_for
 from tests.support.commands import report, run
@@ -41,7 +41,7 @@ def test_a_reading_is_the_mean_volume_and_spread_of_ingested_stories_alone(calls
     assert [each["volume"] for each in readings(calls, "", interval=timedelta(weeks=1))] == [4]
     assert readings(calls, end_time=MONDAY + timedelta(days=1)) == [monday]
     assert calls("ListTickers")["tickers"] == [{"ticker": "ACME", "volume": 4}, {"ticker": "GLBX", "volume": 1}]
-    with Calls("sentiment", "other") as others:
+    with calls_to("sentiment", "other") as others:
         assert readings(others) == []
 
 
@@ -73,7 +73,7 @@ def test_a_row_for_each_ticker_is_one_story_that_counts_for_each(calls):
 
 def test_senders_that_race_count_a_story_once(calls):
     def send(number):
-        with Calls("sentiment", "default") as own:
+        with calls_to("sentiment", "default") as own:
             return added(own, story(TITLES[0], url=f"https://{number}.example"))[0]
 
     with ThreadPoolExecutor(3) as pool:
@@ -85,7 +85,7 @@ def test_a_series_can_be_rebuilt_under_one_model(calls, database, tmp_path):
     before, learner = readings(calls), learner_for(bundle_for("sentiment"))
     (folder := tmp_path / "gloomy").mkdir()
     learner.write(learner.stored | {"head.bias": learner.stored["head.bias"] + [3, 0, 0]}, folder, {})
-    keep_bundle(database, gloomy := bundle_for("sentiment", folder))
+    store_bundle(database, gloomy := bundle_for("sentiment", folder))
     calls("PromoteModel", version=gloomy.version, force=True)
     added(calls, story(TITLES[0], 24 * 7))
     assert len({each["model_versions"][0] for each in readings(calls)}) == 2

@@ -1,4 +1,5 @@
 import itertools
+import json
 import signal
 import time
 
@@ -14,10 +15,21 @@ from fourtell.sarcasm.v1 import sarcasm_pb2
 from fourtell.sentiment.v1 import sentiment_pb2
 from fourtell.settings import Settings
 from fourtell_sentiment.sarcasm_client import SarcasmClient
-from harness.processes import AUTHORISED, KEY, free_port, gateway_for, http_client, is_serving, service, wait_for
+from harness.processes import (
+    AUTHORISED,
+    KEY,
+    fourtell,
+    free_port,
+    gateway_for,
+    http_client,
+    is_serving,
+    service,
+    wait_for,
+)
 from harness.samples import GOOD_NEWS, SARCASM, payment
 from harness.triton import running_triton
 from tests.support.card import request
+from tests.support.store import every_row
 
 
 def test_a_service_follows_its_triton_server_down_and_up(tmp_path):
@@ -139,3 +151,28 @@ def test_a_caller_in_a_hurry_does_not_cost_its_batch_mates_their_sarcasm(tmp_pat
         client.ask([Item(text, Caller(key=KEY))])()
         _, patient = client.ask([Item(text, Caller(key=KEY, deadline=time.monotonic() + left)) for left in (0, 60)])()
     assert patient.HasField("sarcasm_probability")
+
+
+def test_each_sarcasm_decision_of_a_shared_batch_is_in_its_own_callers_trace(tmp_path, monkeypatch):
+    traces = ["a" * 32, "b" * 32]
+    with service("sarcasm", tmp_path) as sarcasm:
+        monkeypatch.setenv("FOURTELL_SARCASM_ADDRESS", f"127.0.0.1:{sarcasm.port}")
+        items = [
+            Item(sarcasm_pb2.ScoreRequest(text=f"Oh great, {each}"), Caller(key=KEY, trace_id=each)) for each in traces
+        ]
+        assert [reply.trace_id for reply in SarcasmClient(Settings()).ask(items)()] == traces
+    for trace_id in traces:
+        (decision,) = json.loads(fourtell("replay", trace_id, "--format=json", home=tmp_path).stdout)["decisions"]
+        assert decision["request"]["text"] == f"Oh great, {trace_id}"
+
+
+def test_a_field_from_a_newer_client_is_ignored_and_not_stored(tmp_path):
+    # Field 999, holding text.
+    newer = sarcasm_pb2.ScoreRequest.FromString(b"\xba\x3e\x104111111111111111")
+    newer.text = "Oh, great."
+    with service("sarcasm", tmp_path) as sarcasm:
+        assert sarcasm.stub.Score(newer, metadata=AUTHORISED).HasField("sarcasm_probability")
+        (result,) = sarcasm.stub.ScoreBatch(sarcasm_pb2.ScoreBatchRequest(items=[newer]), metadata=AUTHORISED).results
+        assert result.HasField("sarcasm_probability")
+    rows = every_row(f"sqlite:///{tmp_path}/fourtell.db")["decisions"]
+    assert len(rows) == 2 and not any(b"4111" in row.request for row in rows)

@@ -8,12 +8,10 @@ import polars as pl
 from fourtell.card.v1.card_pb2 import LabelRequest, ScoreBatchRequest, ScoreRequest
 from fourtell.core import Caller
 from fourtell.messages import from_json
-from fourtell.registry.archives import keep_bundle
-from fourtell.serving.servicer import ServiceContext
-from fourtell.settings import Settings
-from fourtell_card.service import CardServicer
+from fourtell.registry.archives import store_bundle
 from fourtell_cli.signals import local_model
 from harness.samples import at, payment
+from tests.support.store import servicer_of
 
 
 def request(**fields):
@@ -24,8 +22,8 @@ class Card:
     """The servicer, called as the runtime calls it."""
 
     def __init__(self, database, model=None, namespace="default"):
-        self.servicer = CardServicer(ServiceContext(Settings(), database, local_model("card", model)))
-        keep_bundle(database, self.servicer.parts.model.bundle)
+        self.servicer = servicer_of(database, local_model("card", model))
+        store_bundle(database, self.servicer.context.model.bundle)
         self.caller = Caller(namespace, "tester")
 
     def score_all(self, requests):

@@ -1,4 +1,4 @@
-"""`backtest`, and the `card` commands, which work straight on the store."""
+"""`backtest`, and the `card` commands."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -6,21 +6,24 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fourtell.errors import InvalidInput, NotFound, Unavailable
-from fourtell.settings import Settings, load
+from fourtell.progress import note
 from fourtell_card.settings import LABEL_DELAY_DAYS
 from fourtell_cli import options
+from fourtell_cli.calls import call_once, calls_to
+from fourtell_cli.deployment import serving_bundle, signal_context
 from fourtell_cli.options import table_for
-from fourtell_cli.signals import local_model, serving_bundle
+from fourtell_cli.signals import local_model
 
 if TYPE_CHECKING:
     from fourtell.offline.tables.table import Table
-    from fourtell_card.records import CardRecords
     from fourtell_card.scorer import Scorer
     from fourtell_card.store.repository import SqlPaymentRepository
 
 app = typer.Typer()
 card = typer.Typer(name="card", help="Card history, labels and policy.", no_args_is_help=True)
 app.add_typer(card)
+
+_LABELS_A_CALL, _REFUSALS_SHOWN = 1000, 20
 
 PolicyFile = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="YAML or JSON.")]
 
@@ -31,20 +34,16 @@ def _scorer(model: Path | None = None) -> "Scorer":
     return Scorer(local_model("card", model), threads=0)
 
 
-def _records() -> "CardRecords":
-    from fourtell.db.schema import open_database
-    from fourtell_card.records import CardRecords
-
-    return CardRecords(settings := load(Settings), open_database(settings))
-
-
-def _on_the_store(model: Path | None = None) -> tuple["SqlPaymentRepository", "Scorer"]:
+def _on_the_store(
+    namespace: str, model: Path | None = None, *, create: bool = False
+) -> tuple["SqlPaymentRepository", "Scorer"]:
     """With the model that the store's services use, unless another is named."""
+    from fourtell_card.store.context import CardStore
     from fourtell_card.store.repository import SqlPaymentRepository
 
-    records = _records()
-    scorer = _scorer(model or serving_bundle(records).path)
-    return SqlPaymentRepository(records, scorer.input_spec.currency), scorer
+    context = signal_context("card", namespace, create=create)
+    scorer = _scorer(model or serving_bundle(context).path)
+    return SqlPaymentRepository(CardStore(context), scorer.input_spec.currency), scorer
 
 
 def _stored_payments(repository: "SqlPaymentRepository", namespace: str, *, early_labels: bool) -> "Table":
@@ -85,7 +84,7 @@ def backtest(
             CompiledPolicy(BUILT_IN if candidate is None else candidate, 0),
         )
     else:
-        repository, scorer = _on_the_store(model)
+        repository, scorer = _on_the_store(namespace, model)
         table = _stored_payments(repository, namespace, early_labels=True)
         with repository.database.reading() as connection:
             compiled_policy = repository.policies.in_force(connection, namespace)
@@ -108,7 +107,7 @@ def backfill(
     from fourtell_card.store import backfilling
     from fourtell_cli.output import write_report
 
-    table, (repository, scorer) = table_for("card", file, mapped, dropped), _on_the_store()
+    table, (repository, scorer) = table_for("card", file, mapped, dropped), _on_the_store(namespace, create=True)
     write_report(backfilling.backfill(repository, scorer.input_spec, table, namespace, label_delay_days), as_json=False)
 
 
@@ -116,11 +115,25 @@ def backfill(
 def label(file: options.File, mapped: options.Mapped = None, namespace: options.Namespace = "default") -> None:
     """Attach labels from a file with `transaction_id` or `decision_id`, and `fraud`."""
     from fourtell.offline.tables.reader import Columns, read_table
-    from fourtell_card.store.label_file import LABEL_ALIASES, import_labels
+    from fourtell_card.files.labels import LABEL_ALIASES, read_labels
     from fourtell_cli.output import write_report
 
     table = read_table(file, LABEL_ALIASES, Columns(options.pairs("--map", mapped)))
-    write_report(import_labels(_records(), table, namespace), as_json=False)
+    labels = read_labels(table)
+    with calls_to("card", namespace) as call:
+        receipts = [
+            receipt
+            for start in range(0, len(labels), _LABELS_A_CALL)
+            for receipt in call("Label", items=labels[start : start + _LABELS_A_CALL])["results"]
+        ]
+    counts = {
+        f"labels_{name}": sum(name in each and each[name] for each in receipts) for name in ("added", "outranked")
+    }
+    write_report({"rows": len(labels)} | counts, as_json=False)
+    if refused := [row for row, receipt in enumerate(receipts) if "error" in receipt]:
+        for row in refused[:_REFUSALS_SHOWN]:
+            note(f"{file}, row {table.lines[row]}, {receipts[row]['error']['message']}")
+        raise InvalidInput(f"{len(refused):,} labels were refused, and the others are stored")
 
 
 @card.command()
@@ -128,15 +141,16 @@ def erase(namespace: options.Namespace = "default") -> None:
     """Delete one card's payments, decisions and labels. Its id is read from standard input, to keep it out of logs."""
     import sys
 
+    from fourtell_card.store.context import CardStore
     from fourtell_card.store.retention import erase_card
 
     if not (
         card_id := (typer.prompt("Card id", hide_input=True) if sys.stdin.isatty() else sys.stdin.readline()).strip()
     ):
         raise InvalidInput("give the card's id on standard input")
-    records = _records()
-    erased = erase_card(records.database, records.hasher_for(namespace), card_id)
-    if not records.database.empty_log():
+    store = CardStore(signal_context("card", namespace))
+    erased = erase_card(store.database, store.hasher_for(namespace), card_id)
+    if not store.database.empty_log():
         raise Unavailable(
             "the card is deleted, but a long read, such as a backup, keeps its rows on disk: run this again"
         )
@@ -149,12 +163,10 @@ def erase(namespace: options.Namespace = "default") -> None:
 def set_policy(file: PolicyFile, namespace: options.Namespace = "default") -> None:
     """Put a policy in force on every replica."""
     from fourtell_card.policy.file import read_policy
-    from fourtell_card.store import policies
 
-    policy, records = read_policy(file), _records()
-    with records.database.writing() as connection:
-        version = policies.set_policy(connection, records.hasher_for(namespace), "command line", policy)
-    print(f"Policy {version} is in force.")
+    policy = read_policy(file)
+    with calls_to("card", namespace, create=True) as call:
+        print(f"Policy {call('SetPolicy', policy=policy)['version']} is in force.")
 
 
 @card.command("get-policy")
@@ -165,16 +177,9 @@ def get_policy(
     """Print a policy, in the form that `set-policy` takes."""
     import yaml
 
-    from fourtell.db.schema import open_database
-    from fourtell.messages import to_json
-    from fourtell_card.store import policies
-
-    with open_database(load(Settings)).reading() as connection:
-        found = policies.get_policy(connection, namespace, version)
-    print(
-        f"# Policy {found.version}\n{yaml.safe_dump(to_json(found.policy), sort_keys=False, allow_unicode=True)}",
-        end="",
-    )
+    found = call_once("card", "GetPolicy", namespace, version=version)
+    print(f"# Policy {found['version']}")
+    print(yaml.safe_dump(found["policy"], sort_keys=False, allow_unicode=True), end="")
 
 
 @card.command()
@@ -195,7 +200,7 @@ def train(
         drop_attributes(table, dropped or ())
         return [table]
 
-    repository, scorer = _on_the_store()
+    repository, scorer = _on_the_store(namespace)
     # A payment that names no currency is in that of the model that serves it.
     chosen = {"currency": scorer.input_spec.currency} | options.pairs("--set", settings)
     train_bundle("card", method, read, out, chosen, seed)

@@ -43,10 +43,10 @@ def demo(
 
 def _own_key(settings: Settings) -> str:
     from fourtell.db.keys import KEY_PREFIX, Keys
-    from fourtell.db.schema import open_database
+    from fourtell.db.schema import open_database, store_exists
     from fourtell.files import secret_in
 
-    if not settings.has_store:
+    if not store_exists(settings):
         raise InvalidInput(f"{settings.home} has no store: set FOURTELL_HOME as for the running stack, or give --key")
     Keys(database := open_database(settings)).add(
         key := secret_in(settings.home / "demo.key", KEY_PREFIX), "demo", DEMO_NAMESPACE

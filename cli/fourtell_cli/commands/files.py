@@ -6,10 +6,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from fourtell.contract import service_of
 from fourtell.errors import InvalidInput
-from fourtell_cli.options import File, Mapped, ModelPath, ReportFormat, Split, table_for
-from fourtell_cli.signals import Domain, local_model, part
+from fourtell_cli.options import File, Mapped, ModelPath, ReportFormat, SignalArgument, Split, table_for
+from fourtell_cli.signals import SIGNALS, local_model
 
 app = typer.Typer()
 
@@ -29,7 +28,7 @@ def _noting_failures(rows: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]
 
 @app.command()
 def score(
-    domain: Domain,
+    signal_name: SignalArgument,
     file: File,
     model: ModelPath = None,
     output_format: Annotated[Literal["table", "csv", "jsonl"], typer.Option("--format")] = "table",
@@ -44,10 +43,11 @@ def score(
 
     if out and out.exists() and out.samefile(file):
         raise InvalidInput("--out: that is the input")
-    offline, reply = part(domain, "offline"), service_of(domain).methods_by_name["Score"].output_type
-    others = [part(other, "offline").core(local_model(other)) for other in getattr(offline, "NEEDS", ())]
-    id_columns, ids = with_ids(table := table_for(domain, file, mapped))
-    results = _noting_failures(offline.score(table, local_model(domain, model), *others))
+    signal = SIGNALS[signal_name]
+    file_input, reply = signal.file_input(), signal.service.methods_by_name["Score"].output_type
+    others = [core(local_model(name)) for name in signal.depends_on if (core := SIGNALS[name].file_input().core)]
+    id_columns, ids = with_ids(table := table_for(signal_name, file, mapped))
+    results = _noting_failures(file_input.score(table, local_model(signal_name, model), *others))
     rows, columns = (
         (own | row for row, own in zip(results, ids, strict=False)),
         id_columns + output.reply_columns(reply),
@@ -64,7 +64,7 @@ def score(
 
 @app.command()
 def evaluate(
-    domain: Domain,
+    signal_name: SignalArgument,
     file: File,
     model: ModelPath = None,
     output_format: ReportFormat = "table",
@@ -83,9 +83,12 @@ def evaluate(
 
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise InvalidInput("--report: the name must end in .html, so that no data file is overwritten")
-    judged = local_model(domain, model)
-    predictions = part(domain, "offline").predict(table_for(domain, file, mapped), judged, split)
-    heading = {"domain": domain.value, "model": {"name": judged.manifest.method, "version": judged.bundle.version}}
+    evaluated = local_model(signal_name, model)
+    predictions = SIGNALS[signal_name].file_input().predict(table_for(signal_name, file, mapped), evaluated, split)
+    heading = {
+        "domain": signal_name.value,
+        "model": {"name": evaluated.manifest.method, "version": evaluated.bundle.version},
+    }
     write_report(measured := heading | compute_metrics(predictions), output_format == "json")
     if report:
         from fourtell.offline.evaluation.report import write_html

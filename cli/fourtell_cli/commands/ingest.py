@@ -74,7 +74,7 @@ def ingest(
     from fourtell.offline.tables.reader import Columns
     from fourtell.sentiment.v1.index_pb2 import IngestRequest
     from fourtell.telemetry.logs import start_logs
-    from fourtell_cli.calls import Calls
+    from fourtell_cli.calls import calls_to
     from fourtell_cli.output import write_report
     from fourtell_sentiment.feeds.files import read_stories
     from fourtell_sentiment.feeds.polling import poll_for_ever
@@ -97,7 +97,7 @@ def ingest(
             _patiently(calls, feed=request.feed, complete_time=request.complete_time)
 
     failures = []
-    with Calls("sentiment", namespace) as calls:
+    with calls_to("sentiment", namespace, create=True) as calls:
         feeds = _feeds(calls, rss or [], newsapi or [], exchange)
         if file:
             store(IngestRequest(items=read_stories(file, Columns(pairs("--map", mapped)), known_now=known_now)))

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fourtell.scopes import ADMIN, DEFAULT_SCOPES, parse_scopes
-from fourtell.settings import Settings, load
+from fourtell.scopes import ADMIN, parse_scopes
+from fourtell_cli.deployment import open_store
 from fourtell_cli.options import Namespace
 
 if TYPE_CHECKING:
@@ -14,11 +14,10 @@ if TYPE_CHECKING:
 app = typer.Typer(name="keys", help="Create, list and revoke API keys.", no_args_is_help=True)
 
 
-def _keys() -> "Keys":
+def _keys(*, create: bool = False) -> "Keys":
     from fourtell.db.keys import Keys
-    from fourtell.db.schema import open_database
 
-    return Keys(open_database(load(Settings)))
+    return Keys(open_store(create=create))
 
 
 @app.command()
@@ -28,18 +27,15 @@ def create(
     admin: Annotated[bool, typer.Option("--admin", help="The same as --scope admin, which may do everything.")] = False,
     scopes: Annotated[
         list[str] | None,
-        typer.Option("--scope", help="score, score:DOMAIN, label, read or admin. Omitted, all but admin."),
+        typer.Option("--scope", help="score, score:SIGNAL, label, read, policy or admin. Omitted, the first four."),
     ] = None,
     rate: Annotated[
         float | None, typer.Option(min=0.001, max=1e9, help="Items a second, for each replica. Omitted, no limit.")
     ] = None,
 ) -> None:
     """Print a new key. Only its digest is stored, so it cannot be shown again."""
-    print(
-        _keys().create(
-            name, namespace, parse_scopes([*(scopes or ()), *([ADMIN] if admin else ())]) or DEFAULT_SCOPES, rate
-        )
-    )
+    granted = parse_scopes([*(scopes or ()), *([ADMIN] if admin else ())])
+    print(_keys(create=True).create(name, namespace, granted, rate))
 
 
 @app.command("list")

@@ -8,14 +8,16 @@ from typing import Annotated, Any
 
 import typer
 
-from fourtell.contract import DOMAINS
 from fourtell.errors import NotFound
-from fourtell_cli.options import Namespace, Out, ReportFormat, pairs
-from fourtell_cli.signals import Domain, bundle_for, call_once, domain_of_bundle
+from fourtell_cli.calls import call_once, calls_to
+from fourtell_cli.options import Namespace, Out, ReportFormat, SignalArgument, pairs
+from fourtell_cli.signals import SIGNALS, SignalName, bundle_for, signal_of_bundle
 
 app = typer.Typer()
 models = typer.Typer(name="models", help="Judge, replace and roll back models while they serve.", no_args_is_help=True)
 app.add_typer(models)
+
+Replaces = Annotated[str, typer.Option(metavar="VERSION", help="Refuse unless this version is the active one.")]
 
 
 def _show(report: dict[str, Any], output_format: str) -> None:
@@ -26,10 +28,11 @@ def _show(report: dict[str, Any], output_format: str) -> None:
 
 @models.command("list")
 def list_models(
-    domain: Annotated[Domain | None, typer.Argument()] = None, output_format: ReportFormat = "table"
+    signal_name: Annotated[SignalName | None, typer.Argument(metavar="[SIGNAL]")] = None,
+    output_format: ReportFormat = "table",
 ) -> None:
     """Show the stored models, and who changed what."""
-    replies = {str(name): call_once(name, "ListModels") for name in ([domain] if domain else DOMAINS)}
+    replies = {str(name): call_once(name, "ListModels") for name in ([signal_name] if signal_name else SIGNALS)}
     report = {
         part: [{"domain": name} | row.pop("model", {}) | row for name, reply in replies.items() for row in reply[part]]
         for part in ("models", "changes")
@@ -42,65 +45,71 @@ def add(bundle: Annotated[Path, typer.Argument(exists=True, file_okay=False)]) -
     """Check a bundle, store it, and print its version. It takes no traffic yet."""
     from fourtell.registry.archives import PART_BYTES, pack
 
-    domain = domain_of_bundle(bundle)
-    archive = pack(bundle_for(domain, bundle))
+    signal_name = signal_of_bundle(bundle).name
+    archive = pack(bundle_for(signal_name, bundle))
     starts, sha256 = range(0, len(archive), PART_BYTES), hashlib.sha256(archive).hexdigest()
-    replies = [
-        call_once(
-            domain, "AddModel", sha256=sha256, part=part, parts=len(starts), content=archive[start : start + PART_BYTES]
-        )
-        for part, start in enumerate(starts)
-    ]
+    with calls_to(signal_name, create=True) as call:
+        replies = [
+            call("AddModel", sha256=sha256, part=part, parts=len(starts), content=archive[start : start + PART_BYTES])
+            for part, start in enumerate(starts)
+        ]
     print(next(reply["model"]["version"] for reply in replies if "model" in reply))
 
 
 @models.command()
-def shadow(domain: Domain, version: Annotated[str, typer.Argument(help="A stored model's version, or `off`.")]) -> None:
+def shadow(
+    signal_name: SignalArgument, version: Annotated[str, typer.Argument(help="A stored model's version, or `off`.")]
+) -> None:
     """Have a candidate score live traffic, off the reply path."""
-    call_once(domain, "ShadowModel", version="" if version == "off" else version)
-    print(f"{domain} has no shadow." if version == "off" else f"{domain} model {version} is the shadow.")
+    call_once(signal_name, "ShadowModel", version="" if version == "off" else version)
+    print(f"{signal_name} has no shadow." if version == "off" else f"{signal_name} model {version} is the shadow.")
 
 
 @models.command()
 def compare(
-    domain: Domain,
+    signal_name: SignalArgument,
     version: Annotated[str, typer.Argument(help="Omitted, the shadow.")] = "",
     output_format: ReportFormat = "table",
     namespace: Namespace = "default",
 ) -> None:
     """Show where a candidate and the active model disagree, and which the labels favour."""
-    _show(call_once(domain, "CompareModels", namespace, version=version), output_format)
+    _show(call_once(signal_name, "CompareModels", namespace, version=version), output_format)
 
 
 @models.command()
 def promote(
-    domain: Domain,
+    signal_name: SignalArgument,
     version: str,
-    force: Annotated[bool, typer.Option("--force", help="Even if it is measurably worse.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Even if it is measurably worse, or changes the traffic sharply.")
+    ] = False,
+    replaces: Replaces = "",
     namespace: Namespace = "default",
 ) -> None:
     """Make a stored model the active one, on every replica."""
-    finding = call_once(domain, "PromoteModel", namespace, version=version, force=force).get(
-        "finding", "FINDING_NOT_COMPARED"
-    )
-    print(f"{domain} model {version} is active ({finding.removeprefix('FINDING_').replace('_', ' ').lower()}).")
+    reply = call_once(signal_name, "PromoteModel", namespace, version=version, force=force, replaces=replaces)
+    finding = reply.get("finding", "FINDING_NOT_COMPARED").removeprefix("FINDING_").replace("_", " ").lower()
+    print(f"{signal_name} model {version} is active ({finding}).", *reply["notes"], sep="\n")
 
 
 @models.command()
-def rollback(domain: Domain) -> None:
+def rollback(signal_name: SignalArgument, replaces: Replaces = "") -> None:
     """Go back to the model that was active before the latest promotion."""
-    print(f"{domain} model {call_once(domain, 'RollbackModel')['version']} is active again.")
+    reply = call_once(signal_name, "RollbackModel", replaces=replaces)
+    print(f"{signal_name} model {reply['version']} is active again.")
 
 
 @models.command()
-def quality(domain: Domain, output_format: ReportFormat = "table", namespace: Namespace = "default") -> None:
+def quality(
+    signal_name: SignalArgument, output_format: ReportFormat = "table", namespace: Namespace = "default"
+) -> None:
     """Show the active model's drift, and its precision and recall on the labels so far."""
-    _show(call_once(domain, "GetQuality", namespace), output_format)
+    _show(call_once(signal_name, "GetQuality", namespace), output_format)
 
 
 @models.command("import")
 def import_model(
-    domain: Domain,
+    signal_name: SignalArgument,
     source: Annotated[str, typer.Argument(help="A Hugging Face name or folder; for card, an XGBoost JSON file.")],
     out: Out,
     settings: Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE")] = None,
@@ -108,7 +117,7 @@ def import_model(
     """Turn a model that was trained elsewhere into a bundle."""
     from fourtell_cli.bundling import import_bundle
 
-    import_bundle(domain.value, source, out, pairs("--set", settings))
+    import_bundle(signal_name.value, source, out, pairs("--set", settings))
 
 
 @app.command()
@@ -118,18 +127,15 @@ def replay(
     namespace: Namespace = "default",
 ) -> None:
     """Score a stored input again as at its moment. The exit status is 1 if the result differs."""
-    searches = [("transaction_id", ("card",))]
-    if re.fullmatch(r"[0-9a-f]{32}", identifier):
-        searches = [("decision_id", DOMAINS), *searches, ("trace_id", DOMAINS)]  # type: ignore[list-item]
+    is_hex = re.fullmatch(r"[0-9a-f]{32}", identifier)
     found: list[dict[str, Any]] = []
-    for kind, domains in searches:
-        for domain in domains:
+    for kind in ("decision_id", "transaction_id", "trace_id") if is_hex else ("transaction_id",):
+        for name in SIGNALS:
+            # Only a trace has decisions of several signals.
             if kind == "trace_id" or not found:
                 with suppress(NotFound):
-                    found += [
-                        {"domain": domain} | each
-                        for each in call_once(domain, "Replay", namespace, **{kind: identifier})["decisions"]
-                    ]
+                    decisions = call_once(name, "Replay", namespace, **{kind: identifier})["decisions"]
+                    found += [{"domain": name} | each for each in decisions]
         if found:
             break
     else:

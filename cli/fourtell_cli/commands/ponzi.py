@@ -5,8 +5,9 @@ from typing import Annotated, Any
 import typer
 
 from fourtell.settings import Settings, load
+from fourtell_cli.deployment import signal_context
 from fourtell_cli.options import ModelPath, Namespace
-from fourtell_cli.signals import local_model
+from fourtell_cli.signals import bundle_for
 from fourtell_cli.stopping import stop_on_signals
 
 app = typer.Typer()
@@ -26,7 +27,6 @@ def watch(
 
     import orjson
 
-    from fourtell.db.schema import open_database
     from fourtell.telemetry.logs import start_logs
     from fourtell_ponzi.settings import PonziSettings
     from fourtell_ponzi.watch.wiring import build_watcher
@@ -36,7 +36,8 @@ def watch(
 
     settings, ponzi = load(Settings), load(PonziSettings)
     start_logs("watch", settings.log_level)
-    watcher = build_watcher(ponzi, open_database(settings), local_model("ponzi", model), namespace, chain, report)
+    context = signal_context("ponzi", namespace, create=True)
+    watcher = build_watcher(ponzi, context, bundle_for("ponzi", model), namespace, chain, report)
     if once:
         watcher.catch_up(from_block)
         return

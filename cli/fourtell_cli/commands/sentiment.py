@@ -10,7 +10,8 @@ import typer
 from fourtell.errors import FourtellError, InvalidInput, SetupError
 from fourtell.settings import Settings, load
 from fourtell_cli import options
-from fourtell_cli.signals import call_once
+from fourtell_cli.calls import call_once, calls_to
+from fourtell_cli.deployment import signal_context
 from fourtell_cli.stopping import stop_on_signals
 
 app = typer.Typer()
@@ -41,14 +42,11 @@ def watchlist(
     from fourtell_cli.output import write_report
     from fourtell_sentiment.feeds.files import read_companies
 
-    if file:
-        call_once(
-            "sentiment",
-            "SetWatchlist",
-            namespace,
-            companies=read_companies(file, Columns(options.pairs("--map", mapped))),
-        )
-    write_report(call_once("sentiment", "GetWatchlist", namespace), as_json=False)
+    companies = read_companies(file, Columns(options.pairs("--map", mapped))) if file else None
+    with calls_to("sentiment", namespace, create=bool(file)) as call:
+        if file:
+            call("SetWatchlist", companies=companies)
+        write_report(call("GetWatchlist"), as_json=False)
 
 
 @sentiment.command()
@@ -95,11 +93,9 @@ def rebuild(
     namespace: options.Namespace = "default",
 ) -> None:
     """Score every stored story with one model. The scores that they first got are kept too."""
-    from fourtell_cli.calls import Calls
-
     reply: dict[str, Any] = {"remaining": True, "model_version": version, "cursor": ""}
     scored = 0
-    with Calls("sentiment", namespace) as calls:
+    with calls_to("sentiment", namespace) as calls:
         while reply["remaining"]:
             reply = calls("RebuildIndex", model_version=reply["model_version"], cursor=reply["cursor"])
             scored += reply["scored"]
@@ -136,22 +132,20 @@ def adapt(
     metrics_port: Annotated[int | None, typer.Option(min=1, max=65535)] = None,
     namespace: options.Namespace = "default",
 ) -> None:
-    """Watch sentiment for drift, learn from its labels, and promote the updates that win. It works on the store."""
+    """Watch sentiment for drift, learn from its labels, and promote the updates that win. Only `default` promotes."""
     import logging
     from contextlib import closing
 
-    from fourtell.db.schema import open_database
     from fourtell.telemetry.logs import start_logs
     from fourtell.telemetry.metrics import serve_metrics
     from fourtell_sentiment.adaptation.updating import BUILT_IN_REFERENCE
     from fourtell_sentiment.adaptation.worker import Worker
-    from fourtell_sentiment.records import SentimentRecords
 
     start_logs("adapt", (settings := load(Settings)).log_level)
     if metrics_port:
         serve_metrics(settings.host, metrics_port)
-    records = SentimentRecords(settings, open_database(settings))
-    with closing(Worker(records, namespace, reference or BUILT_IN_REFERENCE, volatility)) as worker:
+    context = signal_context("sentiment", namespace, create=True)
+    with closing(Worker(context, namespace, reference or BUILT_IN_REFERENCE, volatility)) as worker:
         if once:
             worker.step()
             return

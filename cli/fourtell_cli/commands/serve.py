@@ -7,14 +7,13 @@ from typing import Annotated
 
 import typer
 
-from fourtell.contract import DOMAINS
-from fourtell.settings import FIRST_GRPC_PORT, HTTP_PORT, Settings, load
+from fourtell.settings import HTTP_PORT, Settings, load
 from fourtell_cli.options import ModelPath
-from fourtell_cli.signals import bundle_for, part, records_class
+from fourtell_cli.signals import SIGNALS, bundle_for
 
 app = typer.Typer()
 
-Process = StrEnum("Process", (*DOMAINS, "gateway"))  # type: ignore[misc]
+Process = StrEnum("Process", (*SIGNALS, "gateway"))  # type: ignore[misc]
 METRICS_PORT_OFFSET = 1000
 
 
@@ -44,7 +43,7 @@ def serve(
     from fourtell.telemetry.tracing import start_tracing
 
     check_server_tls(settings := load(Settings))
-    port = port or (HTTP_PORT if process == "gateway" else FIRST_GRPC_PORT + DOMAINS.index(process))
+    port = port or (HTTP_PORT if process == "gateway" else SIGNALS[process].port)
     start_logs(process.value, settings.log_level)
     start_tracing(process.value)
     serve_metrics(settings.host, port + METRICS_PORT_OFFSET if metrics_port is None else metrics_port)
@@ -55,11 +54,4 @@ def serve(
     else:
         from fourtell.serving.server import run_service
 
-        run_service(
-            bundle_for(process.value, model),
-            part(process, "service").build,
-            records_class(process),
-            settings,
-            port,
-            health_port,
-        )
+        run_service(SIGNALS[process], bundle_for(process, model), settings, port, health_port)

@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
-from fourtell.contract import DOMAINS
 from fourtell.core import now_micros
-from fourtell.errors import InvalidInput
+from fourtell.errors import InvalidInput, SetupError
 from fourtell.settings import Settings, load
-from fourtell_cli.signals import records_class
+from fourtell.signal import SignalContext
+from fourtell_cli.deployment import find_store, open_store
+from fourtell_cli.signals import SIGNALS
 from fourtell_cli.stopping import stop_on_signals
 
 app = typer.Typer(name="store", help="Migrate, prune, back up and restore the database.", no_args_is_help=True)
@@ -19,9 +20,7 @@ _DAY_SECONDS = 86_400
 @app.command()
 def migrate() -> None:
     """Bring the database to this release's schema. Services also do so when they start."""
-    from fourtell.db.schema import open_database
-
-    open_database(load(Settings)).engine.dispose()
+    open_store(create=True).engine.dispose()
     print("The schema is up to date.")
 
 
@@ -31,24 +30,24 @@ def prune(
     daily: Annotated[bool, typer.Option("--daily", help="Again each day, until SIGTERM.")] = False,
 ) -> None:
     """Delete old decisions and history, in every namespace. What features and disputes need is kept."""
-    from fourtell.db.schema import open_database
-    from fourtell.decisions.retention import prune_bundles, prune_decisions
+    from fourtell.decisions.retention import prune_decisions
+    from fourtell.registry.retention import prune_bundles
     from fourtell_cli.output import write_report
 
-    database = open_database(settings := load(Settings))
-    signals = [records_class(domain)(settings, database) for domain in DOMAINS]
-    if keep_days < (needed := max(records.fewest_days_kept for records in signals)):
+    database, settings = open_store(), load(Settings)
+    own = {name: signal.retention(SignalContext(signal, settings, database)) for name, signal in SIGNALS.items()}
+    if keep_days < (needed := max(retention.fewest_days_kept if retention else 1 for retention in own.values())):
         raise InvalidInput(f"--keep-days: at least {needed}, to cover the dispute window and the feature windows")
     while True:
         before = now_micros() - keep_days * _DAY_SECONDS * 10**6
         deleted = [
             {
-                "domain": records.domain,
-                "decisions": prune_decisions(database, records.domain, before),
-                "other_rows": records.prune(before),
-                "bundles": prune_bundles(database, records.domain, before),
+                "domain": name,
+                "decisions": prune_decisions(database, name, before),
+                "other_rows": retention.prune(before) if retention else 0,
+                "bundles": prune_bundles(database, name, before),
             }
-            for records in signals
+            for name, retention in own.items()
         ]
         write_report({"deleted": deleted}, as_json=False)
         if not daily or stop_on_signals().wait(_DAY_SECONDS):
@@ -62,7 +61,8 @@ def backup(file: Annotated[Path, typer.Argument(dir_okay=False)]) -> None:
     from fourtell.db.backups import back_up
     from fourtell.db.database import Database
 
-    back_up(Database.configured(load(Settings)), file)
+    find_store(settings := load(Settings))
+    back_up(Database.configured(settings), file)
     print(f"Wrote {file}. Keep the hashing key (FOURTELL_HASH_KEY, or hash.key) too: the backup is no use without it.")
 
 
@@ -72,6 +72,9 @@ def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) 
     from fourtell.db import backups
     from fourtell.db.database import Database
 
-    backups.restore(database := Database.configured(load(Settings)), file)
+    settings = load(Settings)
+    if settings.url and not settings.database_url:
+        raise SetupError("FOURTELL_URL is set: name the empty database in FOURTELL_DATABASE_URL, or unset it")
+    backups.restore(database := Database.configured(settings), file)
     database.engine.dispose()
     print("Restored. Start Fourtell with the hashing key that the backup was made under.")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from fourtell.errors import InvalidInput
 from fourtell_cli.options import (
     Dropped,
     File,
@@ -15,10 +16,11 @@ from fourtell_cli.options import (
     Out,
     ReportFormat,
     Seed,
+    SignalArgument,
     pairs,
     table_for,
 )
-from fourtell_cli.signals import Domain, domain_of_published, method_module
+from fourtell_cli.signals import signal_of_published, trainer_for
 
 if TYPE_CHECKING:
     from fourtell.offline.tables.table import Table
@@ -28,7 +30,7 @@ app = typer.Typer()
 
 @app.command()
 def train(
-    domain: Domain,
+    signal_name: SignalArgument,
     files: Annotated[list[Path], typer.Argument(exists=True, dir_okay=False, help="Labelled files.")],
     out: Out,
     method: Method = None,
@@ -47,9 +49,9 @@ def train(
     from fourtell_cli.bundling import train_bundle
 
     def read() -> list["Table"]:
-        return [table_for(domain, file, mapped, dropped) for file in files]
+        return [table_for(signal_name, file, mapped, dropped) for file in files]
 
-    train_bundle(domain, method, read, out, pairs("--set", settings), seed, pairs("--licence", licences), tune)
+    train_bundle(signal_name, method, read, out, pairs("--set", settings), seed, pairs("--licence", licences), tune)
 
 
 @app.command()
@@ -70,9 +72,10 @@ def reproduce(
     from fourtell.offline.training.job import Job
     from fourtell_cli.output import write_report
 
-    domain = domain_of_published(method)
-    module = method_module(domain, method)
+    signal_name = signal_of_published(method).name
+    if not (run := trainer_for(signal_name, method).reproduce):
+        raise InvalidInput(f"{method} has no reproduction")
     with tempfile.TemporaryDirectory() as scratch:
-        job = Job([table_for(domain, file, mapped, dropped)], Path(scratch), seed, pairs("--set", settings))
-        report = module.reproduce(job, protocol)
+        job = Job([table_for(signal_name, file, mapped, dropped)], Path(scratch), seed, pairs("--set", settings))
+        report = run(job, protocol)
     write_report({"method": method, "protocol": protocol} | report, output_format == "json")

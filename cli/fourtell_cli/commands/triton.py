@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from fourtell.contract import DOMAINS
 from fourtell.settings import Settings, load
-from fourtell_cli.signals import bundle_for
+from fourtell_cli.signals import SIGNALS, bundle_for
 from fourtell_cli.stopping import stop_on_signals
 
 app = typer.Typer(name="triton", help="Install Triton, or write its model repository.", no_args_is_help=True)
@@ -35,7 +34,7 @@ def repository(
     """Add the four configured models to a model repository."""
     from fourtell.inference.repository import Served, write_repository
 
-    configured = [Served.of(bundle_for(domain), gpu) for domain in DOMAINS]
+    configured = [Served.of(bundle_for(signal_name), gpu) for signal_name in SIGNALS]
     write_repository(configured, folder)
     if from_store or follow:
         from fourtell.telemetry.logs import start_logs

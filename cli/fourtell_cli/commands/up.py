@@ -16,13 +16,12 @@ from typing import Annotated
 
 import typer
 
-from fourtell.contract import DOMAINS
 from fourtell.errors import SetupError
 from fourtell.files import secret_in
 from fourtell.rpc.tls import check_tls, client_context
 from fourtell.scopes import ADMIN
 from fourtell.settings import FIRST_GRPC_PORT, HTTP_PORT, Settings, load
-from fourtell_cli.signals import bundle_for
+from fourtell_cli.signals import SIGNALS, bundle_for
 from fourtell_cli.stack.children import LOOPBACK, Children, free_ports, require_free
 
 app = typer.Typer()
@@ -38,7 +37,7 @@ def up(
     ] = None,
     port: Annotated[int, typer.Option(min=1, max=65535, help="The gateway's.")] = HTTP_PORT,
     grpc_port: Annotated[
-        int, typer.Option(min=1, max=65536 - len(DOMAINS), help="Card's; ponzi, sentiment and sarcasm follow.")
+        int, typer.Option(min=1, max=65536 - len(SIGNALS), help=f"The first of a port each for {', '.join(SIGNALS)}.")
     ] = FIRST_GRPC_PORT,
     triton: Annotated[bool, typer.Option("--triton", help="Run the models on a real Triton server.")] = False,
     adapt: Annotated[bool, typer.Option("--adapt", help="Also run `fourtell adapt`.")] = False,
@@ -49,16 +48,18 @@ def up(
     check_tls(settings := load(Settings))
     if triton and settings.triton_url:
         raise SetupError("--triton starts a server, and FOURTELL_TRITON_URL names another: use one of them")
-    ports = {domain: grpc_port + offset for offset, domain in enumerate(DOMAINS)}
+    ports = {signal_name: grpc_port + offset for offset, signal_name in enumerate(SIGNALS)}
     if port in ports.values():
-        raise SetupError(f"--port {port} is one of the {len(DOMAINS)} ports that begin at --grpc-port")
+        raise SetupError(f"--port {port} is one of the {len(SIGNALS)} ports that begin at --grpc-port")
     for number, option in [(port, "--port"), *((number, "--grpc-port") for number in ports.values())]:
         require_free(number, option)
     # In a passing process, so that this one does not hold the SQL libraries for as long as it runs.
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as helper:
         key_in_shell = helper.submit(_prepare_store, settings).result()
 
-    shared = {f"FOURTELL_{domain.upper()}_ADDRESS": f"{LOOPBACK}:{number}" for domain, number in ports.items()}
+    shared = {
+        f"FOURTELL_{signal_name.upper()}_ADDRESS": f"{LOOPBACK}:{number}" for signal_name, number in ports.items()
+    }
     shared |= {"FOURTELL_HOST": LOOPBACK, "FOURTELL_HOME": str(settings.home)}
     ports["gateway"] = port
     with ExitStack() as cleanup, Children(settings.drain_seconds + settings.grace_seconds + 5) as children:
@@ -70,8 +71,8 @@ def up(
             shared["FOURTELL_TRITON_REPOSITORY"] = str(repository)
             shared["FOURTELL_TRITON_URL"] = f"{LOOPBACK}:{triton_port}"
         metrics |= zip(ports, free_ports(len(ports), list(ports.values())), strict=True)
-        # Sentiment calls sarcasm, so it starts later and stops earlier.
-        for name in (*reversed(DOMAINS), "gateway"):
+        # A signal only calls those after it, so it starts later and stops earlier.
+        for name in (*reversed(list(SIGNALS)), "gateway"):
             serve = ["serve", name, f"--port={ports[name]}", f"--metrics-port={metrics[name]}"]
             children.start(name, [sys.executable, "-P", "-m", "fourtell_cli", *serve], os.environ | shared)
         if adapt:
@@ -108,7 +109,7 @@ def _start_triton(
     server = LocalTriton(settings.home)
     server.install()
     repository = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="models-", dir=server.folder)))
-    write_repository([Served(bundle_for(domain)) for domain in DOMAINS], repository)
+    write_repository([Served(bundle_for(signal_name)) for signal_name in SIGNALS], repository)
     port, metrics_port = free_ports(2, taken)
     with (server.folder / "server.log").open("wb") as log:
         children.start(
@@ -146,7 +147,7 @@ def _greet(
 ) -> None:
     url = _url(settings, ports["gateway"])
     lines = ["", "Fourtell is ready. Ctrl-C stops it.", ""]
-    for name in ("gateway", *DOMAINS):
+    for name in ("gateway", *SIGNALS):
         address = url if name == "gateway" else f"gRPC {LOOPBACK}:{ports[name]}"
         lines.append(f"  {name:<10} {address:<23} metrics http://{LOOPBACK}:{metrics[name]}/metrics")
     lines += [

@@ -3,14 +3,14 @@
 import logging
 from pathlib import Path
 
-from fourtell.contract import DOMAINS
 from fourtell.db.schema import open_database
 from fourtell.errors import FourtellError, Unavailable
 from fourtell.inference.repository import Served, remove_others, write_repository
 from fourtell.registry.cache import BundleCache
 from fourtell.registry.history import versions_in_use
 from fourtell.settings import Settings
-from fourtell_cli.signals import records_class
+from fourtell.signal import SignalContext
+from fourtell_cli.signals import SIGNALS
 
 _log = logging.getLogger("fourtell.repository")
 
@@ -19,13 +19,18 @@ class Follower:
     def __init__(self, settings: Settings, configured: list[Served], gpu: bool, folder: Path) -> None:
         self._database, self._configured, self._gpu, self._folder = open_database(settings), configured, gpu, folder
         self._bundle_caches = {
-            domain: BundleCache(records_class(domain)(settings, self._database)) for domain in DOMAINS
+            signal_name: BundleCache(SignalContext(signal, settings, self._database))
+            for signal_name, signal in SIGNALS.items()
         }
         self._known: dict[tuple[str, str], Served | None] = {}
 
     def catch_up(self) -> None:
         try:
-            wanted = [(domain, version) for domain in DOMAINS for version in versions_in_use(self._database, domain)]
+            wanted = [
+                (signal_name, version)
+                for signal_name in SIGNALS
+                for version in versions_in_use(self._database, signal_name)
+            ]
             self._known = {key: self._known[key] if key in self._known else self._served(*key) for key in wanted}
         except Unavailable:
             return
@@ -33,9 +38,9 @@ class Follower:
         write_repository(models, self._folder)
         remove_others(models, self._folder)
 
-    def _served(self, domain: str, version: str) -> Served | None:
+    def _served(self, signal_name: str, version: str) -> Served | None:
         try:
-            return Served.of(self._bundle_caches[domain].bundle(version), self._gpu)
+            return Served.of(self._bundle_caches[signal_name].bundle(version), self._gpu)
         except Unavailable:
             raise
         except FourtellError as error:

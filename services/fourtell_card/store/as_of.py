@@ -5,13 +5,15 @@ from dataclasses import replace
 import numpy as np
 import sqlalchemy as sa
 
+from fourtell.decisions.labels import RANK, labels
 from fourtell_card.features.card_history import card_pasts
 from fourtell_card.features.columns import DAY
 from fourtell_card.features.definitions import FeatureBatch, describe
 from fourtell_card.features.history import DAYS, SETTLED_AGE, CardPast, Reports
+from fourtell_card.labelling import FRAUD
 from fourtell_card.payment import Payment, as_columns
 from fourtell_card.settings import CardSettings
-from fourtell_card.store.tables import labels, payments
+from fourtell_card.store.tables import payments
 
 _FACTS = "card merchant merchant_name category time known_time amount currency time_zone latitude longitude"
 
@@ -32,10 +34,9 @@ def past_as_of(
     reports, today = Reports.empty(1), payment.time // DAY
     day = payments.c.time // sa.literal_column(str(DAY), sa.BigInteger)
     in_range = known & (payments.c.time >= (today - DAYS + 1) * DAY) & (payments.c.time < (today + 1) * DAY)
-    standing = sa.select(labels.c.fraud).where(
-        labels.c.payment == payments.c.payment, labels.c.known_time <= known_time
-    )
-    is_fraud = standing.order_by(labels.c.known_time.desc(), labels.c.revision.desc()).limit(1).scalar_subquery()
+    standing = sa.select(labels.c.label == FRAUD).filter_by(namespace=payment.namespace, signal="card")
+    standing = standing.where(labels.c.subject == payments.c.payment, labels.c.known_time <= known_time)
+    is_fraud = standing.order_by(*(column.desc() for column in labels.c[RANK])).limit(1).scalar_subquery()
     by_day = sa.select(day, sa.func.count(), sa.func.count().filter(is_fraud)).where(in_range).group_by(day)
     for number, count, frauds in (
         connection.execute(by_day.where(payments.c.merchant == payment.merchant)) if payment.merchant else ()

@@ -8,11 +8,14 @@ from itertools import islice
 import numpy as np
 
 from fourtell.card.v1.card_pb2 import ScoreRequest
-from fourtell.core import now_micros
+from fourtell.core import Caller, now_micros
+from fourtell.decisions.labels import NewLabel, label_histories
 from fourtell.errors import FourtellError, InvalidInput
 from fourtell.messages import problem_with
 from fourtell.offline.tables.table import Table
 from fourtell.progress import note, progress
+from fourtell.v1.common_pb2 import Receipt
+from fourtell_card.constants import LABELS
 from fourtell_card.features.columns import DAY
 from fourtell_card.files.columns import other_columns
 from fourtell_card.files.reading import PaymentFile, read_payments
@@ -21,7 +24,7 @@ from fourtell_card.inputs.attributes import text_of
 from fourtell_card.inputs.spec import InputSpec
 from fourtell_card.payment import Payment, read_payment
 from fourtell_card.repository import RepeatCheck, classify_repeats
-from fourtell_card.store.labels import NewLabel, attach, labels_of
+from fourtell_card.store.labels import label_payments
 from fourtell_card.store.repository import SqlPaymentRepository
 from fourtell_card.store.unit_of_work import stored_payments
 from fourtell_card.training.screening import why_unfit
@@ -81,16 +84,18 @@ def _file_labels(file: PaymentFile, delay_days: float, dispute_days: float) -> d
     return {row: (bool(true_labels[row]), int(known[row])) for row in rows}
 
 
-def _attach_new(repository: SqlPaymentRepository, hasher: Hasher, labels: list[NewLabel]) -> int:
+def _attach_new(repository: SqlPaymentRepository, namespace: str, labels: list[NewLabel]) -> int:
     """A file never overturns what has been said since, or by anyone else."""
     with repository.database.writing() as connection:
-        said = labels_of(connection, [label.payment for label in labels])
+        said = label_histories(connection, "card", namespace, [label.subject for label in labels])
         new = [
             label
             for label in labels
-            if all(source == _SOURCE and fraud != label.fraud for _, _, fraud, source in said[label.payment])
+            if all(earlier.source == _SOURCE and earlier.label != label.label for earlier in said[label.subject])
         ]
-        return attach(connection, hasher, _SOURCE, new).count(True)
+        return sum(
+            result == Receipt(added=True) for result in label_payments(connection, Caller(namespace, _SOURCE), new)
+        )
 
 
 def backfill(
@@ -126,6 +131,8 @@ def backfill(
             added += result
         rows = ((payment.key, verdicts[row]) for row, payment in enumerate(payments, start) if row in verdicts)
         labelled += _attach_new(
-            repository, hasher, [NewLabel(key, fraud, _SOURCE, known) for key, (fraud, known) in rows]
+            repository,
+            namespace,
+            [NewLabel(key, LABELS[fraud], _SOURCE, known_time=known) for key, (fraud, known) in rows],
         )
     return {"rows": len(table), "payments_added": added, "labels_added": labelled}

@@ -7,14 +7,15 @@ from typing import Any
 import polars as pl
 import sqlalchemy as sa
 
-from fourtell.card.v1.policy_pb2 import ACTION_DECLINE
 from fourtell.core import now_micros
 from fourtell.db.database import Database
+from fourtell.decisions.labels import labels
 from fourtell.errors import InvalidInput
 from fourtell.offline.tables.table import Table
 from fourtell_card.features.columns import DAY
 from fourtell_card.files.columns import LABEL_CHANGES, MERCHANT_NAME
-from fourtell_card.store.tables import labels, payments
+from fourtell_card.labelling import FRAUD, is_presumed_good
+from fourtell_card.store.tables import payments
 
 _TEXTS = {"card_id": "card", MERCHANT_NAME: "merchant_name"} | {
     name: name for name in ("merchant", "category", "currency", "time_zone")
@@ -28,20 +29,23 @@ _SCHEMA |= {"attributes": pl.String, "label": pl.Int8, LABEL_CHANGES: pl.List(pl
 
 def _label_changes(connection: sa.Connection, namespace: str) -> dict[str, list[int]]:
     """For each labelled payment, the times at which it became fraud and stopped being so, in turn."""
-    query = sa.select(*labels.c["payment", "fraud", "known_time"]).join(
-        payments, payments.c.payment == labels.c.payment
+    query = sa.select(*labels.c["subject", "label", "precedence", "known_time"]).filter_by(
+        namespace=namespace, signal="card"
     )
     changes: dict[str, list[int]] = defaultdict(list)
-    for key, fraud, known_time in connection.execute(
-        query.where(payments.c.namespace == namespace).order_by(labels.c.known_time, labels.c.revision)
+    highest: dict[str, int] = {}
+    for key, label, precedence, known_time in connection.execute(
+        query.order_by(labels.c.known_time, labels.c.revision)
     ):
-        if fraud != len(changes[key]) % 2:
-            changes[key].append(known_time)
+        if precedence >= highest.get(key, 0):
+            highest[key] = precedence
+            if (label == FRAUD) != len(changes[key]) % 2:
+                changes[key].append(known_time)
     return dict(changes)
 
 
 def export(database: Database, namespace: str, dispute_days: float, *, early_labels: bool) -> Table:
-    """A payment is good only once its dispute window has passed, and a declined one only if a label says so.
+    """A payment is good only once its dispute window has passed, and a held one only if a label says so.
 
     Training does without `early_labels`, those still inside the window: they are mostly frauds, and
     would make the latest weeks look like nothing but fraud.
@@ -49,10 +53,9 @@ def export(database: Database, namespace: str, dispute_days: float, *, early_lab
     settled = now_micros() - round(dispute_days * DAY)
 
     def label(row: Any, changes: list[int] | None) -> int | None:
-        fraud = len(changes or ()) % 2
-        if row.time > settled:
-            return fraud if changes is not None and early_labels else None
-        return None if changes is None and row.action == ACTION_DECLINE else fraud
+        if changes is None:
+            return 0 if is_presumed_good(row.action, row.time, settled) else None
+        return len(changes) % 2 if early_labels or row.time <= settled else None
 
     facts = [payments.c[_TEXTS.get(name, name)] for name in list(_SCHEMA)[:-3]]
     query = sa.select(*facts, sa.cast(payments.c.attributes, sa.Text), payments.c.payment, payments.c.action)

@@ -1,77 +1,52 @@
 """Labels on stored payments, and the fraud counts that follow from them."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import sqlalchemy as sa
 
-from fourtell.core import now_micros
-from fourtell.db.bulk import insert_rows, look_up_each
-from fourtell.decisions.log import load_decisions
-from fourtell.decisions.reviews import close_reviews
-from fourtell.errors import NotFound
+from fourtell.core import Caller, now_micros
+from fourtell.db.bulk import in_chunks
+from fourtell.decisions.labels import NewLabel, add_labels, label_histories, lock_labels
+from fourtell.errors import FourtellError, NotFound
+from fourtell.v1.common_pb2 import Receipt
 from fourtell_card.features.columns import DAY
-from fourtell_card.hashing import Hasher
-from fourtell_card.store import tables
-from fourtell_card.store.unit_of_work import add_to_days, lock_cards
-
-_PAYMENT = "SELECT card, merchant, time, known_time FROM card_payments WHERE payment = :payment"
-_LABELS = "SELECT known_time, revision, fraud, source FROM card_labels WHERE payment = :payment"
+from fourtell_card.labelling import FRAUD
+from fourtell_card.store.tables import payments
+from fourtell_card.store.unit_of_work import add_to_days
 
 
-@dataclass(frozen=True)
-class NewLabel:
-    payment: str
-    fraud: bool
-    source: str
-    # None is now.
-    known_time: int | None = None
+def _frauds_among(connection: sa.Connection, namespace: str, keys: Sequence[str]) -> set[str]:
+    histories = label_histories(connection, "card", namespace, keys)
+    return {key for key, history in histories.items() if history[-1].label == FRAUD}
 
 
-def labels_of(connection: sa.Connection, keys: Sequence[str]) -> dict[str, list[tuple[int, int, bool, str]]]:
-    """Each payment's known time, revision, verdict and source, oldest first."""
-    found = defaultdict(list)
-    for position, known_time, revision, fraud, source in look_up_each(connection, _LABELS, payment=keys):
-        found[keys[position]].append((known_time, revision, bool(fraud), source))
-    return defaultdict(list, {key: sorted(history) for key, history in found.items()})
+def label_payments(
+    connection: sa.Connection, caller: Caller, labels: Sequence[NewLabel]
+) -> list[Receipt | FourtellError]:
+    """Each label's subject is a payment's key."""
+    lock_labels(connection, "card", caller.namespace)
+    query = sa.select(*payments.c["payment", "card", "merchant", "time", "known_time", "decision_id"])
+    stored = {
+        row.payment: row
+        for keys in in_chunks([label.subject for label in labels])
+        for row in connection.execute(query.where(payments.c.payment.in_(keys)))
+    }
 
+    def on_its_payment(label: NewLabel) -> NewLabel:
+        """A label cannot have been known before its payment was."""
+        payment = stored[label.subject]
+        is_early = payment.known_time > (now_micros() if label.known_time is None else label.known_time)
+        known_time = payment.known_time if is_early else label.known_time
+        return replace(label, known_time=known_time, decision_id=payment.decision_id)
 
-def attach(connection: sa.Connection, hasher: Hasher, author: str, labels: Sequence[NewLabel]) -> list[bool | NotFound]:
-    """For each label, whether it told the store anything new."""
-    # Labels are few beside payments, so one lock for the namespace will do.
-    lock_cards(connection, [hasher("lock", "labels")])
-    keys = list({label.payment for label in labels})
-    payments = {keys[at]: facts for at, *facts in look_up_each(connection, _PAYMENT, payment=keys)}
-    histories, now = labels_of(connection, keys), now_micros()
-    results: list[bool | NotFound] = []
-    rows, frauds = [], Counter[tuple[str, int]]()
-    for label in labels:
-        if label.payment not in payments:
-            results.append(NotFound("no stored payment has that id"))
-            continue
-        card, merchant, time, payment_known = payments[label.payment]
-        history = histories[label.payment]
-        latest = history[-1][0] if history else 0
-        known_time = max(payment_known, max(now, latest) if label.known_time is None else label.known_time)
-        standing_then = [entry for entry in history if entry[0] <= known_time][-1:]
-        results.append(not standing_then or standing_then[0][2:] != (label.fraud, label.source))
-        if results[-1]:
-            was_fraud, revision = bool(history) and history[-1][2], len(history)
-            history.append((known_time, revision, label.fraud, label.source))
-            history.sort()
-            for subject in (card, merchant):
-                frauds[subject, time // DAY] += history[-1][2] - was_fraud
-            rows.append(vars(label) | {"revision": revision, "author": author, "known_time": known_time})
-    insert_rows(connection, tables.labels, rows)
-    add_to_days(connection, "frauds", frauds)
-    close_reviews(connection, hasher.namespace, "card", keys)
-    return results
-
-
-def payment_key(connection: sa.Connection, hasher: Hasher, transaction_id: str, decision_id: str) -> str:
-    """By either id. Empty, which no payment has, if there is no such decision."""
-    if transaction_id:
-        return hasher("payment", transaction_id)
-    found = load_decisions(connection, "card", [(hasher.namespace, decision_id)])
-    return found[0].details["payment"] if found else ""
+    were_fraud = _frauds_among(connection, caller.namespace, list(stored))
+    found = [on_its_payment(label) for label in labels if label.subject in stored]
+    results = iter(add_labels(connection, "card", caller, found))
+    changes = Counter[tuple[str, int]]()
+    for key in were_fraud ^ _frauds_among(connection, caller.namespace, list(stored)):
+        for subject in (stored[key].card, stored[key].merchant):
+            changes[subject, stored[key].time // DAY] += -1 if key in were_fraud else 1
+    add_to_days(connection, "frauds", changes)
+    return [next(results) if label.subject in stored else NotFound("no stored payment has that id") for label in labels]

@@ -7,11 +7,11 @@ import sqlalchemy as sa
 from fourtell.card.v1.policy_pb2 import GetPolicyResponse, Policy
 from fourtell.core import now_micros
 from fourtell.db.bulk import look_up_each
+from fourtell.db.database import lock
 from fourtell.errors import NotFound
 from fourtell_card.hashing import Hasher
 from fourtell_card.policy.compiled import BUILT_IN, CompiledPolicy, check_policy, storable
 from fourtell_card.store.tables import policies
-from fourtell_card.store.unit_of_work import lock_cards
 
 _LATEST = "SELECT version FROM card_policies WHERE namespace = :namespace ORDER BY version DESC LIMIT 1"
 
@@ -35,7 +35,7 @@ def get_policy(connection: sa.Connection, namespace: str, version: int | None) -
 def set_policy(connection: sa.Connection, hasher: Hasher, author: str, policy: Policy) -> int:
     check_policy(policy)
     row = {"namespace": hasher.namespace, "policy": storable(policy, hasher).SerializeToString(), "author": author}
-    lock_cards(connection, [hasher("lock", "policy")])
+    lock(connection, f"policy {hasher.namespace}")
     version = _latest_version(connection, hasher.namespace) + 1
     connection.execute(policies.insert(), row | {"version": version, "create_time": now_micros()})
     return version

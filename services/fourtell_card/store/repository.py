@@ -7,20 +7,20 @@ from dataclasses import replace
 from fourtell.card.v1.card_pb2 import ScoreResponse
 from fourtell.errors import Conflict
 from fourtell_card.payment import Payment
-from fourtell_card.records import CardRecords
 from fourtell_card.repository import ConcurrentInsert, classify_repeats
 from fourtell_card.store.archive import Archive
+from fourtell_card.store.context import CardStore
 from fourtell_card.store.policies import PolicyCache
 from fourtell_card.store.unit_of_work import SqlUnitOfWork
 
 
 class SqlPaymentRepository:
-    def __init__(self, records: CardRecords, currency: str) -> None:
+    def __init__(self, store: CardStore, currency: str) -> None:
         """`currency` is the model's, in which totals are kept."""
-        self.database, self.settings, self.hasher_for = records.database, records.card_settings, records.hasher_for
+        self.database, self.settings, self.hasher_for = store.database, store.settings, store.hasher_for
         self.currency = currency
         self.policies = PolicyCache(self.hasher_for)
-        self.archive = Archive(records)
+        self.archive = Archive(store)
 
     @contextmanager
     def unit_of_work(self, payments: Sequence[Payment]) -> Iterator[SqlUnitOfWork]:

@@ -1,17 +1,22 @@
 """Deletes card history: what is too old to matter, or all of one card's."""
 
+import math
 from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from fourtell.db.bulk import delete_rows, in_chunks
 from fourtell.db.database import Database
+from fourtell.decisions.labels import delete_labels, labels
 from fourtell.decisions.log import decisions
-from fourtell.decisions.retention import AT_ONCE, delete_decisions, delete_rows
+from fourtell.decisions.retention import delete_decisions
+from fourtell.settings import load
 from fourtell_card.features.columns import DAY
 from fourtell_card.features.history import DAYS, RECENT
 from fourtell_card.hashing import Hasher
+from fourtell_card.settings import CardSettings
 from fourtell_card.store.history import totals_at
-from fourtell_card.store.tables import card_totals, days, first_seen, labels, payments
+from fourtell_card.store.tables import card_totals, days, first_seen, payments
 from fourtell_card.store.totals import retotal
 from fourtell_card.store.unit_of_work import lock_cards
 
@@ -20,9 +25,10 @@ _SLACK, _UNUSED_FOR = 30 * DAY, 730 * DAY
 
 
 def _delete_payments(connection: sa.Connection, keys: Sequence[str]) -> None:
-    for start in range(0, len(keys), AT_ONCE):
-        for table in (labels, payments):
-            connection.execute(table.delete().where(table.c.payment.in_(keys[start : start + AT_ONCE])))
+    for some in in_chunks(keys):
+        deleted = payments.delete().where(payments.c.payment.in_(some)).returning(payments.c.namespace)
+        for namespace in set(connection.scalars(deleted)):
+            delete_labels(connection, "card", namespace, some)
 
 
 def _trim(connection: sa.Connection, card: str, before: int, keep: int) -> int:
@@ -65,7 +71,9 @@ def prune_history(database: Database, before: int) -> int:
         with database.writing() as connection:
             deleted += _trim(connection, card, before, keep)
     deleted += delete_rows(database, payments, (payments.c.card == "") & (payments.c.known_time < before))
-    delete_rows(database, labels, ~sa.exists().where(payments.c.payment == labels.c.payment))
+    delete_rows(
+        database, labels, (labels.c.signal == "card") & ~sa.exists().where(payments.c.payment == labels.c.subject)
+    )
     delete_rows(database, days, days.c.day < before // DAY - DAYS)
     delete_rows(
         database, first_seen, (first_seen.c.card != "") & ~sa.exists().where(card_totals.c.card == first_seen.c.card)
@@ -73,16 +81,25 @@ def prune_history(database: Database, before: int) -> int:
     return deleted
 
 
+class CardRetention:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.fewest_days_kept = max(math.ceil(load(CardSettings).dispute_days), DAYS) + 1
+
+    def prune(self, before: int) -> int:
+        return prune_history(self._database, before)
+
+
 def erase_card(database: Database, hasher: Hasher, card_id: str) -> int:
     """Its payments, decisions, labels and counts. A merchant's daily totals, which name no card, stay."""
     card = hasher("card", card_id.strip())
     with database.writing() as connection:
-        database.take_time(connection)
+        database.allow_long_transaction(connection)
         lock_cards(connection, [card])
         rows = connection.execute(
             sa.select(*payments.c["payment", "decision_id", "merchant_name", "category"]).filter_by(card=card)
         ).all()
-        delete_decisions(connection, hasher.namespace, [row.decision_id for row in rows if row.decision_id])
+        delete_decisions(connection, "card", hasher.namespace, [row.decision_id for row in rows if row.decision_id])
         _delete_payments(connection, [row.payment for row in rows])
         # By place too, for rows from before they named their card.
         places = {hasher(f"merchant of {card}", row.merchant_name) for row in rows}

@@ -76,19 +76,6 @@ days = sa.Table(
     _column("frauds"),
 )
 
-# Never changed, only added to. The one that was known last stands.
-labels = sa.Table(
-    "card_labels",
-    metadata,
-    _column("payment", sa.Text, key=True),
-    _column("revision", sa.Integer, key=True),
-    _column("fraud", sa.Boolean),
-    _column("source", sa.Text),
-    _column("author", sa.Text),
-    _column("known_time"),
-    sa.Index("card_labels_by_time", "known_time"),
-)
-
 policies = sa.Table(
     "card_policies",
     metadata,

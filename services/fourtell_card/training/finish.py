@@ -15,7 +15,7 @@ from fourtell.inference.model import run_in_chunks
 from fourtell.offline.evaluation.metrics import compute_metrics
 from fourtell.offline.evaluation.predictions import Predictions
 from fourtell.progress import note
-from fourtell_card.features import FEATURES_VERSION, LABELS
+from fourtell_card.constants import FEATURES_VERSION, LABELS
 from fourtell_card.features.columns import card_groups
 from fourtell_card.inputs.matrix import InputBuilder
 from fourtell_card.inputs.spec import INPUT, InputSpec

@@ -24,8 +24,8 @@ from fourtell.inference.bundle import GRAPH, Manifest
 from fourtell.offline.evaluation.metrics import threshold_metrics
 from fourtell.offline.training.export import booster_graph, check_graph, export_network
 from fourtell.offline.training.job import Job
+from fourtell_ponzi.constants import FEATURES_VERSION, LABELS
 from fourtell_ponzi.counts import COUNT_NAMES
-from fourtell_ponzi.features import FEATURES_VERSION, LABELS
 from fourtell_ponzi.inputs import FEATURES, TOKENS, token_rows
 from fourtell_ponzi.profile import FEATURE_NAMES
 from fourtell_ponzi.training.examples import Examples, data_sources, read_examples

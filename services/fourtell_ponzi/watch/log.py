@@ -8,7 +8,8 @@ import sqlalchemy as sa
 
 from fourtell.core import now_micros
 from fourtell.db.database import Database, metadata
-from fourtell_ponzi.store import SERIAL, sightings
+from fourtell.db.migrations.columns import SERIAL
+from fourtell_ponzi.store import sightings
 
 Alert = dict[str, Any]
 

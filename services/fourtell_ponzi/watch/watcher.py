@@ -24,7 +24,8 @@ class Watcher:
     chain: str
     caller: Caller
     blocks: Blocks
-    core: PonziCore
+    # Gives the core for the model that is active now.
+    core: Callable[[], PonziCore]
     log: WatchLog
     webhook: Webhook | None
     # Is told of every contract and every retraction.
@@ -113,7 +114,7 @@ class Watcher:
 
     def _score(self, address: str, block: Block) -> ScoreResponse:
         try:
-            (result,) = self.core.score([Item(ScoreRequest(address=address, chain=self.chain), self.caller)])
+            (result,) = self.core().score([Item(ScoreRequest(address=address, chain=self.chain), self.caller)])
         # Anyone can deploy code, so no one contract may be able to stop the watch.
         except Exception as error:
             result = as_known(error)

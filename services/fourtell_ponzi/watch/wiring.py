@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from fourtell.core import Caller
-from fourtell.db.database import Database
 from fourtell.errors import SetupError
-from fourtell.inference.model import Model
+from fourtell.inference.bundle import Bundle
+from fourtell.registry.manager import ModelManager
+from fourtell.signal import SignalContext
 from fourtell_ponzi.chain.node import Nodes
 from fourtell_ponzi.core import PonziCore
 from fourtell_ponzi.settings import PonziSettings
@@ -19,22 +20,25 @@ from fourtell_ponzi.watch.webhook import Webhook
 
 def build_watcher(
     settings: PonziSettings,
-    database: Database,
-    model: Model,
+    context: SignalContext,
+    bundle: Bundle,
     namespace: str,
     chain: str,
     report: Callable[[dict[str, Any]], None],
 ) -> Watcher:
-    nodes = Nodes(settings)
+    """`bundle` scores unless a model has been promoted."""
+    database, nodes = context.database, Nodes(settings)
     if (node := nodes.find(chain)) is None:
         raise SetupError('there is no node to watch: set FOURTELL_PONZI_NODES to {"ethereum": "https://..."}')
     log = WatchLog(database, namespace, node.chain, settings.blocks_remembered)
+    models = ModelManager(context, bundle, lambda model: PonziCore(model, PonziStore(database), nodes))
+    models.start()
     url = settings.webhook_url
     return Watcher(
         node.chain,
         Caller(namespace, "watch"),
         Blocks(node.with_timeout(settings.trace_timeout_seconds)),
-        PonziCore(model, PonziStore(database), nodes),
+        lambda: models.current,
         log,
         Webhook(log, url, settings.webhook_secret, settings.poll_seconds) if url else None,
         report,

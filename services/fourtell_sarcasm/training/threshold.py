@@ -8,7 +8,7 @@ from fourtell.inference.bundle import VALIDATION_LOSS, Manifest
 from fourtell.inference.calibration import Calibration
 from fourtell.offline.text.examples import Example, labels_of, rows_by_source, source_weights
 from fourtell.text.measures import text_profile
-from fourtell_sarcasm.features import FEATURES_VERSION, LABELS
+from fourtell_sarcasm.constants import FEATURES_VERSION, LABELS
 
 FALSE_ALARMS = 0.08
 

@@ -14,8 +14,8 @@ from fourtell.offline.text.finetune import SEARCH, FinetuneOptions, TrainingSet,
 from fourtell.offline.text.unlabelled import Files, drop_words, read_unlabelled, splice, variants_of
 from fourtell.offline.training.job import Job
 from fourtell.text.handling import TextHandling
+from fourtell_sarcasm.constants import FEATURES_VERSIONS, LABELS
 from fourtell_sarcasm.examples import read_examples
-from fourtell_sarcasm.features import FEATURES_VERSION, LABELS
 from fourtell_sarcasm.training.threshold import FALSE_ALARMS, calibrated_manifest
 
 __all__ = ["SEARCH", "Options", "train"]
@@ -67,7 +67,7 @@ def training_set(splits: Splits, turns: Sequence[Example], options: Options, see
 
 def train(job: Job) -> Manifest:
     options = job.options(Options).checked()
-    teacher = open_bundle(options.teacher, "sarcasm", FEATURES_VERSION) if options.teacher else None
+    teacher = open_bundle(options.teacher, "sarcasm", FEATURES_VERSIONS) if options.teacher else None
     splits = split_examples([example for table in job.tables for example in read_examples(table, HANDLING)], LABELS)
     data = training_set(splits, list(earlier_turns(job.tables)), options, job.seed)
     tuned = finetune(data, teacher, options, job.seed, job.folder)

@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from fourtell.core import now_micros
-from fourtell.db.database import Database, metadata
+from fourtell.db.database import Database, lock, metadata
 from fourtell.sentiment.v1.adaptation_pb2 import GetAdaptationResponse
 
 _LEASE = 300 * 10**6
@@ -43,11 +43,11 @@ class AdaptationLog:
         connection.execute(events.insert(), row | {"model_version": version})
 
     def take_lease(self, worker: str) -> Any:
-        """This namespace's row, or None while another worker has the lease. All namespaces share one model."""
+        """This namespace's row, or None while another worker has its lease."""
         with self._database.writing() as connection:
-            self._database.lock(connection, "adaptation")
+            lock(connection, "adaptation")
             others = adaptation.c.worker.not_in(("", worker)) & (adaptation.c.worker_time > now_micros() - _LEASE)
-            if connection.execute(adaptation.select().where(others)).first():
+            if connection.execute(adaptation.select().filter_by(namespace=self._namespace).where(others)).first():
                 return None
             self._set(connection, worker=worker, worker_time=now_micros())
             return connection.execute(adaptation.select().filter_by(namespace=self._namespace)).one()

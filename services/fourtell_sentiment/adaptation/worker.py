@@ -5,29 +5,28 @@ import os
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from pydantic import BaseModel
 
-from fourtell.core import DEMO_NAMESPACE, now_micros
-from fourtell.decisions.labels import standing_labels
+from fourtell.core import DEFAULT_NAMESPACE, now_micros
+from fourtell.decisions.labels import latest_labels
 from fourtell.decisions.log import Decision, latest_decisions, load_decisions
 from fourtell.errors import Conflict, InvalidInput
 from fourtell.inference.bundle import open_bundle
 from fourtell.registry.archives import pack
 from fourtell.registry.cache import BundleCache
-from fourtell.registry.history import AUTOMATIC, RegistryState, active_version, change, changes
-from fourtell.telemetry import metrics
+from fourtell.registry.history import AUTOMATIC, active_version, changes, promote
+from fourtell.signal import SignalContext
 from fourtell_sentiment.adaptation import updating
 from fourtell_sentiment.adaptation.drift import Drift, entropy
 from fourtell_sentiment.adaptation.learner import ADAPTED_FROM
 from fourtell_sentiment.adaptation.log import AdaptationLog
+from fourtell_sentiment.adaptation.metrics import ADAPTATION_EVENTS
 from fourtell_sentiment.adaptation.volatility import Volatility
+from fourtell_sentiment.constants import FEATURES_VERSIONS, LABELS
 from fourtell_sentiment.core import SPELLINGS
-from fourtell_sentiment.features import FEATURES_VERSION, LABELS
-from fourtell_sentiment.records import SentimentRecords
 
 _log = logging.getLogger(__name__)
 _MOST_DECISIONS = 5000
@@ -47,13 +46,13 @@ class Progress(BaseModel):
 
 
 class Worker:
-    def __init__(self, records: SentimentRecords, namespace: str, reference: Path, volatility: Path | None) -> None:
-        self._records, self._database, self._namespace = records, records.database, namespace
+    def __init__(self, context: SignalContext, namespace: str, reference: Path, volatility: Path | None) -> None:
+        self._context, self._database, self._namespace = context, context.database, namespace
         self._reference, self._volatility_path = updating.read_reference(reference), volatility
         self._volatility = Volatility.read(volatility) if volatility else None
         self._bundles, self._events, self._name = (
-            BundleCache(records),
-            AdaptationLog(records.database, namespace),
+            BundleCache(context),
+            AdaptationLog(context.database, namespace),
             os.urandom(8).hex(),
         )
 
@@ -63,9 +62,10 @@ class Worker:
     def step(self) -> list[tuple[str, str, str]]:
         """One round. Gives the kind, the detail and the model of each thing that happened."""
         if not (lease := self._events.take_lease(self._name)):
-            raise Conflict("another worker is adapting this store's model")
+            raise Conflict("another worker is adapting for this namespace")
         progress, now = Progress.model_validate(lease.state), now_micros()
-        frozen = self._freeze_after_rollback(progress) or lease.frozen or self._namespace == DEMO_NAMESPACE
+        # All namespaces share the model, so any other than the default one only gets alarms.
+        frozen = self._freeze_after_rollback(progress) or lease.frozen or self._namespace != DEFAULT_NAMESPACE
         if not (active := active_version(self._database, "sentiment")):
             return []
         if progress.version != active:
@@ -81,7 +81,7 @@ class Worker:
             progress.update_time, progress.alarmed = labelled[-1][0], False
         self._events.save(progress.model_dump(), happened)
         for kind, detail, version in happened:
-            metrics.ADAPTATION_EVENTS.labels(kind).inc()
+            ADAPTATION_EVENTS.labels(kind).inc()
             _log.log(
                 logging.WARNING if kind == "alarm" else logging.INFO, f"{kind}: {detail}", extra={"model": version}
             )
@@ -107,10 +107,17 @@ class Worker:
     def _labelled(self) -> list[Labelled]:
         """When each label came, its decision and its class, oldest first."""
         with self._database.reading() as connection:
-            ids = set(self._records.latest_labelled(connection, self._namespace, updating.MOST_LABELS))
-            decisions = load_decisions(connection, "sentiment", [(self._namespace, each) for each in ids])
-            standing = standing_labels(connection, [decision.key for decision in decisions])
-        found = [(known, decisions[at], LABELS.index(label)) for at, (label, _, known) in standing.items()]
+            labels = {
+                label.subject: label
+                for name in LABELS
+                for label in latest_labels(connection, "sentiment", self._namespace, name, updating.MOST_LABELS)
+            }
+            newest = sorted(labels, key=lambda subject: labels[subject].known_time)[-updating.MOST_LABELS :]
+            decisions = load_decisions(connection, self._context.signal, [(self._namespace, each) for each in newest])
+        found = [
+            (labels[each.decision_id].known_time, each, LABELS.index(labels[each.decision_id].label))
+            for each in decisions
+        ]
         # A text that was scored twice counts once, or it could be both learned from and judged on.
         once = {
             (entry[1].request.text, entry[1].request.entity): entry
@@ -122,14 +129,21 @@ class Worker:
     def _watch(self, progress: Progress, labelled: Sequence[Labelled], volatile: bool) -> list[str]:
         with self._database.reading() as connection:
             latest = latest_decisions(
-                connection, "sentiment", self._namespace, _MOST_DECISIONS, now_micros() + 1, progress.decision_time
+                connection,
+                self._context.signal,
+                self._namespace,
+                _MOST_DECISIONS,
+                now_micros() + 1,
+                progress.decision_time,
             )
-        outcomes = [
-            self._records.outcome(each.response) for each in reversed(latest) if each.model_version == progress.version
+        predictions = [
+            self._context.rescoring.prediction(each.response)
+            for each in reversed(latest)
+            if each.model_version == progress.version
         ]
-        entropies = [float(entropy(np.array(each.probabilities))) for each in outcomes if each.called]
+        entropies = [float(entropy(np.array(each.probabilities))) for each in predictions if each.predicted]
         errors = [
-            float(self._records.outcome(decision.response).called != LABELS[label])
+            float(self._context.rescoring.prediction(decision.response).predicted != LABELS[label])
             for known_time, decision, label in labelled
             if known_time > progress.label_time and decision.model_version == progress.version
         ]
@@ -154,15 +168,10 @@ class Worker:
             return "rejected", update.summary, ""
         with tempfile.TemporaryDirectory() as folder:
             learner.write(update.weights, Path(folder), update.figures)
-            version = self._bundles.add(pack(open_bundle(Path(folder), "sentiment", FEATURES_VERSION))).version
-
-        def promote(state: RegistryState) -> RegistryState:
-            if state.promoted[-1:] not in ((), (active,)):
-                raise Conflict("the active model changed")
-            return replace(state, promoted=(*(state.promoted or (active,)), version))
+            version = self._bundles.add(pack(open_bundle(Path(folder), "sentiment", FEATURES_VERSIONS))).version
 
         with suppress(Conflict):
             if (lease := self._events.take_lease(self._name)) and not lease.frozen:
-                change(self._database, "sentiment", "promote", version, AUTOMATIC, promote)
+                promote(self._database, "sentiment", version, active, AUTOMATIC)
                 return "promoted", update.summary, version
         return "rejected", "the model was changed or frozen meanwhile", ""

@@ -11,10 +11,11 @@ import sqlalchemy as sa
 from fourtell.card_numbers import masked
 from fourtell.core import now_micros
 from fourtell.db.bulk import insert_rows, look_up_each
-from fourtell.db.database import Database
+from fourtell.db.database import Database, lock
 from fourtell.decisions.log import load_decisions
 from fourtell.sentiment.v1.index_pb2 import IngestRequest, Story
 from fourtell.sentiment.v1.sentiment_pb2 import ScoreResponse
+from fourtell.signal import installed_signals
 from fourtell.text.clean import clean
 from fourtell_sentiment.core import MENTIONS
 from fourtell_sentiment.entities import ticker_of
@@ -73,7 +74,7 @@ def score_rows(story: Any, version: str, whole: float, by_ticker: dict[str, floa
 
 
 def lock_index(database: Database, connection: sa.Connection, namespace: str) -> None:
-    database.lock(connection, f"index {namespace}")
+    lock(connection, f"index {namespace}")
 
 
 class Stories:
@@ -95,7 +96,10 @@ class Stories:
         with self._database.writing() as connection:
             lock_index(self._database, connection, namespace)
             keys = [(namespace, answer.decision_id) for answer in answers if answer]
-            details = {each.decision_id: each.details for each in load_decisions(connection, "sentiment", keys)}
+            details = {
+                each.decision_id: each.details
+                for each in load_decisions(connection, installed_signals()["sentiment"], keys)
+            }
             now, rows, scores = now_micros(), [], []
             for arrival, answer, new in zip(arrivals, answers, _are_new(connection, namespace, arrivals), strict=True):
                 counted = answer if new else None

@@ -22,8 +22,9 @@ from fourtell.offline.text.unlabelled import read_unlabelled, variants_of
 from fourtell.offline.training.job import Job
 from fourtell.text.measures import text_profile
 from fourtell_sentiment.classifier import POLARITY
+from fourtell_sentiment.constants import FEATURES_VERSION, FEATURES_VERSIONS, LABELS
 from fourtell_sentiment.examples import read_examples
-from fourtell_sentiment.features import CASHTAG, FEATURES_VERSION, LABELS, SentimentHandling, marked
+from fourtell_sentiment.features import CASHTAG, SentimentHandling, marked
 from fourtell_sentiment.training.edits import EDITS
 
 __all__ = ["SEARCH", "Options", "train"]
@@ -75,7 +76,7 @@ def training_set(splits: Splits, options: Options, seed: int, handling: Sentimen
 
 def train(job: Job) -> Manifest:
     options = job.options(Options).checked()
-    teacher = open_bundle(options.teacher, "sentiment", FEATURES_VERSION) if options.teacher else None
+    teacher = open_bundle(options.teacher, "sentiment", FEATURES_VERSIONS) if options.teacher else None
     splits = split_examples([each for table in job.tables for each in read_examples(table, keep_case=True)], LABELS)
     data = training_set(splits, options, job.seed)
     tuned = finetune(data, teacher, options, job.seed, job.folder)

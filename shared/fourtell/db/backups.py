@@ -4,8 +4,10 @@ import os
 import shutil
 import sqlite3
 import subprocess
+import tempfile
 from contextlib import closing
 from pathlib import Path
+from typing import BinaryIO
 
 import sqlalchemy as sa
 
@@ -15,7 +17,7 @@ from fourtell.errors import Conflict, InvalidInput, SetupError
 from fourtell.files import staged_file
 
 
-def _postgres_program(database: Database, program: str, *arguments: str | Path) -> None:
+def _postgres_program(database: Database, program: str, *arguments: str | Path, out: BinaryIO | None = None) -> None:
     if not shutil.which(program):
         raise SetupError(f"{program} is not installed: install PostgreSQL's client programs, as new as the server")
     url = database.engine.url
@@ -23,27 +25,39 @@ def _postgres_program(database: Database, program: str, *arguments: str | Path) 
     secret = {"PGPASSWORD": url.password} if url.password else {}
     address = url._replace(drivername="postgresql", password=None).render_as_string()
     command = [program, "--no-password", "--no-owner", "--no-privileges", f"--dbname={address}", *arguments]
-    if (done := subprocess.run(command, env=os.environ | secret, capture_output=True, text=True)).returncode:
+    if (
+        done := subprocess.run(command, env=os.environ | secret, stdout=out, stderr=subprocess.PIPE, text=True)
+    ).returncode:
         raise SetupError(f"{program} failed: {done.stderr.strip()}")
+
+
+def _copy_sqlite(database: Database, folder: Path, out: BinaryIO) -> None:
+    """SQLite only writes to a file that it can open by name, so the name is removed as soon as it has."""
+    descriptor, name = tempfile.mkstemp(prefix=".", dir=folder)
+    with os.fdopen(descriptor, "rb") as copy, closing(sqlite3.connect(name)) as target:
+        target.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+        Path(name).unlink()
+        with database.engine.connect() as connection:
+            try:
+                connection.connection.driver_connection.backup(target)  # type: ignore[union-attr]
+            except sqlite3.DatabaseError as error:
+                raise SetupError(f"the store could not be copied: {error}") from None
+        shutil.copyfileobj(copy, out)
 
 
 def back_up(database: Database, path: Path) -> None:
     if path.exists():
         raise Conflict(f"{path} exists, and was left as it is")
-    with database.reading() as connection:
-        if not sa.inspect(connection).has_table(VERSION_TABLE):
-            raise SetupError("this database holds no Fourtell store: check FOURTELL_DATABASE_URL and FOURTELL_HOME")
-    with staged_file(path) as staged:
-        staged.touch(mode=0o600)
+    with staged_file(path, mode=0o600) as staged:
         if database.is_sqlite:
-            with database.engine.connect() as connection:
-                connection.exec_driver_sql("VACUUM INTO ?", (str(staged),))
+            _copy_sqlite(database, path.absolute().parent, staged)
         else:
-            _postgres_program(database, "pg_dump", "--format=custom", f"--file={staged}")
+            _postgres_program(database, "pg_dump", "--format=custom", out=staged)
 
 
 def restore(database: Database, path: Path) -> None:
     """Only into an empty database, so that nothing can be overwritten. All of it arrives, or none."""
+    database.create_file()
     with database.reading() as connection:
         if sa.inspect(connection).get_table_names():
             raise Conflict("the database is not empty: restore into a new one, and point Fourtell at that")

@@ -8,17 +8,40 @@ interpreter's lock is given up once, rather than for every row, and won back onc
 import itertools
 import re
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 import sqlalchemy as sa
 
+from fourtell.db.database import Database
+
+T = TypeVar("T")
+
+CHUNK_ROWS = 500
 # What a row with a key that is taken raises.
 TAKEN = (sa.exc.IntegrityError, sqlite3.IntegrityError)
 # In one SQLite statement. Each size is compiled once and kept, so asks are filled up to a power of two.
 _MOST_ROWS, _MOST_ASKS = 32, 256
+
+
+def in_chunks(values: Sequence[T]) -> Iterator[Sequence[T]]:
+    """Few enough for one IN list."""
+    return (values[start : start + CHUNK_ROWS] for start in range(0, len(values), CHUNK_ROWS))
+
+
+def delete_rows(database: Database, table: sa.Table, condition: sa.ColumnElement[bool]) -> int:
+    """Deletes in short transactions. The search runs outside them, so that live calls do not wait for it."""
+    key, deleted = list(table.primary_key), 0
+    one = table.delete().where(*(column == sa.bindparam(f"key_{column.name}") for column in key))
+    with database.reading() as search:
+        query = sa.select(*(column.label(f"key_{column.name}") for column in key)).where(condition)
+        for chunk in search.execute(query.execution_options(yield_per=CHUNK_ROWS)).mappings().partitions():
+            with database.writing() as connection:
+                connection.execute(one, list(map(dict, chunk)))
+            deleted += len(chunk)
+    return deleted
 
 
 def _json(value: object) -> str:

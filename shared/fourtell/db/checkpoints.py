@@ -17,7 +17,7 @@ def checkpoint(database: Database) -> None:
     if database.copy_log() > _LONG_LOG_PAGES:
         # Each pass copies what came during the one before, so writers wait for very little.
         database.copy_log()
-        with database.turn():
+        with database.exclusive_writer():
             database.copy_log()
 
 

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -28,7 +29,7 @@ heartbeats = sa.Table(
     sa.Column("time", sa.BigInteger, nullable=False),
 )
 
-# A frozen replica's transaction is ended after the first, so that waiters get its locks within the second.
+# PostgreSQL ends a frozen replica's transaction before those that wait for its locks give up.
 FROZEN_SECONDS, LOCK_WAIT_SECONDS = 5, 8
 
 _POSTGRES_SESSION = (
@@ -68,6 +69,7 @@ class Database:
             sa.event.listen(self.engine, "connect", _configure_postgres)
         else:
             raise SetupError("FOURTELL_DATABASE_URL must begin with postgresql:// or sqlite://")
+        self.file = Path(str(parsed.database)) if self.is_sqlite else None
         self.span_attributes = {"db.system.name": self.engine.dialect.name}
         self.committed, self._committed_at = threading.Event(), 0.0
 
@@ -75,9 +77,13 @@ class Database:
     def configured(cls, settings: Settings) -> "Database":
         if settings.database_url:
             return cls(settings.database_url.get_secret_value())
-        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        settings.database_file.touch(mode=0o600)
         return cls(sa.URL.create("sqlite", database=str(settings.database_file)).render_as_string())
+
+    def create_file(self) -> None:
+        """SQLite would make a file that everyone can read."""
+        if self.file and not self.file.exists():
+            self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.file.touch(mode=0o600)
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -87,13 +93,13 @@ class Database:
                 connection.exec_driver_sql("BEGIN")
             else:
                 connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
-                self.take_time(connection)
+                self.allow_long_transaction(connection)
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """A transaction that commits if the block succeeds. On SQLite it is the only writer."""
-        with self.turn(), self._connected() as connection:
+        with self.exclusive_writer(), self._connected() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
@@ -101,26 +107,21 @@ class Database:
         self._committed_at = time.monotonic()
         self.committed.set()
 
-    def turn(self) -> ExitStack:
+    def exclusive_writer(self) -> ExitStack:
         """Keeps SQLite's other writers waiting."""
         held = ExitStack()
-        if self.is_sqlite:
+        if self.file:
             try:
-                held.enter_context(writer_lock(str(self.engine.url.database), LOCK_WAIT_SECONDS))
+                held.enter_context(writer_lock(self.file, LOCK_WAIT_SECONDS))
             except OSError as error:
                 _log.warning("the store failed: %s", error)
                 raise Unavailable("the store is not available") from error
         return held
 
-    def take_time(self, connection: sa.Connection) -> None:
+    def allow_long_transaction(self, connection: sa.Connection) -> None:
         """Let this transaction pause for longer than a frozen replica may."""
         if not self.is_sqlite:
             connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '10min'")
-
-    def lock(self, connection: sa.Connection, name: str) -> None:
-        """Held until the end of a writing transaction. On SQLite that transaction is already alone."""
-        if not self.is_sqlite:
-            connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", (name,))
 
     def upsert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
@@ -168,6 +169,12 @@ class Database:
             cause, self._committed_at = str(getattr(error, "orig", error)).strip(), 0.0
             _log.warning("the store failed: %s", cause)
             raise Unavailable("the store is not available") from error
+
+
+def lock(connection: sa.Connection, name: str) -> None:
+    """Takes a named lock until the end of a writing transaction. On SQLite that transaction is already alone."""
+    if connection.dialect.name != "sqlite":
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(name, 0))))
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:

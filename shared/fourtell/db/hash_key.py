@@ -1,10 +1,10 @@
-"""The secret behind stored card ids. It is kept outside the database, which holds only its fingerprint."""
+"""The secret behind the hashes of stored ids. It is kept outside the database, which holds only its fingerprint."""
 
 import hashlib
 
 import sqlalchemy as sa
 
-from fourtell.db.database import Database, metadata
+from fourtell.db.database import Database, lock, metadata
 from fourtell.errors import SetupError
 from fourtell.files import secret_in
 from fourtell.settings import Settings
@@ -18,7 +18,7 @@ hash_key = sa.Table(
 
 
 def _key(settings: Settings, stored: str | None) -> tuple[bytes, str]:
-    """The key and its fingerprint. With a missing or different one, every card would silently look new."""
+    """The key and its fingerprint. With a missing or different one, every stored id would silently look new."""
     path = settings.home / "hash.key"
     if not (settings.hash_key or path.exists() or stored is None):
         raise SetupError(f"this database's hashing key is missing: restore {path}, or set FOURTELL_HASH_KEY")
@@ -26,7 +26,7 @@ def _key(settings: Settings, stored: str | None) -> tuple[bytes, str]:
     key = hashlib.sha256(secret.encode()).digest()
     if stored not in (None, fingerprint := hashlib.sha256(key).hexdigest()):
         source = "FOURTELL_HASH_KEY" if settings.hash_key else path
-        raise SetupError(f"{source} is not the hashing key that this database's card ids were stored with")
+        raise SetupError(f"{source} is not the hashing key that this database's ids were stored with")
     return key, fingerprint
 
 
@@ -37,9 +37,9 @@ def check_hash_key(settings: Settings, database: Database) -> None:
 
 
 def load_hash_key(settings: Settings, database: Database) -> bytes:
-    """The first key that a database meets becomes its own."""
+    """The first key that is used with a database is recorded, and any other is then refused."""
     with database.writing() as connection:
-        database.lock(connection, "hash key")
+        lock(connection, "hash key")
         key, fingerprint = _key(settings, connection.scalar(sa.select(hash_key.c.fingerprint)))
         connection.execute(database.upsert(hash_key).on_conflict_do_nothing(), {"id": 1, "fingerprint": fingerprint})
     return key

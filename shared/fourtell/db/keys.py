@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from fourtell.core import DEFAULT_NAMESPACE, check_namespace, now_micros
 from fourtell.db.database import Database, metadata
 from fourtell.errors import InvalidInput, NotFound
-from fourtell.scopes import DEFAULT_SCOPES
+from fourtell.scopes import default_scopes
 
 KEY_PREFIX = "ft_"
 _ID_LENGTH = 12
@@ -35,6 +35,8 @@ _key_id = sa.func.substr(api_keys.c.digest, 1, _ID_LENGTH)
 
 @dataclass(frozen=True)
 class Principal:
+    """The owner of a valid key."""
+
     namespace: str
     name: str
     key: str = field(repr=False)
@@ -55,10 +57,10 @@ class Keys:
         key: str,
         name: str,
         namespace: str = DEFAULT_NAMESPACE,
-        scopes: Collection[str] = DEFAULT_SCOPES,
+        scopes: Collection[str] = (),
         rate: float | None = None,
     ) -> None:
-        """A key that is already there stays as it is, revoked or not."""
+        """Without `scopes` it gets the default ones. A key that is already stored stays as it is, revoked or not."""
         if not re.fullmatch(r"[!-~]{1,256}", key):
             raise InvalidInput("a key must be printable ASCII without spaces, to travel in a header")
         check_namespace(namespace)
@@ -67,15 +69,13 @@ class Keys:
             "namespace": namespace,
             "name": name,
             "create_time": now_micros(),
-            "scopes": " ".join(sorted(scopes)),
+            "scopes": " ".join(sorted(scopes or default_scopes())),
             "rate": rate,
         }
         with self._database.writing() as connection:
             connection.execute(self._database.upsert(api_keys).on_conflict_do_nothing(), row)
 
-    def create(
-        self, name: str, namespace: str, scopes: Collection[str] = DEFAULT_SCOPES, rate: float | None = None
-    ) -> str:
+    def create(self, name: str, namespace: str, scopes: Collection[str] = (), rate: float | None = None) -> str:
         key = KEY_PREFIX + secrets.token_urlsafe(32)
         self.add(key, name, namespace, scopes, rate)
         return key
@@ -87,7 +87,7 @@ class Keys:
                 raise NotFound("no key has that id; `fourtell keys list` shows them")
 
     def find(self, key: str) -> Principal | None:
-        """Who holds a key that is in force."""
+        """None for a key that is unknown or revoked."""
         query = api_keys.select().where(api_keys.c.digest == digest(key), api_keys.c.revoke_time.is_(None))
         with self._database.reading() as connection:
             row = connection.execute(query).first()

@@ -17,7 +17,7 @@ def _wait_for(descriptor: int, seconds: float) -> None:
         os.close(copy)
         granted.set()
 
-    threading.Thread(target=wait, name="turn", daemon=True).start()
+    threading.Thread(target=wait, name="writer lock", daemon=True).start()
     if not granted.wait(seconds):
         raise TimeoutError(f"another process has been writing for {seconds:g} s")
 

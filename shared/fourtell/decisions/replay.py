@@ -1,16 +1,16 @@
 """Scores stored decisions again, and says what differs."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from fourtell.decisions.labels import Label, label_histories
 from fourtell.decisions.log import Decision, decisions_in_trace, load_decisions
-from fourtell.decisions.records import Records
 from fourtell.errors import FourtellError, InvalidInput, NotFound
 from fourtell.inference.histograms import SCORE
 from fourtell.messages import error_message, to_json
-from fourtell.registry.cache import BundleCache
 from fourtell.registry.v1.registry_pb2 import Replayed, ReplayRequest, ReplayResponse
+from fourtell.signal import Rescorer, SignalContext
 
 _TOLERANCE = 1e-4
 _MOST_IN_A_TRACE = 100
@@ -30,17 +30,17 @@ def _differences(then: Any, now: Any, path: str) -> Iterator[str]:
         yield path
 
 
-def _replayed(records: Records, decision: Decision, response: Any) -> Replayed:
+def _replayed(context: SignalContext, decision: Decision, response: Any, history: Sequence[Label]) -> Replayed:
     stored = to_json(decision.response)
     again = {"error": to_json(error_message(response))} if isinstance(response, FourtellError) else to_json(response)
     again |= {name: stored[name] for name in _CARRIED_OVER if name in stored}
     differences = list(_differences(stored, again, ""))
     found = Replayed(decision_id=decision.decision_id, identical=not differences, differences=differences)
     found.decision_time.FromMicroseconds(decision.time)
-    if records.outcome(decision.response).called:
-        (measures,) = records.measures([decision])
+    if context.rescoring.prediction(decision.response).predicted:
+        (values,) = context.rescoring.drift_values([decision])
         found.details["features"] = {
-            name: value for name, value in measures.items() if name != SCORE and math.isfinite(value)
+            name: value for name, value in values.items() if name != SCORE and math.isfinite(value)
         }
     for struct, document in (
         (found.request, to_json(decision.request)),
@@ -49,24 +49,39 @@ def _replayed(records: Records, decision: Decision, response: Any) -> Replayed:
         (found.details, {name: decision.details[name] for name in _SHOWN if name in decision.details}),
     ):
         struct.update(document)
+    for label in history:
+        shown = found.labels.add(label=label.label, source=label.source, author=label.author)
+        shown.known_time.FromMicroseconds(label.known_time)
     return found
 
 
-def _again(bundles: BundleCache, decision: Decision) -> Any:
-    """A model that this release cannot run must not hide what was stored."""
+def _rescored(rescorer_of: Callable[[str], Rescorer], decision: Decision) -> Any:
+    """A model that cannot be run gives an error in place of the response, so that what was stored is still shown."""
     try:
-        return bundles.rescorer(decision.model_version)([decision])[0]
+        return rescorer_of(decision.model_version)([decision])[0]
     except InvalidInput as refusal:
         return refusal
 
 
-def replay(records: Records, bundles: BundleCache, namespace: str, request: ReplayRequest) -> ReplayResponse:
-    with records.database.reading() as connection:
+def replay(
+    context: SignalContext, rescorer_of: Callable[[str], Rescorer], namespace: str, request: ReplayRequest
+) -> ReplayResponse:
+    """`rescorer_of` takes a model's version."""
+    signal, decision_id = context.signal, request.decision_id
+    if request.transaction_id:
+        decision_id = signal.decision_id_of(context, namespace, request.transaction_id) or ""
+    with context.database.reading() as connection:
         if request.trace_id:
-            decisions = decisions_in_trace(connection, records.domain, namespace, request.trace_id, _MOST_IN_A_TRACE)
+            decisions = decisions_in_trace(connection, signal, namespace, request.trace_id, _MOST_IN_A_TRACE)
         else:
-            decision_id = request.decision_id or records.decision_of(connection, namespace, request.transaction_id)
-            decisions = load_decisions(connection, records.domain, [(namespace, decision_id or "")])
+            decisions = load_decisions(connection, signal, [(namespace, decision_id)])
+        subjects = [context.labelling.subject_of(decision) for decision in decisions]
+        histories = label_histories(connection, signal.name, namespace, subjects)
     if not decisions:
-        raise NotFound(f"no {records.domain} decision has that id")
-    return ReplayResponse(decisions=[_replayed(records, each, _again(bundles, each)) for each in decisions])
+        raise NotFound(f"no {signal.name} decision has that id")
+    return ReplayResponse(
+        decisions=[
+            _replayed(context, decision, _rescored(rescorer_of, decision), histories[subject])
+            for decision, subject in zip(decisions, subjects, strict=True)
+        ]
+    )

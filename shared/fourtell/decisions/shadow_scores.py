@@ -1,13 +1,13 @@
-"""What a candidate model made of stored decisions."""
+"""A cache of what other models predict for stored decisions."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import asdict
 
-import orjson
 import sqlalchemy as sa
 
-from fourtell.db.bulk import insert_rows, look_up_each
+from fourtell.db.bulk import in_chunks, insert_rows
 from fourtell.db.database import Database, metadata
+from fourtell.signal import Prediction
 
 shadow_scores = sa.Table(
     "shadow_scores",
@@ -15,35 +15,26 @@ shadow_scores = sa.Table(
     sa.Column("namespace", sa.Text, primary_key=True),
     sa.Column("decision_id", sa.Text, primary_key=True),
     sa.Column("version", sa.Text, primary_key=True),
-    sa.Column("outcome", sa.JSON, nullable=False),
-)
-
-_ONE = (
-    "SELECT CAST(outcome AS text) FROM shadow_scores "
-    "WHERE namespace = :namespace AND decision_id = :decision_id AND version = :version"
+    sa.Column("prediction", sa.JSON, nullable=False),
 )
 
 
-def save_scores(database: Database, version: str, outcomes: Mapping[tuple[str, str], dict[str, Any]]) -> None:
-    """`outcomes` are by namespace and decision id."""
+def save_predictions(database: Database, version: str, predictions: Mapping[tuple[str, str], Prediction]) -> None:
+    """`predictions` are by namespace and decision id."""
     rows = [
-        {
-            "namespace": namespace,
-            "decision_id": decision_id,
-            "version": version,
-            "outcome": outcomes[namespace, decision_id],
-        }
-        for namespace, decision_id in sorted(outcomes)
+        {"namespace": namespace, "decision_id": decision_id, "version": version, "prediction": asdict(prediction)}
+        for (namespace, decision_id), prediction in sorted(predictions.items())
     ]
     with database.writing() as connection:
         insert_rows(connection, shadow_scores, rows, "ON CONFLICT DO NOTHING")
 
 
-def saved_scores(
+def saved_predictions(
     connection: sa.Connection, version: str, namespace: str, decision_ids: Sequence[str]
-) -> dict[str, Any]:
-    count = len(decision_ids)
-    found = look_up_each(
-        connection, _ONE, namespace=[namespace] * count, decision_id=decision_ids, version=[version] * count
-    )
-    return {decision_ids[position]: orjson.loads(outcome) for position, outcome in found}
+) -> dict[str, Prediction]:
+    query = sa.select(*shadow_scores.c["decision_id", "prediction"]).filter_by(namespace=namespace, version=version)
+    return {
+        decision_id: Prediction(**prediction)
+        for some in in_chunks(decision_ids)
+        for decision_id, prediction in connection.execute(query.where(shadow_scores.c.decision_id.in_(some)))
+    }

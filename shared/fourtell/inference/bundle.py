@@ -1,6 +1,7 @@
 """A model on disk: a manifest, an ONNX graph, and whatever else its method needs. Never pickle."""
 
 import hashlib
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from fourtell.inference.histograms import ReferenceHistogram
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 MODEL_CARD = "MODEL_CARD.md"
-# The figure in a manifest that `train --tune` makes as small as it can.
+# The metric in a manifest's `figures` that `train --tune` minimises.
 VALIDATION_LOSS = "validation_log_loss"
 GRAPH = "model.onnx"
 OUTPUT = "probabilities"
@@ -37,6 +38,7 @@ class DataSource(BaseModel):
 
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
+    # The signal's name.
     domain: str
     method: str
     # The version of the features, or of the text handling, that the model learned from.
@@ -46,7 +48,7 @@ class Manifest(BaseModel):
     inputs: list[TensorSpec] = []
     calibration: Calibration = Calibration()
     thresholds: dict[str, float] = {}
-    # Whatever else the domain's core needs in order to build this model's inputs.
+    # Whatever else the signal's core needs in order to build this model's inputs.
     settings: dict[str, Any] = {}
     training_data: list[DataSource] = []
     # What drift is measured against: the validation rows' scores and features.
@@ -94,15 +96,15 @@ def read_manifest(path: Path) -> tuple[Manifest, str]:
     return manifest, hashlib.sha256(orjson.dumps(written, option=orjson.OPT_SORT_KEYS)).hexdigest()[:12]
 
 
-def open_bundle(path: Path, domain: str, features_version: int) -> Bundle:
+def open_bundle(path: Path, signal_name: str, features_versions: Container[int]) -> Bundle:
     """Read a bundle, refusing one that is damaged or that this code would feed wrongly."""
     manifest, version = read_manifest(path)
-    if manifest.domain != domain:
-        raise SetupError(f"{path} is a {manifest.domain} model, not a {domain} model")
-    if manifest.features_version != features_version:
+    if manifest.domain != signal_name:
+        raise SetupError(f"{path} is a {manifest.domain} model, not a {signal_name} model")
+    if manifest.features_version not in features_versions:
         raise SetupError(
-            f"{path} learned from version {manifest.features_version} of the {domain} features, "
-            f"and this release computes version {features_version}: train it again"
+            f"{path} learned from version {manifest.features_version} of the {signal_name} features, "
+            "which this release does not have: upgrade Fourtell, or train the model again"
         )
     for name in {GRAPH, *manifest.checksums}:
         if (

@@ -12,10 +12,10 @@ from google.protobuf import text_format
 from tritonclient.grpc.model_config_pb2 import ModelConfig
 from tritonclient.utils import np_to_triton_dtype
 
-from fourtell.contract import DOMAINS
 from fourtell.files import staged_folder
 from fourtell.inference.base import MAX_ROWS, WIDTHS
 from fourtell.inference.bundle import GRAPH, OUTPUT, Bundle, TensorSpec
+from fourtell.signal import installed_signals
 
 
 def _type(spec: TensorSpec) -> str:
@@ -99,8 +99,8 @@ def write_repository(models: Collection[Served], repository: Path) -> None:
 
 
 def remove_others(models: Collection[Served], repository: Path) -> None:
-    """Of the folders that Fourtell wrote. A server that polls then unloads them."""
-    for domain in DOMAINS:
-        for folder in repository.glob(f"{domain}_{'[0-9a-f]' * 12}*"):
+    """Deletes the folders that Fourtell wrote for any other model. A server that polls then unloads them."""
+    for signal_name in installed_signals():
+        for folder in repository.glob(f"{signal_name}_{'[0-9a-f]' * 12}*"):
             if folder.name not in {model.name for model in models}:
                 shutil.rmtree(folder)

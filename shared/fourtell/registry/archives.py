@@ -1,4 +1,4 @@
-"""Bundles in the store: every one that has served or been added, so that any replica can get it."""
+"""Bundles as zip archives in the store, from which any replica can fetch them."""
 
 import hashlib
 import io
@@ -23,10 +23,10 @@ bundles = sa.Table(
     "bundles",
     metadata,
     sa.Column("version", sa.Text, primary_key=True),
-    sa.Column("domain", sa.Text, nullable=False),
+    sa.Column("signal", sa.Text, nullable=False),
     sa.Column("method", sa.Text, nullable=False),
     sa.Column("add_time", sa.BigInteger, nullable=False),
-    # When a replica last started with it as its configured model.
+    # When a replica last tried to start with it as its configured model.
     sa.Column("start_time", sa.BigInteger),
     sa.Column("archive", sa.LargeBinary, nullable=False),
 )
@@ -65,17 +65,17 @@ def unpack(content: bytes, folder: Path) -> None:
         raise InvalidInput(f"the bundle is not a readable zip archive: {error}") from None
 
 
-def keep_bundle(database: Database, bundle: Bundle, *, starting: bool = False) -> None:
+def store_bundle(database: Database, bundle: Bundle, *, starting: bool = False) -> None:
     mine = bundles.c.version == bundle.version
     with database.reading() as connection:
         present = connection.scalar(sa.select(bundles.c.version).where(mine))
-    row = {"version": bundle.version, "domain": bundle.manifest.domain, "method": bundle.manifest.method}
+    row = {"version": bundle.version, "signal": bundle.manifest.domain, "method": bundle.manifest.method}
     archive = b"" if present else pack(bundle)
     with database.writing() as connection:
         if not present:
             # Out of the pool, where its driver would keep a copy of the archive.
             connection.detach()
-            database.take_time(connection)
+            database.allow_long_transaction(connection)
             connection.execute(
                 database.upsert(bundles).on_conflict_do_nothing(), row | {"archive": archive, "add_time": now_micros()}
             )
@@ -83,16 +83,16 @@ def keep_bundle(database: Database, bundle: Bundle, *, starting: bool = False) -
             connection.execute(bundles.update().where(mine).values(start_time=now_micros()))
 
 
-def stored_archive(database: Database, domain: str, version: str) -> bytes:
+def stored_archive(database: Database, signal_name: str, version: str) -> bytes:
     with database.reading() as connection:
-        content = connection.scalar(sa.select(bundles.c.archive).filter_by(domain=domain, version=version))
+        content = connection.scalar(sa.select(bundles.c.archive).filter_by(signal=signal_name, version=version))
     if content is None:
-        raise NotFound(f"the store has no {domain} model {version}")
+        raise NotFound(f"the store has no {signal_name} model {version}")
     return content
 
 
-def list_bundles(connection: sa.Connection, domain: str) -> Sequence[Any]:
-    query = sa.select(*bundles.c["version", "method", "add_time", "start_time"]).filter_by(domain=domain)
+def list_bundles(connection: sa.Connection, signal_name: str) -> Sequence[Any]:
+    query = sa.select(*bundles.c["version", "method", "add_time", "start_time"]).filter_by(signal=signal_name)
     return connection.execute(query.order_by(bundles.c.add_time)).all()
 
 
@@ -106,7 +106,7 @@ def add_part(database: Database, sha256: str, parts: int, part: int, content: by
     with database.writing() as connection:
         if connection.scalar(sa.select(sa.func.count()).select_from(bundle_parts).filter_by(**upload)) != parts:
             return None
-        database.take_time(connection)
+        database.allow_long_transaction(connection)
         taken = connection.execute(
             bundle_parts.delete().filter_by(**upload).returning(*bundle_parts.c["part", "content"])
         ).all()

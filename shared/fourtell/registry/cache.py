@@ -1,4 +1,4 @@
-"""The store's bundles, unpacked under the home folder and checked."""
+"""A local cache of the store's bundles, unpacked under the home folder and checked."""
 
 import tempfile
 from collections.abc import Iterator
@@ -6,28 +6,29 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
-from fourtell.decisions.records import Records, Rescorer
 from fourtell.errors import FourtellError, InvalidInput, SetupError
 from fourtell.files import staged_folder
 from fourtell.inference.bundle import Bundle, open_bundle
 from fourtell.inference.choice import in_process
 from fourtell.inference.model import Model
-from fourtell.registry.archives import keep_bundle, stored_archive, unpack
+from fourtell.registry.archives import store_bundle, stored_archive, unpack
+from fourtell.signal import Rescorer, SignalContext
 
 
 class BundleCache:
-    def __init__(self, records: Records) -> None:
-        self._records = records
-        self._folder = records.settings.home / "models"
+    def __init__(self, context: SignalContext) -> None:
+        self._context, self._signal = context, context.signal
+        self._folder = context.settings.home / "models"
         self.rescorer = lru_cache(2)(self._rescorer)
 
     def bundle(self, version: str) -> Bundle:
-        path = self._folder / f"{self._records.domain}_{version}"
+        path = self._folder / f"{self._signal.name}_{version}"
+        was_there = path.exists()
         with suppress(SetupError):
             return self._open(path)
-        archive = stored_archive(self._records.database, self._records.domain, version)
+        archive = stored_archive(self._context.database, self._signal.name, version)
         # Another process with the same home may be putting the same folder in place.
-        with suppress(FileExistsError), staged_folder(path, replace=path.exists()) as folder:
+        with suppress(FileExistsError), staged_folder(path, replace=was_there) as folder:
             unpack(archive, folder)
         return self._open(path)
 
@@ -37,34 +38,34 @@ class BundleCache:
         with tempfile.TemporaryDirectory(prefix=".", dir=self._folder) as folder, refusing("the bundle", folder):
             unpack(archive, Path(folder))
             self._warmed(bundle := self._open(Path(folder)))
-            keep_bundle(self._records.database, bundle)
+            store_bundle(self._context.database, bundle)
         return bundle
 
     def model(self, version: str) -> Model:
-        """In process, so that a look at an old model leaves nothing loaded on Triton."""
+        """In process, so that using an old model leaves nothing loaded on Triton."""
         return self._in_process(self.bundle(version))
 
     def _in_process(self, bundle: Bundle) -> Model:
-        return Model(bundle, in_process(bundle, self._records.settings.inference_threads))
+        return Model(bundle, in_process(bundle, self._context.settings.inference_threads))
 
     def _open(self, path: Path) -> Bundle:
-        return open_bundle(path, self._records.domain, self._records.features_version)
+        return open_bundle(path, self._signal.name, self._signal.features_versions)
 
     def _rescorer(self, version: str) -> Rescorer:
-        with refusing(f"model {version}", str(self._folder / f"{self._records.domain}_{version}")):
+        with refusing(f"model {version}", str(self._folder / f"{self._signal.name}_{version}")):
             return self._warmed(self.bundle(version))
 
     def _warmed(self, bundle: Bundle) -> Rescorer:
-        if sorted(bundle.manifest.labels) != sorted(self._records.labels):
-            raise SetupError(f"its labels must be {', '.join(self._records.labels)}")
+        if sorted(bundle.manifest.labels) != sorted(self._signal.classes):
+            raise SetupError(f"its labels must be {', '.join(self._signal.classes)}")
         model = self._in_process(bundle)
         model.probe()
-        return self._records.rescorer(model)
+        return self._context.rescoring.rescorer(model)
 
 
 @contextmanager
 def refusing(what: str, folder: str) -> Iterator[None]:
-    """Whatever a bundle's files make a library raise is the bundle's fault, and the caller is told."""
+    """Reports any library's failure on a bundle's files as bad input, without the folder's path."""
     try:
         yield
     except Exception as error:

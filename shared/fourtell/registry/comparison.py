@@ -1,121 +1,191 @@
-"""Two models on the same stored decisions."""
+"""Compares two models on the same stored decisions: on their labels, and on what each would do to the traffic."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from fourtell.decisions.log import Decision
-from fourtell.decisions.records import Prediction, Records
-from fourtell.decisions.shadow_scores import save_scores, saved_scores
+from fourtell.core import now_micros
+from fourtell.decisions.log import Decision, latest_decisions
+from fourtell.decisions.shadow_scores import save_predictions, saved_predictions
 from fourtell.ranking import Ranking, with_intervals
 from fourtell.registry.cache import BundleCache
-from fourtell.registry.quality import evidence
+from fourtell.registry.evidence import LabelledDecision, gather_evidence, scarce_classes
 from fourtell.registry.v1 import registry_pb2 as registry
+from fourtell.signal import Prediction, SignalContext
 
+NOT_ASSESSED = "not assessed"
 _FEWEST_LABELS, _MOST_EXAMPLES = 30, 20
-# How many labelled decisions a model that never saw them live is asked about, in one call.
-_MOST_RESCORED, _AT_ONCE = 500, 50
+_TRAFFIC_ROWS, _RESCORED_AT_ONCE = 1000, 100
 _MOST_UNASSESSED = 0.1
+# Two runs of one graph differ in the last digits, which is no difference.
+_ROUNDING = 1e-4
+
+# A decision, with the active model's prediction and the candidate's.
+_Pair = tuple[Decision, Prediction, Prediction]
+_Metric = Callable[[np.ndarray], float]
 
 
-def _outcomes(
-    records: Records,
-    bundles: BundleCache,
-    version: str,
-    namespace: str,
-    known: Sequence[tuple[Decision, str | None]],
-    latest: int,
-) -> dict[str, Prediction]:
-    """What the model said live or as a shadow, and says now of labelled decisions that it has not seen."""
-    with records.database.reading() as connection:
-        saved = saved_scores(connection, version, namespace, [decision.decision_id for decision, _ in known])
-    found = {decision_id: Prediction(**outcome) for decision_id, outcome in saved.items()}
-    found |= {each.decision_id: records.outcome(each.response) for each, _ in known if each.model_version == version}
-    unseen = [decision for decision, truth in known if truth and decision.decision_id not in found]
-    # The random end of an id gives a fair sample, and the same one for both models.
-    unseen = sorted(unseen, key=lambda decision: decision.decision_id[::-1])[:_MOST_RESCORED]
-    unseen += [decision for decision, truth in known[:latest] if not truth and decision.decision_id not in found]
-    for start in range(0, len(unseen), _AT_ONCE):
-        chunk = unseen[start : start + _AT_ONCE]
-        fresh = dict(
-            zip((each.key for each in chunk), map(records.outcome, bundles.rescorer(version)(chunk)), strict=True)
+def _is_sharp(before: int, after: int, total: int) -> bool:
+    """Three times or a third as many, or a quarter of the traffic. A few decisions, or under 1%, are never sharp."""
+    change = abs(after - before)
+    return change >= max(5, total / 100) and (max(before, after) >= 3 * min(before, after) or change >= total / 4)
+
+
+def _shares(pairs: Sequence[_Pair]) -> list[registry.TrafficShare]:
+    def counted(predictions: Sequence[Prediction]) -> Counter[str]:
+        return Counter(name for each in predictions for name in (each.predicted or NOT_ASSESSED, each.action) if name)
+
+    before, after = counted([old for _, old, _ in pairs]), counted([new for _, _, new in pairs])
+    return [
+        registry.TrafficShare(
+            result=name,
+            active=before[name] / len(pairs),
+            candidate=after[name] / len(pairs),
+            sharp=_is_sharp(before[name], after[name], len(pairs)),
         )
-        save_scores(records.database, version, {key: vars(outcome) for key, outcome in fresh.items()})
-        found |= {decision_id: outcome for (_, decision_id), outcome in fresh.items()}
+        for name in sorted(before | after)
+    ]
+
+
+def _metrics(labels: np.ndarray, probabilities: np.ndarray, with_brier: bool) -> dict[str, _Metric]:
+    """Each takes the rows' weights."""
+    right = probabilities.argmax(axis=1) == labels
+    squared_errors = ((probabilities - np.eye(probabilities.shape[1])[labels]) ** 2).sum(axis=1) / 2
+    found: dict[str, _Metric] = {}
+    if probabilities.shape[1] > 2:
+        found["accuracy"] = lambda weights: float(np.average(right, weights=weights))
+    else:
+        found["pr_auc"] = Ranking(labels, probabilities[:, 1]).pr_auc
+    if with_brier:
+        found["brier"] = lambda weights: float(np.average(squared_errors, weights=weights))
     return found
 
 
-def _measures_of(truth: np.ndarray, probabilities: np.ndarray) -> dict[str, Callable[[np.ndarray], float]]:
-    right = probabilities.argmax(axis=1) == truth
-    squared = ((probabilities - np.eye(probabilities.shape[1])[truth]) ** 2).sum(axis=1) / 2
-    measures: dict[str, Callable[[np.ndarray], float]] = {}
-    if probabilities.shape[1] > 2:
-        measures["accuracy"] = lambda weights: float(np.average(right, weights=weights))
-    elif 0 < truth.sum() < len(truth):
-        measures["pr_auc"] = Ranking(truth, probabilities[:, 1]).pr_auc
-    return measures | {"brier": lambda weights: float(np.average(squared, weights=weights))}
+def _paired_measures(old: dict[str, _Metric], new: dict[str, _Metric], weights: np.ndarray) -> list[registry.Measure]:
+    def difference(name: str) -> _Metric:
+        return lambda resampled: new[name](weights * resampled) - old[name](weights * resampled)
 
-
-def _paired_measures(truth: np.ndarray, active: np.ndarray, candidate: np.ndarray) -> list[registry.Measure]:
-    old, new, every = _measures_of(truth, active), _measures_of(truth, candidate), np.ones(len(truth))
-
-    def difference(name: str) -> Callable[[np.ndarray], float]:
-        return lambda weights: new[name](weights) - old[name](weights)
-
-    found = with_intervals({name: difference(name) for name in old}, np.arange(len(truth)))
+    found = with_intervals({name: difference(name) for name in old}, np.arange(len(weights)))
     return [
         registry.Measure(
-            name=name, active=old[name](every), candidate=new[name](every), difference_low=low, difference_high=high
+            name=name,
+            active=old[name](weights),
+            candidate=new[name](weights),
+            difference_low=found[f"{name}_interval"][0],
+            difference_high=found[f"{name}_interval"][1],
         )
         for name in old
-        for low, high in [found[f"{name}_interval"]]
     ]
 
 
-def _finding(measures: Sequence[registry.Measure]) -> registry.Finding.ValueType:
+def _beats_chance(labels: np.ndarray, probabilities: np.ndarray) -> bool:
+    """People label a model's mistakes first, and on those even a constant can look better than it does."""
+    last = probabilities.shape[1] - 1
+    ranking = Ranking(labels == last, probabilities[:, last])
+    return with_intervals({"roc_auc": ranking.roc_auc}, np.arange(len(labels)))["roc_auc_interval"][0] > 0.5
+
+
+def _finding(measures: Sequence[registry.Measure], beats_chance: bool) -> registry.Finding.ValueType:
     for measure in measures:
-        # Two runs of one graph differ in the last digits, which is no difference.
-        if measure.difference_low > 1e-4 or measure.difference_high < -1e-4:
-            better = (measure.difference_low > 0) != (measure.name == "brier")
-            return registry.FINDING_BETTER if better else registry.FINDING_WORSE
-    return registry.FINDING_NO_CLEAR_DIFFERENCE if measures else registry.FINDING_TOO_FEW_LABELS
+        if measure.difference_low > _ROUNDING or measure.difference_high < -_ROUNDING:
+            if (measure.difference_low > 0) == (measure.name == "brier"):
+                return registry.FINDING_WORSE
+            return registry.FINDING_BETTER if beats_chance else registry.FINDING_NO_CLEAR_DIFFERENCE
+    return registry.FINDING_NO_CLEAR_DIFFERENCE
 
 
-def compare(
-    records: Records, bundles: BundleCache, namespace: str, active: str, candidate: str, latest: int = 0
-) -> registry.CompareModelsResponse:
-    """The `latest` decisions are also scored where they have no label, and a model has not seen them."""
-    with records.database.reading() as connection:
-        known = evidence(records, connection, namespace)
-    old, new = (_outcomes(records, bundles, version, namespace, known, latest) for version in (active, candidate))
-    rows = [
-        (key, old[key], new[key], truth)
-        for decision, truth in known
-        if (key := decision.decision_id) in old and key in new and old[key].called
-    ]
-    differing = [
-        registry.Disagreement(
-            decision_id=key, active=was.called, candidate=now.called or "not assessed", truth=truth or ""
+class Comparison:
+    def __init__(self, context: SignalContext, bundles: BundleCache, active: str, candidate: str) -> None:
+        self._context, self._bundles = context, bundles
+        self._active, self._candidate = active, candidate
+
+    def traffic_shares(self, namespace: str) -> list[registry.TrafficShare]:
+        """Empty if the namespace has no decisions."""
+        with self._context.database.reading() as connection:
+            traffic = latest_decisions(connection, self._context.signal, namespace, _TRAFFIC_ROWS, now_micros() + 1)
+        return _shares(self._pairs(namespace, traffic))
+
+    def report(self, namespace: str) -> registry.CompareModelsResponse:
+        evidence = gather_evidence(self._context, namespace)
+        labelled = {row.decision.decision_id: row for row in evidence.labelled}
+        traffic = evidence.traffic[:_TRAFFIC_ROWS]
+        decisions = {each.decision_id: each for each in [*traffic, *(row.decision for row in evidence.labelled)]}
+        every_pair = self._pairs(namespace, list(decisions.values()))
+        pairs = [(decision, old, new) for decision, old, new in every_pair if old.predicted]
+        report = registry.CompareModelsResponse(
+            active=self._active,
+            candidate=self._candidate,
+            decisions=len(pairs),
+            shares=_shares(every_pair[: len(traffic)]),
         )
-        for key, was, now, truth in rows
-        if was.called != now.called
-    ]
-    labelled = [
-        (records.labels.index(truth), was.probabilities, now.probabilities)
-        for _, was, now, truth in rows
-        if truth and now.called
-    ]
-    measures = _paired_measures(*map(np.array, zip(*labelled, strict=True))) if len(labelled) >= _FEWEST_LABELS else []
-    gives_up = len(rows) >= _FEWEST_LABELS and sum(not now.called for _, _, now, _ in rows) > _MOST_UNASSESSED * len(
-        rows
-    )
-    return registry.CompareModelsResponse(
-        active=active,
-        candidate=candidate,
-        decisions=len(rows),
-        disagreements=len(differing),
-        labelled=len(labelled),
-        finding=registry.FINDING_WORSE if gives_up else _finding(measures),
-        measures=measures,
-        examples=differing[:_MOST_EXAMPLES],
-    )
+        for decision, old, new in pairs:
+            report.disagreements += old.predicted != new.predicted
+            if old.predicted != new.predicted and len(report.examples) < _MOST_EXAMPLES:
+                row = labelled.get(decision.decision_id)
+                report.examples.add(
+                    decision_id=decision.decision_id,
+                    active=old.predicted,
+                    candidate=new.predicted or NOT_ASSESSED,
+                    truth=row and row.label,
+                )
+        rows = [
+            (labelled[decision.decision_id], old, new)
+            for decision, old, new in pairs
+            if decision.decision_id in labelled and new.predicted
+        ]
+        self._judge_on_labels(report, rows, evidence.is_representative)
+        unassessed = sum(not new.predicted for _, _, new in pairs)
+        if len(pairs) >= _FEWEST_LABELS and unassessed > _MOST_UNASSESSED * len(pairs):
+            report.finding = registry.FINDING_WORSE
+            report.notes.append(
+                f"The candidate cannot assess much of the traffic: {unassessed} of {len(pairs)} decisions."
+            )
+        return report
+
+    def _judge_on_labels(
+        self,
+        report: registry.CompareModelsResponse,
+        rows: Sequence[tuple[LabelledDecision, Prediction, Prediction]],
+        is_representative: bool,
+    ) -> None:
+        classes, report.labelled = self._context.signal.classes, len(rows)
+        scarce = scarce_classes(classes, [row.label for row, _, _ in rows])
+        if scarce or len(rows) < _FEWEST_LABELS:
+            lacking = "; ".join(scarce) or f"{len(rows)} decisions are labelled, and {_FEWEST_LABELS} are needed"
+            report.finding = registry.FINDING_TOO_FEW_LABELS
+            report.notes.append(f"Which model is better cannot be known yet: {lacking}.")
+            return
+        if not is_representative:
+            report.notes.append("Most decisions have no label, so which model is better calibrated cannot be known.")
+        labels = np.array([classes.index(row.label) for row, _, _ in rows])
+        old, new = (
+            np.array([old.probabilities for _, old, _ in rows]),
+            np.array([new.probabilities for _, _, new in rows]),
+        )
+        weights = np.array([row.weight for row, _, _ in rows])
+        report.measures.extend(
+            _paired_measures(
+                _metrics(labels, old, is_representative), _metrics(labels, new, is_representative), weights
+            )
+        )
+        report.finding = _finding(report.measures, _beats_chance(labels, new))
+
+    def _pairs(self, namespace: str, decisions: Sequence[Decision]) -> list[_Pair]:
+        old, new = (self._predictions(version, namespace, decisions) for version in (self._active, self._candidate))
+        return [(decision, old[decision.decision_id], new[decision.decision_id]) for decision in decisions]
+
+    def _predictions(self, version: str, namespace: str, decisions: Sequence[Decision]) -> dict[str, Prediction]:
+        """What the model said live or as a shadow. Any other decision is scored now, and the result is saved."""
+        database, prediction = self._context.database, self._context.rescoring.prediction
+        with database.reading() as connection:
+            found = saved_predictions(connection, version, namespace, [each.decision_id for each in decisions])
+        found |= {each.decision_id: prediction(each.response) for each in decisions if each.model_version == version}
+        unseen = [decision for decision in decisions if decision.decision_id not in found]
+        for start in range(0, len(unseen), _RESCORED_AT_ONCE):
+            some = unseen[start : start + _RESCORED_AT_ONCE]
+            responses = self._bundles.rescorer(version)(some)
+            fresh = {decision.key: prediction(response) for decision, response in zip(some, responses, strict=True)}
+            save_predictions(database, version, fresh)
+            found |= {decision_id: each for (_, decision_id), each in fresh.items()}
+        return found

@@ -1,46 +1,49 @@
-"""Keeps a service on the registry's active model, without a restart."""
+"""Keeps a process on the registry's active model, without a restart."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Generic, TypeVar
 
-from fourtell.decisions.records import Records
-from fourtell.errors import FourtellError, Unavailable
+from fourtell.errors import Unavailable
 from fourtell.inference.bundle import Bundle
 from fourtell.inference.choice import in_process, inference_for
 from fourtell.inference.fallback import WithFallback
 from fourtell.inference.model import Model
 from fourtell.memory import trim_memory
-from fourtell.registry.archives import keep_bundle
+from fourtell.registry.archives import store_bundle
 from fourtell.registry.cache import BundleCache
 from fourtell.registry.history import RegistryState, state_of
-from fourtell.registry.quality import publish_quality
 from fourtell.registry.shadow import Shadow
-from fourtell.serving.servicer import ServiceContext, Servicer
+from fourtell.signal import SignalContext
 from fourtell.telemetry import metrics
 
 _log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 _POLL_SECONDS, _RETRY_SECONDS = 0.5, 5.0
 
 
-class ModelManager:
-    """A servicer holds one model with its features, tokenizer and thresholds, so these only ever switch together.
+class ModelManager(Generic[T]):
+    """`current` is what `build` made of the active model, such as a servicer.
 
-    A call keeps the servicer that it began with.
+    It is replaced whole, so a model's features, tokenizer and thresholds only ever switch together.
     """
 
-    def __init__(self, records: Records, configured: Bundle, build: Callable[[ServiceContext], Servicer]) -> None:
-        self._records, self._build = records, build
-        self.bundles = BundleCache(records)
-        self._shadow = Shadow(records, lambda: self.servicer.is_busy)
-        keep_bundle(records.database, configured, starting=True)
-        promoted = state_of(records.database, records.domain).promoted
+    def __init__(
+        self, context: SignalContext, configured: Bundle, build: Callable[[Model], T], shadow: Shadow | None = None
+    ) -> None:
+        """`configured` serves unless a model has been promoted."""
+        self._context, self._build, self._shadow = context, build, shadow
+        self.bundles = BundleCache(context)
+        store_bundle(context.database, configured, starting=True)
+        promoted = state_of(context.database, context.signal.name).promoted
         if promoted and promoted[-1] != configured.version:
             _log.info("serving the promoted model %s, not the configured %s", promoted[-1], configured.version)
-        model = self._model(self.bundles.bundle(promoted[-1]) if promoted else configured)
+        model = self._load(self.bundles.bundle(promoted[-1]) if promoted else configured)
         # A model that runs wrongly stops the start. One that cannot be reached yet only delays readiness.
         with suppress(Unavailable):
             model.probe()
@@ -48,60 +51,44 @@ class ModelManager:
 
     def start(self) -> None:
         threading.Thread(target=self._follow, name="registry", daemon=True).start()
-        threading.Thread(target=self._watch_quality, name="quality", daemon=True).start()
 
-    @property
-    def model(self) -> Model:
-        return self.servicer.parts.model
-
-    def _model(self, bundle: Bundle) -> Model:
-        settings = self._records.settings
+    def _load(self, bundle: Bundle) -> Model:
+        settings = self._context.settings
         inference = inference_for(bundle, settings)
-        if settings.triton_url and self._records.cannot_wait:
+        if settings.triton_url and self._context.signal.falls_back:
             inference = WithFallback(inference, in_process(bundle, settings.inference_threads))
         return Model(bundle, inference)
 
     def _switch_to(self, model: Model) -> None:
-        self.servicer: Servicer = self._build(
-            ServiceContext(self._records.settings, self._records.database, model, self._shadow.offer)
-        )
+        self.current: T = self._build(model)
+        self.model: Model = model
         trim_memory()
         metrics.MODEL.info({"name": model.manifest.method, "version": model.bundle.version})
 
     def _follow(self) -> None:
-        failed: tuple[RegistryState | None, float] = (None, 0.0)
+        failed_state, retry_at = None, 0.0
         while True:
             time.sleep(_POLL_SECONDS)
             state = None
             try:
-                state = state_of(self._records.database, self._records.domain)
-                if state != failed[0] or time.monotonic() > failed[1]:
+                state = state_of(self._context.database, self._context.signal.name)
+                if state != failed_state or time.monotonic() > retry_at:
                     self._apply(state)
             except Exception as error:
                 # Readiness already reports a store that is down.
                 if state:
-                    failed = (state, time.monotonic() + _RETRY_SECONDS)
+                    failed_state, retry_at = state, time.monotonic() + _RETRY_SECONDS
                     metrics.MODEL_LOAD_FAILURES.inc()
                     _log.error("cannot load a model, so %s serves on: %s", self.model.bundle.version, error)
 
     def _apply(self, state: RegistryState) -> None:
         if state.promoted and state.promoted[-1] != self.model.bundle.version:
-            model = self._model(self.bundles.bundle(state.promoted[-1]))
+            model = self._load(self.bundles.bundle(state.promoted[-1]))
             model.probe()
             self._switch_to(model)
             _log.info("now serving", extra={"model": model.bundle.serving_name})
-        if state.shadow != (self._shadow.candidate or ("",))[0]:
+        if self._shadow and state.shadow != (self._shadow.candidate or ("",))[0]:
             self._shadow.candidate = None
             if state.shadow:
                 self._shadow.candidate = (state.shadow, self.bundles.rescorer(state.shadow))
                 _log.info("now shadowing", extra={"model": state.shadow})
-
-    def _watch_quality(self) -> None:
-        while True:
-            time.sleep(self._records.settings.quality_seconds)
-            try:
-                publish_quality(self._records, self.model.bundle)
-            except Exception as error:
-                _log.warning(
-                    "cannot measure drift and quality: %s", error, exc_info=not isinstance(error, FourtellError)
-                )

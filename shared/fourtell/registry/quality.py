@@ -1,77 +1,76 @@
-"""Drift and live quality, from the stored decisions. Every replica sees the same figures."""
+"""Drift and live quality of the active model. They come from the store, so every replica gives the same figures."""
 
-from collections.abc import Sequence
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
 
 import numpy as np
-import sqlalchemy as sa
 
-from fourtell.core import now_micros
 from fourtell.db.keys import Keys
-from fourtell.decisions.log import Decision, latest_decisions, load_decisions
-from fourtell.decisions.records import Records
+from fourtell.decisions.log import Decision
+from fourtell.errors import FourtellError
 from fourtell.inference.bundle import Bundle
+from fourtell.registry.evidence import FEWEST_OF_A_CLASS, LabelledDecision, gather_evidence, scarce_classes
 from fourtell.registry.v1.registry_pb2 import ClassQuality, Drift, GetQualityResponse
+from fourtell.signal import SignalContext
 from fourtell.telemetry import metrics
 
-WINDOW = 2000
+_log = logging.getLogger(__name__)
+
 _FEWEST_FOR_DRIFT = 100
 
 
-def evidence(records: Records, connection: sa.Connection, namespace: str) -> list[tuple[Decision, str | None]]:
-    """The latest decisions, the latest to have settled and the latest to be labelled, newest first, with truths."""
-    found = latest_decisions(connection, records.domain, namespace, WINDOW, now_micros() + 1)
-    if records.settling is not None:
-        found += latest_decisions(connection, records.domain, namespace, WINDOW, now_micros() - records.settling)
-    by_id = {decision.decision_id: decision for decision in found}
-    older = set(records.latest_labelled(connection, namespace, WINDOW)) - by_id.keys()
-    decisions = [*by_id.values(), *load_decisions(connection, records.domain, [(namespace, each) for each in older])]
-    decisions.sort(key=lambda decision: -decision.time)
-    return list(zip(decisions, records.truths(connection, decisions), strict=True))
-
-
-def _drift(records: Records, bundle: Bundle, decisions: Sequence[Decision]) -> list[Drift]:
+def _drift(context: SignalContext, bundle: Bundle, decisions: Sequence[Decision]) -> list[Drift]:
     if len(decisions) < _FEWEST_FOR_DRIFT:
         return []
-    rows = records.measures(decisions)
+    rows = context.rescoring.drift_values(decisions)
     found = [
-        Drift(name=name, psi=spread.psi(np.array([row.get(name, np.nan) for row in rows], float)))
-        for name, spread in bundle.manifest.profile.items()
+        Drift(name=name, psi=histogram.psi(np.array([row.get(name, np.nan) for row in rows], float)))
+        for name, histogram in bundle.manifest.profile.items()
     ]
     return sorted(found, key=lambda drift: -drift.psi)
 
 
-def _class_quality(label: str, pairs: Sequence[tuple[str, str]]) -> ClassQuality:
-    called, true = sum(call == label for call, _ in pairs), sum(truth == label for _, truth in pairs)
-    right = pairs.count((label, label))
+def _class_quality(name: str, rows: Sequence[tuple[LabelledDecision, str]], has_precision: bool) -> ClassQuality:
+    """`rows` pair each labelled decision with the class that was predicted for it."""
+    labelled = [row.weight for row, _ in rows if row.label == name]
+    predicted = sum(row.weight for row, prediction in rows if prediction == name)
+    right = sum(row.weight for row, prediction in rows if row.label == prediction == name)
     return ClassQuality(
-        label=label, rows=true, precision=right / called if called else None, recall=right / true if true else None
+        label=name,
+        rows=len(labelled),
+        precision=right / predicted if predicted and has_precision else None,
+        recall=right / sum(labelled) if len(labelled) >= FEWEST_OF_A_CLASS else None,
     )
 
 
-def quality_of(records: Records, bundle: Bundle, namespace: str) -> GetQualityResponse:
-    with records.database.reading() as connection:
-        known = evidence(records, connection, namespace)
-    assessed = [
-        (decision, called, truth)
-        for decision, truth in known
-        if decision.model_version == bundle.version and (called := records.outcome(decision.response).called)
-    ]
-    latest = [decision for decision, _, _ in assessed[:WINDOW]]
-    pairs = [(called, truth) for _, called, truth in assessed if truth]
+def quality_of(context: SignalContext, bundle: Bundle, namespace: str) -> GetQualityResponse:
+    def predicted(decision: Decision) -> str:
+        """Empty for a decision that another model made, or that was not assessed."""
+        is_own = decision.model_version == bundle.version
+        return context.rescoring.prediction(decision.response).predicted if is_own else ""
+
+    evidence, classes = gather_evidence(context, namespace), context.signal.classes
+    latest = list(filter(predicted, evidence.traffic))
+    rows = [(row, prediction) for row in evidence.labelled if (prediction := predicted(row.decision))]
+    scarce = scarce_classes(classes, [row.label for row, _ in rows])
+    notes = [f"Precision cannot be known yet: {'; '.join(scarce)}."] if scarce else []
+    if not scarce and not evidence.is_representative:
+        notes.append("Most decisions have no label, so these figures hold only for those that were labelled.")
     return GetQualityResponse(
         version=bundle.version,
         decisions=len(latest),
-        drift=_drift(records, bundle, latest),
-        labelled=len(pairs),
-        classes=[_class_quality(label, pairs) for label in records.labels],
+        drift=_drift(context, bundle, latest),
+        labelled=len(rows),
+        classes=[_class_quality(name, rows, has_precision=not scarce) for name in classes],
+        notes=notes,
     )
 
 
-def publish_quality(records: Records, bundle: Bundle) -> None:
-    found = {
-        namespace: quality_of(records, bundle, namespace)
-        for namespace in {key.namespace for key in Keys(records.database).all()}
-    }
+def publish_quality(context: SignalContext, bundle: Bundle) -> None:
+    namespaces = {key.namespace for key in Keys(context.database).all()}
+    found = {namespace: quality_of(context, bundle, namespace) for namespace in namespaces}
     for gauge in (metrics.DRIFT, metrics.QUALITY):
         gauge.clear()
     for namespace, quality in found.items():
@@ -81,3 +80,16 @@ def publish_quality(records: Records, bundle: Bundle) -> None:
             for field, value in measured.ListFields():
                 if field.name != "label":
                     metrics.QUALITY.labels(namespace, measured.label, field.name).set(value)
+
+
+def start_quality_metrics(context: SignalContext, active: Callable[[], Bundle]) -> None:
+    def publish_for_ever() -> None:
+        while True:
+            time.sleep(context.settings.quality_seconds)
+            try:
+                publish_quality(context, active())
+            except Exception as error:
+                is_expected = isinstance(error, FourtellError)
+                _log.warning("cannot measure drift and quality: %s", error, exc_info=not is_expected)
+
+    threading.Thread(target=publish_for_ever, name="quality", daemon=True).start()

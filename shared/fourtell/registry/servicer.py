@@ -1,135 +1,143 @@
-"""The registry's calls. A service answers them, and so does the command line, straight from the store."""
+"""The calls of `RegistryService`. A service answers them, and so does the command line, straight from the store."""
 
 from dataclasses import replace
 
-from fourtell.core import Caller
+from fourtell.core import DEFAULT_NAMESPACE, Caller, now_micros
+from fourtell.db.schema import store_id
 from fourtell.decisions.log import load_decisions
-from fourtell.decisions.records import Records
 from fourtell.decisions.replay import replay
 from fourtell.decisions.reviews import waiting_reviews
-from fourtell.errors import Conflict, InvalidInput, NotFound
+from fourtell.errors import Conflict, Forbidden, InvalidInput, NotFound
 from fourtell.inference.choice import inference_for
 from fourtell.inference.model import Model
 from fourtell.messages import to_json
 from fourtell.registry.archives import add_part, list_bundles
 from fourtell.registry.cache import BundleCache
-from fourtell.registry.comparison import compare
-from fourtell.registry.history import RegistryState, active_version, change, changes, state_of
+from fourtell.registry.comparison import Comparison
+from fourtell.registry.history import RegistryState, active_version, change, changes, promote, require_active, state_of
+from fourtell.registry.promotion import check_candidate
 from fourtell.registry.quality import quality_of
+from fourtell.registry.replicas import live_versions
 from fourtell.registry.v1 import registry_pb2 as registry
+from fourtell.signal import SignalContext
+from fourtell.v1 import common_pb2
 
-# Even with no labels, these show a candidate that cannot assess the traffic.
-_TRIED_BEFORE_PROMOTING = 100
-_REVIEWS_LISTED = 50
+_REVIEWS_LISTED, _CHANGES_LISTED = 50, 200
+# A rollback this soon after another is more likely a second person's answer to the same trouble.
+_SAME_INCIDENT = 60 * 10**6
+
+
+def _require_default_namespace(caller: Caller) -> None:
+    if caller.namespace != DEFAULT_NAMESPACE:
+        raise Forbidden(f"all namespaces share the models, so only `{DEFAULT_NAMESPACE}` may change them")
 
 
 class RegistryServicer:
-    def __init__(self, records: Records, bundles: BundleCache) -> None:
-        self._records, self._bundles = records, bundles
-        self._database, self._domain = records.database, records.domain
+    def __init__(self, context: SignalContext, bundles: BundleCache) -> None:
+        self._context, self._bundles = context, bundles
+        self._database, self._name = context.database, context.signal.name
 
-    def _serving(self) -> str:
-        if not (active := active_version(self._database, self._domain)):
-            raise NotFound(f"no {self._domain} model has served from this store")
+    def _active(self) -> str:
+        if not (active := active_version(self._database, self._name)):
+            raise NotFound(f"no {self._name} model has served from this store")
         return active
 
     def _warm(self, version: str, caller: Caller) -> None:
+        """Raises unless the model runs, here and on Triton."""
+        settings = self._context.settings
         self._bundles.rescorer(version)
-        if self._records.settings.triton_follows:
-            change(self._database, self._domain, "load", version, caller.key_name, lambda state: state)
-        if self._records.settings.triton_url:
+        if settings.triton_follows:
+            change(self._database, self._name, "load", version, caller.key_name)
+        if settings.triton_url:
             bundle = self._bundles.bundle(version)
-            Model(bundle, inference_for(bundle, self._records.settings)).probe()
+            Model(bundle, inference_for(bundle, settings)).probe()
 
     def ListModels(self, request: registry.ListModelsRequest, caller: Caller) -> registry.ListModelsResponse:
-        state, found = state_of(self._database, self._domain), registry.ListModelsResponse()
-        roles = {state.shadow: "shadow", active_version(self._database, self._domain): "active"}
+        roles = {
+            state_of(self._database, self._name).shadow: "shadow",
+            active_version(self._database, self._name): "active",
+        }
+        found = registry.ListModelsResponse()
         with self._database.reading() as connection:
-            for row in list_bundles(connection, self._domain):
-                stored = found.models.add(
-                    model={"name": row.method, "version": row.version}, role=roles.get(row.version)
-                )
+            live = live_versions(connection, self._name)
+            for row in list_bundles(connection, self._name):
+                model = {"name": row.method, "version": row.version}
+                stored = found.models.add(model=model, role=roles.get(row.version), replicas=live[row.version])
                 stored.add_time.FromMicroseconds(row.add_time)
-            for row in changes(connection, self._domain, 200):
-                found.changes.add(
-                    action=row.action, version=row.version, author=row.author
-                ).change_time.FromMicroseconds(row.time)
+            for row in changes(connection, self._name, _CHANGES_LISTED):
+                entry = found.changes.add(action=row.action, version=row.version, author=row.author)
+                entry.change_time.FromMicroseconds(row.time)
         return found
 
     def AddModel(self, request: registry.AddModelRequest, caller: Caller) -> registry.AddModelResponse:
+        _require_default_namespace(caller)
         archive = add_part(self._database, request.sha256, request.parts, request.part, request.content)
-        found = registry.AddModelResponse()
-        if archive is not None:
-            bundle = self._bundles.add(archive)
-            change(self._database, self._domain, "add", bundle.version, caller.key_name, lambda state: state)
-            found.model.name, found.model.version = bundle.manifest.method, bundle.version
-        return found
+        if archive is None:
+            return registry.AddModelResponse()
+        bundle = self._bundles.add(archive)
+        change(self._database, self._name, "add", bundle.version, caller.key_name)
+        return registry.AddModelResponse(model=common_pb2.Model(name=bundle.manifest.method, version=bundle.version))
 
     def ShadowModel(self, request: registry.ShadowModelRequest, caller: Caller) -> registry.ShadowModelResponse:
-        if request.version:
-            self._bundles.rescorer(request.version)
+        _require_default_namespace(caller)
+        if version := request.version:
+            self._bundles.rescorer(version)
         change(
-            self._database,
-            self._domain,
-            "shadow",
-            request.version,
-            caller.key_name,
-            lambda state: replace(state, shadow=request.version),
+            self._database, self._name, "shadow", version, caller.key_name, lambda state: replace(state, shadow=version)
         )
         return registry.ShadowModelResponse()
 
     def CompareModels(self, request: registry.CompareModelsRequest, caller: Caller) -> registry.CompareModelsResponse:
-        state = state_of(self._database, self._domain)
-        if not (candidate := request.version or state.shadow):
+        if not (candidate := request.version or state_of(self._database, self._name).shadow):
             raise InvalidInput("there is no shadow, so name a candidate", field="version")
         self._bundles.rescorer(candidate)
-        return compare(self._records, self._bundles, caller.namespace, self._serving(), candidate)
+        return Comparison(self._context, self._bundles, self._active(), candidate).report(caller.namespace)
 
     def PromoteModel(self, request: registry.PromoteModelRequest, caller: Caller) -> registry.PromoteModelResponse:
-        self._warm(version := request.version, caller)
-        active, found = active_version(self._database, self._domain), registry.PromoteModelResponse()
+        _require_default_namespace(caller)
+        active, response = active_version(self._database, self._name), registry.PromoteModelResponse()
+        require_active(active, request.replaces or active)
+        self._warm(request.version, caller)
         if active and not request.force:
-            compared = compare(self._records, self._bundles, caller.namespace, active, version, _TRIED_BEFORE_PROMOTING)
-            if compared.finding == registry.FINDING_WORSE:
-                shown = "".join(
-                    f"; {each.name} {each.candidate:.3f} against {each.active:.3f}" for each in compared.measures
-                )
-                shown = shown or ": it cannot assess much of the latest traffic"
-                raise Conflict(
-                    f"model {version} is measurably worse than {active}{shown}. Force it to promote it anyway"
-                )
-            found.finding = compared.finding
-
-        def promote(state: RegistryState) -> RegistryState:
-            earlier = state.promoted or ((active,) if active else ())
-            promoted = earlier if earlier[-1:] == (version,) else (*earlier, version)
-            return RegistryState(promoted, "" if state.shadow == version else state.shadow)
-
-        change(self._database, self._domain, "force" if request.force else "promote", version, caller.key_name, promote)
-        return found
+            response = check_candidate(self._context, self._bundles, active, request.version)
+        promote(self._database, self._name, request.version, active, caller.key_name, request.force)
+        return response
 
     def RollbackModel(self, request: registry.RollbackModelRequest, caller: Caller) -> registry.RollbackModelResponse:
-        promoted = state_of(self._database, self._domain).promoted
+        _require_default_namespace(caller)
+        promoted = state_of(self._database, self._name).promoted
         if len(promoted) < 2:
             raise Conflict("there is no earlier model to go back to")
+        if not request.replaces:
+            self._refuse_second_rollback()
+        expected = request.replaces or promoted[-1]
+        require_active(promoted[-1], expected)
         self._warm(promoted[-2], caller)
 
         def roll_back(state: RegistryState) -> RegistryState:
-            # Two people who both mean to undo one promotion must not undo two.
-            if state.promoted != promoted:
-                raise Conflict("the active model changed meanwhile; look at the list, and ask again")
+            require_active(state.promoted[-1], expected)
             return replace(state, promoted=promoted[:-1])
 
-        change(self._database, self._domain, "rollback", promoted[-2], caller.key_name, roll_back)
+        change(self._database, self._name, "rollback", promoted[-2], caller.key_name, roll_back)
         return registry.RollbackModelResponse(version=promoted[-2])
 
+    def _refuse_second_rollback(self) -> None:
+        with self._database.reading() as connection:
+            history = changes(connection, self._name, _CHANGES_LISTED)
+        latest = next((row for row in history if row.action in ("promote", "force", "rollback")), None)
+        if latest and latest.action == "rollback" and latest.time > now_micros() - _SAME_INCIDENT:
+            raise Conflict(
+                f"`{latest.author}` has just rolled back to {latest.version}; to undo that one too, name it here",
+                field="replaces",
+            )
+
     def Replay(self, request: registry.ReplayRequest, caller: Caller) -> registry.ReplayResponse:
-        return replay(self._records, self._bundles, caller.namespace, request)
+        return replay(self._context, self._bundles.rescorer, caller.namespace, request)
 
     def ListReviews(self, request: registry.ListReviewsRequest, caller: Caller) -> registry.ListReviewsResponse:
         with self._database.reading() as connection:
-            ids, total = waiting_reviews(connection, caller.namespace, self._domain, _REVIEWS_LISTED)
-            decisions = load_decisions(connection, self._domain, [(caller.namespace, each) for each in ids])
+            ids, total = waiting_reviews(connection, caller.namespace, self._name, _REVIEWS_LISTED)
+            decisions = load_decisions(connection, self._context.signal, [(caller.namespace, each) for each in ids])
         found = registry.ListReviewsResponse(total=total)
         for decision in sorted(decisions, key=lambda decision: ids.index(decision.decision_id)):
             review = found.reviews.add(decision_id=decision.decision_id)
@@ -143,9 +151,9 @@ class RegistryServicer:
             name=caller.key_name,
             namespace=caller.namespace,
             scopes=sorted(caller.scopes),
-            trace_url=self._records.settings.trace_url,
+            trace_url=self._context.settings.trace_url,
+            store_id=store_id(self._database),
         )
 
     def GetQuality(self, request: registry.GetQualityRequest, caller: Caller) -> registry.GetQualityResponse:
-        bundle = self._bundles.bundle(self._serving())
-        return quality_of(self._records, bundle, caller.namespace)
+        return quality_of(self._context, self._bundles.bundle(self._active()), caller.namespace)

@@ -1,14 +1,13 @@
-"""A candidate scores live traffic after the replies have gone, and only while the service has time."""
+"""Scores live traffic with a candidate model, after the replies have gone and only while the service is idle."""
 
 import logging
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
 
 from fourtell.decisions.log import load_decisions
-from fourtell.decisions.records import Records, Rescorer
-from fourtell.decisions.shadow_scores import save_scores
+from fourtell.decisions.shadow_scores import save_predictions
+from fourtell.signal import Rescorer, SignalContext
 from fourtell.telemetry import metrics
 
 _log = logging.getLogger(__name__)
@@ -17,8 +16,8 @@ _WAITING, _AT_ONCE = 2048, 16
 
 
 class Shadow:
-    def __init__(self, records: Records, is_busy: Callable[[], bool]) -> None:
-        self._records, self._is_busy = records, is_busy
+    def __init__(self, context: SignalContext, is_busy: Callable[[], bool]) -> None:
+        self._context, self._is_busy = context, is_busy
         # The version, and how to score with it.
         self.candidate: tuple[str, Rescorer] | None = None
         self._waiting: deque[tuple[str, str]] = deque()
@@ -41,17 +40,18 @@ class Shadow:
                 metrics.SHADOW_ITEMS.labels(self._score(keys)).inc(len(keys))
 
     def _score(self, keys: list[tuple[str, str]]) -> str:
-        """What became of them."""
+        """Gives "scored", "dropped" or "failed", for the metric."""
         if not (candidate := self.candidate) or self._is_busy():
             return "dropped"
         version, rescore = candidate
         try:
-            with self._records.database.reading() as connection:
-                decisions = load_decisions(connection, self._records.domain, keys)
-            outcomes = (asdict(self._records.outcome(response)) for response in rescore(decisions))
-            save_scores(
-                self._records.database, version, dict(zip((each.key for each in decisions), outcomes, strict=True))
-            )
+            with self._context.database.reading() as connection:
+                decisions = load_decisions(connection, self._context.signal, keys)
+            predictions = {
+                decision.key: self._context.rescoring.prediction(response)
+                for decision, response in zip(decisions, rescore(decisions), strict=True)
+            }
+            save_predictions(self._context.database, version, predictions)
         except Exception:
             _log.exception("the shadow model %s failed", version)
             return "failed"

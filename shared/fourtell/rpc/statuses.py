@@ -37,7 +37,7 @@ def to_status(error: errors.FourtellError, trace_id: str) -> tuple[grpc.StatusCo
     return status.code, status.details, (*status.trailing_metadata, ("trace-id", trace_id))
 
 
-def from_status(failure: Any, domain: str) -> errors.FourtellError:
+def from_status(failure: Any, signal_name: str) -> errors.FourtellError:
     """`failure` is the error of a call, blocking or asynchronous."""
     trailers = dict(tuple(failure.trailing_metadata() or ()))
     if _DETAILS_KEY in trailers:
@@ -51,7 +51,7 @@ def from_status(failure: Any, domain: str) -> errors.FourtellError:
                 error.retry_seconds = retry.retry_delay.ToTimedelta().total_seconds()
             return error
     if failure.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
-        return errors.DeadlineExceeded(f"the {domain} service did not answer in time")
+        return errors.DeadlineExceeded(f"the {signal_name} service did not answer in time")
     if failure.code() == grpc.StatusCode.RESOURCE_EXHAUSTED:
-        return errors.TooLarge(f"the request is too large for the {domain} service")
-    return errors.Unavailable(f"the {domain} service cannot be reached ({failure.code().name})")
+        return errors.TooLarge(f"the request is too large for the {signal_name} service")
+    return errors.Unavailable(f"the {signal_name} service cannot be reached ({failure.code().name})")

@@ -1,32 +1,36 @@
-"""The life of a service's process: start, readiness, graceful stop."""
+"""Runs a service's process, from its start to a graceful stop."""
 
 import asyncio
 import logging
-import signal
 import sys
-from collections.abc import Callable
+from contextlib import suppress
+from signal import SIGINT, SIGTERM
 
 import grpc
 import uvloop
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2_grpc
 
-from fourtell.contract import MAX_REQUEST_BYTES, REGISTRY, service_of
+from fourtell.contract import MAX_REQUEST_BYTES, REGISTRY
 from fourtell.db.checkpoints import start_checkpoints
 from fourtell.db.keys import Keys
 from fourtell.db.schema import open_database
-from fourtell.decisions.records import Records
-from fourtell.errors import SetupError
+from fourtell.errors import SetupError, Unavailable
 from fourtell.inference.bundle import Bundle
+from fourtell.inference.model import Model
 from fourtell.registry.manager import ModelManager
+from fourtell.registry.quality import start_quality_metrics
+from fourtell.registry.replicas import Replica
 from fourtell.registry.servicer import RegistryServicer
+from fourtell.registry.shadow import Shadow
 from fourtell.rpc.tls import server_credentials
 from fourtell.scopes import ADMIN
-from fourtell.serving.auth import Access
-from fourtell.serving.handlers import Handlers
+from fourtell.serving.data_plane import DataPlane
+from fourtell.serving.grpc_handlers import GrpcHandlers
+from fourtell.serving.readiness import watch_readiness
 from fourtell.serving.servicer import ServiceContext, Servicer
 from fourtell.settings import Settings
-from fourtell.telemetry import metrics
+from fourtell.signal import Signal, SignalContext
 
 _log = logging.getLogger(__name__)
 
@@ -40,17 +44,9 @@ _SERVER_OPTIONS = [
 ]
 # The health service's name for "this process runs", whatever the state of the store and Triton.
 LIVENESS = "liveness"
-_PROBE_SECONDS, _PROBE_TIMEOUT_SECONDS = 2.0, 5.0
 
 
-def run_service(
-    bundle: Bundle,
-    build: Callable[[ServiceContext], Servicer],
-    kind: type[Records],
-    settings: Settings,
-    port: int,
-    health_port: int | None,
-) -> None:
+def run_service(signal: Signal, bundle: Bundle, settings: Settings, port: int, health_port: int | None) -> None:
     """`bundle` serves until another is promoted."""
     # A call gives up the interpreter lock dozens of times, and would wait 5 ms each time behind background work.
     sys.setswitchinterval(0.0005)
@@ -58,8 +54,14 @@ def run_service(
     if settings.api_key:
         Keys(database).add(settings.api_key.get_secret_value(), "FOURTELL_API_KEY", scopes=[ADMIN])
     start_checkpoints(database)
-    records = kind(settings, database)
-    uvloop.run(_serve(ModelManager(records, bundle, build), records, port, health_port))
+    context = SignalContext(signal, settings, database)
+    shadow = Shadow(context, lambda: models.current.is_busy)
+
+    def servicer_for(model: Model) -> Servicer:
+        return signal.servicer(ServiceContext(signal, settings, database, model, shadow.offer))
+
+    models: ModelManager[Servicer] = ModelManager(context, bundle, servicer_for, shadow)
+    uvloop.run(_serve(context, models, port, health_port))
 
 
 def _listen(server: grpc.aio.Server, host: str, port: int, credentials: grpc.ServerCredentials | None) -> str:
@@ -71,11 +73,12 @@ def _listen(server: grpc.aio.Server, host: str, port: int, credentials: grpc.Ser
     return address
 
 
-async def _serve(host: ModelManager, records: Records, port: int, health_port: int | None) -> None:
-    settings, service, registry = records.settings, service_of(records.domain), RegistryServicer(records, host.bundles)
-    handlers = Handlers(records.domain, Access(Keys(records.database), records.burst), settings.timeout_seconds)
-    readiness = health.aio.HealthServicer()
-    services = [handlers.for_service(service, lambda: host.servicer), handlers.for_service(REGISTRY, lambda: registry)]
+async def _serve(context: SignalContext, models: ModelManager[Servicer], port: int, health_port: int | None) -> None:
+    settings, service = context.settings, context.signal.service
+    data_plane = DataPlane(context, lambda: models.current, RegistryServicer(context, models.bundles))
+    handlers = GrpcHandlers(data_plane, settings.timeout_seconds)
+    readiness, replica = health.aio.HealthServicer(), Replica(context.database, context.signal.name)
+    services = [handlers.for_service(service), handlers.for_service(REGISTRY)]
     limits = {
         "grpc.max_connection_age_ms": round(settings.connection_seconds * 1000),
         "grpc.server.max_pending_requests": settings.unread_calls,
@@ -94,15 +97,16 @@ async def _serve(host: ModelManager, records: Records, port: int, health_port: i
         _listen(probes, settings.host, health_port, None)
 
     stopping = asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
+    for number in (SIGTERM, SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     await readiness.set("", health_pb2.HealthCheckResponse.NOT_SERVING)
-    watcher = asyncio.create_task(_watch_readiness(host, readiness, ("", service.full_name)))
     await readiness.set(LIVENESS, health_pb2.HealthCheckResponse.SERVING)
     await server.start()
     await probes.start()
-    host.start()
-    _log.info("listening", extra={"address": address, "model": host.model.bundle.serving_name})
+    watcher = asyncio.create_task(watch_readiness(context, models, replica, readiness))
+    models.start()
+    start_quality_metrics(context, lambda: models.model.bundle)
+    _log.info("listening", extra={"address": address, "model": models.model.bundle.serving_name})
 
     await stopping.wait()
     watcher.cancel()
@@ -110,32 +114,7 @@ async def _serve(host: ModelManager, records: Records, port: int, health_port: i
     await asyncio.sleep(settings.drain_seconds)
     await server.stop(settings.grace_seconds)
     await probes.stop(None)
-    records.database.engine.dispose()
+    with suppress(Unavailable):
+        replica.stop()
+    context.database.engine.dispose()
     _log.info("stopped")
-
-
-async def _watch_readiness(host: ModelManager, readiness: health.aio.HealthServicer, names: tuple[str, ...]) -> None:
-    """Ready means that the store and the model both answer."""
-
-    def probe() -> None:
-        parts = host.servicer.parts
-        parts.database.ping()
-        if parts.settings.triton_url:
-            parts.model.probe()
-
-    problem: str | None = None
-    while True:
-        attempt = asyncio.ensure_future(asyncio.to_thread(probe))
-        # A probe that hangs is waited for, rather than joined by more.
-        while True:
-            await asyncio.wait([attempt], timeout=_PROBE_TIMEOUT_SECONDS)
-            found = str(attempt.exception() or "") if attempt.done() else "the store or Triton does not answer"
-            if found != problem:
-                problem = found
-                metrics.READY.set(not found)
-                _log.log(logging.WARNING if found else logging.INFO, f"not ready: {found}" if found else "ready")
-                for name in names:
-                    await readiness.set(name, "NOT_SERVING" if found else "SERVING")
-            if attempt.done():
-                break
-        await asyncio.sleep(_PROBE_SECONDS / 4 if problem else _PROBE_SECONDS)

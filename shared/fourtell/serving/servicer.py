@@ -6,40 +6,36 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from fourtell.contract import message_class, service_of
+from fourtell.contract import message_class
 from fourtell.core import Caller, Core, Item
-from fourtell.db.database import Database
 from fourtell.errors import FourtellError
 from fourtell.inference.model import Model
 from fourtell.messages import error_message, problem_with
 from fourtell.serving.batcher import Batcher
-from fourtell.settings import Settings
+from fourtell.signal import SignalContext
 
 
 @dataclass(frozen=True)
-class ServiceContext:
-    """What the runtime gives a service's `build` function."""
+class ServiceContext(SignalContext):
+    """What a signal's servicer is built from."""
 
-    settings: Settings
-    database: Database
     model: Model
-    # Told of each namespace's committed decisions, by their ids. It must return at once.
-    answered: Callable[[str, Iterable[str]], None] = lambda namespace, decision_ids: None
+    # Is told the namespace and the ids of committed decisions. It must return at once.
+    on_decided: Callable[[str, Iterable[str]], None] = lambda namespace, decision_ids: None
 
 
 class Servicer:
-    """Subclass it to add a signal's own calls, as `def Name(self, request, caller)`.
+    """Answers the scoring calls. A signal subclasses it to add its own, as `def Name(self, request, caller)`.
 
-    The runtime has checked the key and the request by then. A plain method runs in a thread, and a
-    `trace_id` field in its response is filled in.
+    The data plane has checked the key and the request by then. A plain method runs in a thread, and the
+    `trace_id` of its response is filled in.
     """
 
-    def __init__(self, core: Core, parts: ServiceContext) -> None:
-        self.parts = parts
-        self._batcher = Batcher(core, parts.settings.queue_batches)
-        methods = service_of(core.model.manifest.domain).methods_by_name
-        self._response: Any = message_class(methods["Score"].output_type)
-        self._batch_response: Any = message_class(methods["ScoreBatch"].output_type)
+    def __init__(self, core: Core, context: ServiceContext) -> None:
+        self.context = context
+        self._batcher = Batcher(core, context.settings.queue_batches)
+        self._response: Any = context.signal.response_type
+        self._batch_response: Any = message_class(context.signal.service.methods_by_name["ScoreBatch"].output_type)
 
     @property
     def is_busy(self) -> bool:
@@ -50,7 +46,7 @@ class Servicer:
 
     async def _score(self, items: Sequence[Item], caller: Caller) -> list[Any]:
         results = await self._batcher.score(items, caller)
-        self.parts.answered(
+        self.context.on_decided(
             caller.namespace, (result.decision_id for result in results if not isinstance(result, FourtellError))
         )
         return results

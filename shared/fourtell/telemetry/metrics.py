@@ -21,9 +21,6 @@ DRIFT = Gauge("fourtell_drift_psi", "Population stability index of the score or 
 QUALITY = Gauge(
     "fourtell_quality", "Precision, recall and rows on labelled decisions.", ["namespace", "label", "measure"]
 )
-ADAPTATION_EVENTS = Counter("fourtell_adaptation_events", "Drift alarms, and updates promoted or rejected.", ["kind"])
-# At 0 from the start, or Prometheus would not see the first alarm as a rise.
-ADAPTATION_EVENTS.labels("alarm")
 READY = Gauge("fourtell_ready", "1 while a call would succeed.")
 FALLBACK_ITEMS = Counter("fourtell_fallback_items", "Items scored in process because Triton did not answer.")
 

@@ -22,19 +22,22 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x66ourtell/v1/common.proto\x12\x0b\x66ourtell.v1\"&\n\x05Model\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\"7\n\x05\x45rror\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\r\n\x05\x66ield\x18\x03 \x01(\t\"J\n\x07Receipt\x12\x12\n\x05\x61\x64\x64\x65\x64\x18\x01 \x01(\x08H\x00\x88\x01\x01\x12!\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x12.fourtell.v1.ErrorB\x08\n\x06_addedb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x66ourtell/v1/common.proto\x12\x0b\x66ourtell.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"&\n\x05Model\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\"7\n\x05\x45rror\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\r\n\x05\x66ield\x18\x03 \x01(\t\"p\n\x07Receipt\x12\x12\n\x05\x61\x64\x64\x65\x64\x18\x01 \x01(\x08H\x00\x88\x01\x01\x12!\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x12.fourtell.v1.Error\x12\x16\n\toutranked\x18\x03 \x01(\x08H\x01\x88\x01\x01\x42\x08\n\x06_addedB\x0c\n\n_outranked\"f\n\x05Label\x12\r\n\x05label\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x03 \x01(\t\x12.\n\nknown_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestampb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'fourtell.v1.common_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_MODEL']._serialized_start=41
-  _globals['_MODEL']._serialized_end=79
-  _globals['_ERROR']._serialized_start=81
-  _globals['_ERROR']._serialized_end=136
-  _globals['_RECEIPT']._serialized_start=138
-  _globals['_RECEIPT']._serialized_end=212
+  _globals['_MODEL']._serialized_start=74
+  _globals['_MODEL']._serialized_end=112
+  _globals['_ERROR']._serialized_start=114
+  _globals['_ERROR']._serialized_end=169
+  _globals['_RECEIPT']._serialized_start=171
+  _globals['_RECEIPT']._serialized_end=283
+  _globals['_LABEL']._serialized_start=285
+  _globals['_LABEL']._serialized_end=387
 # @@protoc_insertion_point(module_scope)

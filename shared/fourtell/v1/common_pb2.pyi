@@ -5,6 +5,7 @@ Messages that every signal uses."""
 
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -82,8 +83,11 @@ class Receipt(_message.Message):
 
     ADDED_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
+    OUTRANKED_FIELD_NUMBER: _builtins.int
     added: _builtins.bool
     """False when the store already held the same fact."""
+    outranked: _builtins.bool
+    """Set for a label that is kept but does not stand, because one from a stronger source says otherwise."""
     @_builtins.property
     def error(self) -> Global___Error:
         """Set for a bad item."""
@@ -93,13 +97,55 @@ class Receipt(_message.Message):
         *,
         added: _builtins.bool | None = ...,
         error: Global___Error | None = ...,
+        outranked: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_added", b"_added", "added", b"added", "error", b"error"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_added", b"_added", "_outranked", b"_outranked", "added", b"added", "error", b"error", "outranked", b"outranked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_added", b"_added", "added", b"added", "error", b"error"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_added", b"_added", "_outranked", b"_outranked", "added", b"added", "error", b"error", "outranked", b"outranked"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__added: _TypeAlias = _typing.Literal["added"]  # noqa: Y015
     _WhichOneofArgType__added: _TypeAlias = _typing.Literal["_added", b"_added"]  # noqa: Y015
+    _WhichOneofReturnType__outranked: _TypeAlias = _typing.Literal["outranked"]  # noqa: Y015
+    _WhichOneofArgType__outranked: _TypeAlias = _typing.Literal["_outranked", b"_outranked"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__added) -> _WhichOneofReturnType__added | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__outranked) -> _WhichOneofReturnType__outranked | None: ...
 
 Global___Receipt: _TypeAlias = Receipt  # noqa: Y015
+
+@_typing.final
+class Label(_message.Message):
+    """A stored label."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LABEL_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    AUTHOR_FIELD_NUMBER: _builtins.int
+    KNOWN_TIME_FIELD_NUMBER: _builtins.int
+    label: _builtins.str
+    """One of the signal's classes."""
+    source: _builtins.str
+    """Who says so, such as `chargeback` or `analyst`."""
+    author: _builtins.str
+    """The name of the key that sent it."""
+    @_builtins.property
+    def known_time(self) -> _timestamp_pb2.Timestamp:
+        """When it was learned."""
+
+    def __init__(
+        self,
+        *,
+        label: _builtins.str = ...,
+        source: _builtins.str = ...,
+        author: _builtins.str = ...,
+        known_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["known_time", b"known_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "known_time", b"known_time", "label", b"label", "source", b"source"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Label: _TypeAlias = Label  # noqa: Y015

@@ -12,7 +12,7 @@ async function find(id) {
   return [found.flat(), [...errors.values()]];
 }
 
-function shown({ domain, decision_id, decision_time, request, stored, identical, differences, details }) {
+function shown({ domain, decision_id, decision_time, request, stored, identical, differences, details, labels }) {
   const traceUrl = session.account.trace_url.replace("{trace_id}", stored.trace_id);
   const trace = h("code", {}, stored.trace_id);
   const input = Object.entries(request).filter(([, value]) => value !== false && value?.length !== 0).sort();
@@ -33,6 +33,8 @@ function shown({ domain, decision_id, decision_time, request, stored, identical,
         ["Trace", traceUrl ? h("a", { href: traceUrl, target: "_blank", rel: "noreferrer" }, trace) : trace],
         ["Replay", identical ? badge("Same answer now", "good") : h("span", { class: "bad" }, `Differs in ${differences.join(", ")}`)],
       ])),
+      labels.length > 0 && card("Labels", faint("The last one stands."),
+        table(["Label", "Source", "By", "Known"], labels.map((each) => [each.label, each.source, each.author, when(each.known_time)]))),
       stages.length > 0 && card("Stages of its batch", bars(stages.map(([name, ms]) => [name, ms, `${ms.toFixed(2)} ms`])))));
 }
 

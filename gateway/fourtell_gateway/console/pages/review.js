@@ -9,7 +9,7 @@ const KINDS = {
     title: ({ request }) => `${money(request)} at ${request.merchant || "an unnamed merchant"}`,
     risk: ({ stored }) => stored.fraud_probability,
     choices: { f: ["Fraud", true], g: ["Good", false] },
-    label: ({ decision_id }, fraud) => ({ decision_id, fraud, source: "analyst" }),
+    label: ({ decision_id }, fraud) => ({ decision_id, fraud, source: "analyst", seen_labels: 0 }),
     async more({ decision_id }) {
       const { history } = await call("card/get-decision", { decision_id });
       const outcome = ({ fraud, action }) => (fraud === undefined ? verdict(action) : badge(fraud ? "Fraud" : "Good", fraud ? "bad" : "good"));
@@ -25,7 +25,7 @@ const KINDS = {
     title: ({ request, stored }) => `Contract ${request.address ?? stored.code_hash.slice(0, 12)}`,
     risk: ({ stored }) => stored.ponzi_probability,
     choices: { f: ["Ponzi", true], g: ["Not a Ponzi", false] },
-    label: ({ stored }, ponzi) => ({ code_hash: stored.code_hash, ponzi }),
+    label: ({ stored }, ponzi) => ({ code_hash: stored.code_hash, ponzi, seen_labels: 0 }),
     more: async () => [],
   },
 };

@@ -9,8 +9,3 @@ each word alone, reduced to 100 principal components; the four scores set where 
 subset's fitness is the SVM's cross-validated hinge loss, and the weights' fitness is log loss, both on
 training rows; the CNN learns from out-of-fold outputs. Context is not read.
 """
-
-from fourtell_sarcasm.papers.cu_gwo_ensemble.pipeline import train
-from fourtell_sarcasm.papers.cu_gwo_ensemble.reproduction import reproduce
-
-__all__ = ["reproduce", "train"]

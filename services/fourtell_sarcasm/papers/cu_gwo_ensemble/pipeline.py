@@ -28,8 +28,8 @@ from fourtell.offline.training.job import Job
 from fourtell.text.classifier import TextClassifier
 from fourtell.text.encoder import TOKENIZER, Encoder
 from fourtell.text.handling import TextHandling
+from fourtell_sarcasm.constants import LABELS
 from fourtell_sarcasm.examples import read_examples
-from fourtell_sarcasm.features import LABELS
 from fourtell_sarcasm.papers.cu_gwo_ensemble import graph, words
 from fourtell_sarcasm.papers.cu_gwo_ensemble.selection import EPOCHS, POPULATION, select_features
 from fourtell_sarcasm.papers.cu_gwo_ensemble.wolves import Clans, hunt

@@ -13,8 +13,8 @@ from fourtell.offline.text.examples import Example, split_examples
 from fourtell.offline.training.job import Job
 from fourtell.progress import progress
 from fourtell.text.handling import TextHandling
+from fourtell_sarcasm.constants import LABELS
 from fourtell_sarcasm.examples import read_examples
-from fourtell_sarcasm.features import LABELS
 from fourtell_sarcasm.papers.cu_gwo_ensemble import pipeline
 
 _WHOLE, _IMBALANCED = "whole method", "imbalanced"

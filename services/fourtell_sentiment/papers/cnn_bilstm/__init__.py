@@ -6,8 +6,3 @@ word vectors; the volatility head predicts the next day's value of the operator'
 text has a word such as "breaking" or "plunge", or an exclamation mark; the Hoeffding tree reads the network's
 probabilities, and the two are averaged. A word that training never saw is unknown, to FastText too.
 """
-
-from fourtell_sentiment.papers.cnn_bilstm.pipeline import SEARCH, train
-from fourtell_sentiment.papers.cnn_bilstm.reproduction import reproduce
-
-__all__ = ["SEARCH", "reproduce", "train"]

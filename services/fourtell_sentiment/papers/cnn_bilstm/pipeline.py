@@ -25,8 +25,9 @@ from fourtell.text.clean import clean
 from fourtell.text.encoder import Encoder
 from fourtell.text.measures import text_profile
 from fourtell_sentiment.adaptation.volatility import DAY, Volatility
+from fourtell_sentiment.constants import FEATURES_VERSION, LABELS
 from fourtell_sentiment.examples import read_examples
-from fourtell_sentiment.features import FEATURES_VERSION, LABELS, SentimentHandling, marked
+from fourtell_sentiment.features import SentimentHandling, marked
 from fourtell_sentiment.papers.cnn_bilstm.network import Network
 from fourtell_sentiment.papers.cnn_bilstm.words import learn_words
 

@@ -390,6 +390,8 @@ class PaymentLabel(_message.Message):
     FRAUD_FIELD_NUMBER: _builtins.int
     SOURCE_FIELD_NUMBER: _builtins.int
     KNOWN_TIME_FIELD_NUMBER: _builtins.int
+    SEEN_LABELS_FIELD_NUMBER: _builtins.int
+    AUTHOR_FIELD_NUMBER: _builtins.int
     transaction_id: _builtins.str
     """Your id for it."""
     decision_id: _builtins.str
@@ -397,7 +399,13 @@ class PaymentLabel(_message.Message):
     fraud: _builtins.bool
     """Whether it was fraud."""
     source: _builtins.str
-    """Who says so, such as `chargeback` or `analyst`."""
+    """Who says so, such as `analyst`. A source with `chargeback` or `dispute` in its name outranks all others."""
+    seen_labels: _builtins.int
+    """How many labels the payment had when you read it. If it has more now, this one is refused with CONFLICT.
+    Omitted, a label is refused only if it contradicts another key's label from the same source.
+    """
+    author: _builtins.str
+    """The name of the key that sent it. It is set in replies, and ignored in requests."""
     @_builtins.property
     def known_time(self) -> _timestamp_pb2.Timestamp:
         """When this was learned. Omitted, it is now; give it only when importing old labels."""
@@ -410,17 +418,23 @@ class PaymentLabel(_message.Message):
         fraud: _builtins.bool | None = ...,
         source: _builtins.str = ...,
         known_time: _timestamp_pb2.Timestamp | None = ...,
+        seen_labels: _builtins.int | None = ...,
+        author: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_fraud", b"_fraud", "decision_id", b"decision_id", "fraud", b"fraud", "known_time", b"known_time", "payment", b"payment", "transaction_id", b"transaction_id"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_fraud", b"_fraud", "_seen_labels", b"_seen_labels", "decision_id", b"decision_id", "fraud", b"fraud", "known_time", b"known_time", "payment", b"payment", "seen_labels", b"seen_labels", "transaction_id", b"transaction_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fraud", b"_fraud", "decision_id", b"decision_id", "fraud", b"fraud", "known_time", b"known_time", "payment", b"payment", "source", b"source", "transaction_id", b"transaction_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fraud", b"_fraud", "_seen_labels", b"_seen_labels", "author", b"author", "decision_id", b"decision_id", "fraud", b"fraud", "known_time", b"known_time", "payment", b"payment", "seen_labels", b"seen_labels", "source", b"source", "transaction_id", b"transaction_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__fraud: _TypeAlias = _typing.Literal["fraud"]  # noqa: Y015
     _WhichOneofArgType__fraud: _TypeAlias = _typing.Literal["_fraud", b"_fraud"]  # noqa: Y015
+    _WhichOneofReturnType__seen_labels: _TypeAlias = _typing.Literal["seen_labels"]  # noqa: Y015
+    _WhichOneofArgType__seen_labels: _TypeAlias = _typing.Literal["_seen_labels", b"_seen_labels"]  # noqa: Y015
     _WhichOneofReturnType_payment: _TypeAlias = _typing.Literal["transaction_id", "decision_id"]  # noqa: Y015
     _WhichOneofArgType_payment: _TypeAlias = _typing.Literal["payment", b"payment"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__fraud) -> _WhichOneofReturnType__fraud | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__seen_labels) -> _WhichOneofReturnType__seen_labels | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType_payment) -> _WhichOneofReturnType_payment | None: ...
 
@@ -534,7 +548,7 @@ class GetDecisionResponse(_message.Message):
 
     @_builtins.property
     def labels(self) -> _containers.RepeatedCompositeFieldContainer[Global___PaymentLabel]:
-        """Every label, oldest first. The last one stands."""
+        """Every label, oldest first, with chargebacks after the rest. The last one stands."""
 
     @_builtins.property
     def history(self) -> _containers.RepeatedCompositeFieldContainer[Global___PastPayment]:

@@ -116,7 +116,8 @@ class CardServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Label(self, request, context):
-        """Attaches chargebacks and analysts' verdicts. A later label revises an earlier one.
+        """Attaches chargebacks and analysts' verdicts. A later label revises an earlier one, but only a
+        chargeback revises a chargeback.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -43,7 +43,9 @@ class CardServiceStub:
     Record: _grpc.UnaryUnaryMultiCallable[_card_pb2.RecordRequest, _card_pb2.RecordResponse]
     """Adds payments that were never scored to the history. One that is already there is left as it is."""
     Label: _grpc.UnaryUnaryMultiCallable[_card_pb2.LabelRequest, _card_pb2.LabelResponse]
-    """Attaches chargebacks and analysts' verdicts. A later label revises an earlier one."""
+    """Attaches chargebacks and analysts' verdicts. A later label revises an earlier one, but only a
+    chargeback revises a chargeback.
+    """
     GetDecision: _grpc.UnaryUnaryMultiCallable[_card_pb2.GetDecisionRequest, _card_pb2.GetDecisionResponse]
     """Returns a stored decision, with its features, reasons and labels."""
     GetFeatures: _grpc.UnaryUnaryMultiCallable[_card_pb2.GetFeaturesRequest, _card_pb2.GetFeaturesResponse]
@@ -67,7 +69,9 @@ class CardServiceAsyncStub(CardServiceStub):
     Record: _aio.UnaryUnaryMultiCallable[_card_pb2.RecordRequest, _card_pb2.RecordResponse]  # type: ignore[assignment]
     """Adds payments that were never scored to the history. One that is already there is left as it is."""
     Label: _aio.UnaryUnaryMultiCallable[_card_pb2.LabelRequest, _card_pb2.LabelResponse]  # type: ignore[assignment]
-    """Attaches chargebacks and analysts' verdicts. A later label revises an earlier one."""
+    """Attaches chargebacks and analysts' verdicts. A later label revises an earlier one, but only a
+    chargeback revises a chargeback.
+    """
     GetDecision: _aio.UnaryUnaryMultiCallable[_card_pb2.GetDecisionRequest, _card_pb2.GetDecisionResponse]  # type: ignore[assignment]
     """Returns a stored decision, with its features, reasons and labels."""
     GetFeatures: _aio.UnaryUnaryMultiCallable[_card_pb2.GetFeaturesRequest, _card_pb2.GetFeaturesResponse]  # type: ignore[assignment]
@@ -118,7 +122,9 @@ class CardServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _card_pb2.LabelRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_card_pb2.LabelResponse, _abc.Awaitable[_card_pb2.LabelResponse]]:
-        """Attaches chargebacks and analysts' verdicts. A later label revises an earlier one."""
+        """Attaches chargebacks and analysts' verdicts. A later label revises an earlier one, but only a
+        chargeback revises a chargeback.
+        """
 
     @_abc_1.abstractmethod
     def GetDecision(

@@ -1,8 +1,6 @@
-"""Alembic's entry point. `fourtell.db.schema.migrate` supplies the connection and the transaction."""
+"""Alembic's entry point. `fourtell.db.schema.migrate` supplies the connection and the version table."""
 
 from alembic import context
 
-from fourtell.db.schema import VERSION_TABLE
-
-context.configure(connection=context.config.attributes["connection"], version_table=VERSION_TABLE)
+context.configure(**context.config.attributes)
 context.run_migrations()

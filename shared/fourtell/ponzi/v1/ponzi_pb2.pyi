@@ -503,26 +503,37 @@ class ContractLabel(_message.Message):
     CODE_HASH_FIELD_NUMBER: _builtins.int
     PONZI_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
+    SEEN_LABELS_FIELD_NUMBER: _builtins.int
     code_hash: _builtins.str
     """The `code_hash` of a reply."""
     ponzi: _builtins.bool
     """Whether it is a Ponzi scheme."""
     note: _builtins.str
     """The reason, which is shown with every verdict that it decides."""
+    seen_labels: _builtins.int
+    """How many labels the code had when you read it. If it has more now, this one is refused with CONFLICT.
+    Omitted, a label is refused only if it contradicts another key's verdict.
+    """
     def __init__(
         self,
         *,
         code_hash: _builtins.str = ...,
         ponzi: _builtins.bool | None = ...,
         note: _builtins.str = ...,
+        seen_labels: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_ponzi", b"_ponzi", "ponzi", b"ponzi"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_ponzi", b"_ponzi", "_seen_labels", b"_seen_labels", "ponzi", b"ponzi", "seen_labels", b"seen_labels"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ponzi", b"_ponzi", "code_hash", b"code_hash", "note", b"note", "ponzi", b"ponzi"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ponzi", b"_ponzi", "_seen_labels", b"_seen_labels", "code_hash", b"code_hash", "note", b"note", "ponzi", b"ponzi", "seen_labels", b"seen_labels"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__ponzi: _TypeAlias = _typing.Literal["ponzi"]  # noqa: Y015
     _WhichOneofArgType__ponzi: _TypeAlias = _typing.Literal["_ponzi", b"_ponzi"]  # noqa: Y015
+    _WhichOneofReturnType__seen_labels: _TypeAlias = _typing.Literal["seen_labels"]  # noqa: Y015
+    _WhichOneofArgType__seen_labels: _TypeAlias = _typing.Literal["_seen_labels", b"_seen_labels"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__ponzi) -> _WhichOneofReturnType__ponzi | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__seen_labels) -> _WhichOneofReturnType__seen_labels | None: ...
 
 Global___ContractLabel: _TypeAlias = ContractLabel  # noqa: Y015
 

@@ -31,7 +31,7 @@ class _FindingEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Finding.Value
     FINDING_UNSPECIFIED: _Finding.ValueType  # 0
     """Never sent."""
     FINDING_TOO_FEW_LABELS: _Finding.ValueType  # 1
-    """Fewer than 30 of the decisions have labels."""
+    """Fewer than 30 of the decisions have labels, or fewer than 10 have one of the classes."""
     FINDING_NO_CLEAR_DIFFERENCE: _Finding.ValueType  # 2
     """Every interval includes 0."""
     FINDING_BETTER: _Finding.ValueType  # 3
@@ -45,7 +45,7 @@ class Finding(_Finding, metaclass=_FindingEnumTypeWrapper):
 FINDING_UNSPECIFIED: Finding.ValueType  # 0
 """Never sent."""
 FINDING_TOO_FEW_LABELS: Finding.ValueType  # 1
-"""Fewer than 30 of the decisions have labels."""
+"""Fewer than 30 of the decisions have labels, or fewer than 10 have one of the classes."""
 FINDING_NO_CLEAR_DIFFERENCE: Finding.ValueType  # 2
 """Every interval includes 0."""
 FINDING_BETTER: Finding.ValueType  # 3
@@ -80,8 +80,11 @@ class StoredModel(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     ROLE_FIELD_NUMBER: _builtins.int
     ADD_TIME_FIELD_NUMBER: _builtins.int
+    REPLICAS_FIELD_NUMBER: _builtins.int
     role: _builtins.str
     """`active`, `shadow`, or empty."""
+    replicas: _builtins.int
+    """How many replicas are answering with it now."""
     @_builtins.property
     def model(self) -> _common_pb2.Model:
         """Its method and version."""
@@ -96,10 +99,11 @@ class StoredModel(_message.Message):
         model: _common_pb2.Model | None = ...,
         role: _builtins.str = ...,
         add_time: _timestamp_pb2.Timestamp | None = ...,
+        replicas: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["add_time", b"add_time", "model", b"model"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["add_time", b"add_time", "model", b"model", "role", b"role"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["add_time", b"add_time", "model", b"model", "replicas", b"replicas", "role", b"role"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -315,7 +319,9 @@ class Measure(_message.Message):
     DIFFERENCE_LOW_FIELD_NUMBER: _builtins.int
     DIFFERENCE_HIGH_FIELD_NUMBER: _builtins.int
     name: _builtins.str
-    """`pr_auc` or `accuracy`, where more is better, or `brier`, where less is."""
+    """`pr_auc` or `accuracy`, where more is better, or `brier`, where less is. `brier` is given only where the
+    labels show how common each class is.
+    """
     active: _builtins.float
     """The active model's."""
     candidate: _builtins.float
@@ -376,6 +382,40 @@ class Disagreement(_message.Message):
 Global___Disagreement: _TypeAlias = Disagreement  # noqa: Y015
 
 @_typing.final
+class TrafficShare(_message.Message):
+    """How much of the latest traffic gets one result, under each model."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESULT_FIELD_NUMBER: _builtins.int
+    ACTIVE_FIELD_NUMBER: _builtins.int
+    CANDIDATE_FIELD_NUMBER: _builtins.int
+    SHARP_FIELD_NUMBER: _builtins.int
+    result: _builtins.str
+    """A class, `declined`, or `not assessed`."""
+    active: _builtins.float
+    """From 0 to 1, under the active model."""
+    candidate: _builtins.float
+    """Under the candidate."""
+    sharp: _builtins.bool
+    """Whether the change is large enough for a promotion to be refused."""
+    def __init__(
+        self,
+        *,
+        result: _builtins.str = ...,
+        active: _builtins.float = ...,
+        candidate: _builtins.float = ...,
+        sharp: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["active", b"active", "candidate", b"candidate", "result", b"result", "sharp", b"sharp"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TrafficShare: _TypeAlias = TrafficShare  # noqa: Y015
+
+@_typing.final
 class CompareModelsResponse(_message.Message):
     """Two models on the same decisions."""
 
@@ -390,6 +430,8 @@ class CompareModelsResponse(_message.Message):
     MEASURES_FIELD_NUMBER: _builtins.int
     EXAMPLES_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
+    SHARES_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
     active: _builtins.str
     """The active model's version."""
     candidate: _builtins.str
@@ -412,6 +454,14 @@ class CompareModelsResponse(_message.Message):
     def examples(self) -> _containers.RepeatedCompositeFieldContainer[Global___Disagreement]:
         """Up to 20 of the disagreements."""
 
+    @_builtins.property
+    def shares(self) -> _containers.RepeatedCompositeFieldContainer[Global___TrafficShare]:
+        """How much of the latest traffic each model puts in each class."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What cannot be known from these labels, and why."""
+
     def __init__(
         self,
         *,
@@ -424,10 +474,12 @@ class CompareModelsResponse(_message.Message):
         measures: _abc.Iterable[Global___Measure] | None = ...,
         examples: _abc.Iterable[Global___Disagreement] | None = ...,
         trace_id: _builtins.str = ...,
+        shares: _abc.Iterable[Global___TrafficShare] | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["active", b"active", "candidate", b"candidate", "decisions", b"decisions", "disagreements", b"disagreements", "examples", b"examples", "finding", b"finding", "labelled", b"labelled", "measures", b"measures", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["active", b"active", "candidate", b"candidate", "decisions", b"decisions", "disagreements", b"disagreements", "examples", b"examples", "finding", b"finding", "labelled", b"labelled", "measures", b"measures", "notes", b"notes", "shares", b"shares", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -441,19 +493,25 @@ class PromoteModelRequest(_message.Message):
 
     VERSION_FIELD_NUMBER: _builtins.int
     FORCE_FIELD_NUMBER: _builtins.int
+    REPLACES_FIELD_NUMBER: _builtins.int
     version: _builtins.str
     """A stored model's version."""
     force: _builtins.bool
-    """Without this, a candidate that is measurably worse is refused with CONFLICT."""
+    """Without this, a candidate is refused with CONFLICT if it is measurably worse, or if it would sharply
+    change the share of traffic that is flagged or declined.
+    """
+    replaces: _builtins.str
+    """The version that you expect to be active. If another is, the call is refused with CONFLICT."""
     def __init__(
         self,
         *,
         version: _builtins.str = ...,
         force: _builtins.bool = ...,
+        replaces: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["force", b"force", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["force", b"force", "replaces", b"replaces", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -467,19 +525,25 @@ class PromoteModelResponse(_message.Message):
 
     FINDING_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
     finding: Global___Finding.ValueType
     """What the labels said. Unset where the promotion was forced."""
     trace_id: _builtins.str
     """The call's trace, as 32 hex digits."""
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What could not be checked, and why."""
+
     def __init__(
         self,
         *,
         finding: Global___Finding.ValueType | None = ...,
         trace_id: _builtins.str = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_finding", b"_finding", "finding", b"finding"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_finding", b"_finding", "finding", b"finding", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_finding", b"_finding", "finding", b"finding", "notes", b"notes", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__finding: _TypeAlias = _typing.Literal["finding"]  # noqa: Y015
     _WhichOneofArgType__finding: _TypeAlias = _typing.Literal["_finding", b"_finding"]  # noqa: Y015
@@ -493,12 +557,19 @@ class RollbackModelRequest(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    REPLACES_FIELD_NUMBER: _builtins.int
+    replaces: _builtins.str
+    """The version that you expect to be active. If another is, the call is refused with CONFLICT.
+    It is required within a minute of another rollback, so that two people cannot undo two promotions by accident.
+    """
     def __init__(
         self,
+        *,
+        replaces: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["replaces", b"replaces"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -576,6 +647,7 @@ class Replayed(_message.Message):
     IDENTICAL_FIELD_NUMBER: _builtins.int
     DIFFERENCES_FIELD_NUMBER: _builtins.int
     DETAILS_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
     decision_id: _builtins.str
     """Names it."""
     identical: _builtins.bool
@@ -604,6 +676,10 @@ class Replayed(_message.Message):
     def details(self) -> _struct_pb2.Struct:
         """What else was stored: `stage_ms`, `inference` (what ran the model), and `features`."""
 
+    @_builtins.property
+    def labels(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Label]:
+        """Its labels. The last one stands."""
+
     def __init__(
         self,
         *,
@@ -615,10 +691,11 @@ class Replayed(_message.Message):
         identical: _builtins.bool = ...,
         differences: _abc.Iterable[_builtins.str] | None = ...,
         details: _struct_pb2.Struct | None = ...,
+        labels: _abc.Iterable[_common_pb2.Label] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["decision_time", b"decision_time", "details", b"details", "replayed", b"replayed", "request", b"request", "stored", b"stored"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision_id", b"decision_id", "decision_time", b"decision_time", "details", b"details", "differences", b"differences", "identical", b"identical", "replayed", b"replayed", "request", b"request", "stored", b"stored"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision_id", b"decision_id", "decision_time", b"decision_time", "details", b"details", "differences", b"differences", "identical", b"identical", "labels", b"labels", "replayed", b"replayed", "request", b"request", "stored", b"stored"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -708,11 +785,11 @@ class ClassQuality(_message.Message):
     label: _builtins.str
     """The class."""
     rows: _builtins.int
-    """How many labelled decisions truly had it."""
+    """How many decisions have it as their label."""
     precision: _builtins.float
-    """Unset if it was never called."""
+    """Unset if the class was never predicted, or if any class has fewer than 10 labels."""
     recall: _builtins.float
-    """Unset if it never occurred."""
+    """Unset if it has fewer than 10 labels."""
     def __init__(
         self,
         *,
@@ -748,6 +825,7 @@ class GetQualityResponse(_message.Message):
     LABELLED_FIELD_NUMBER: _builtins.int
     CLASSES_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
     version: _builtins.str
     """Its version."""
     decisions: _builtins.int
@@ -764,6 +842,10 @@ class GetQualityResponse(_message.Message):
     def classes(self) -> _containers.RepeatedCompositeFieldContainer[Global___ClassQuality]:
         """Over those."""
 
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What cannot be known from these labels, and why."""
+
     def __init__(
         self,
         *,
@@ -773,10 +855,11 @@ class GetQualityResponse(_message.Message):
         labelled: _builtins.int = ...,
         classes: _abc.Iterable[Global___ClassQuality] | None = ...,
         trace_id: _builtins.str = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes", "decisions", b"decisions", "drift", b"drift", "labelled", b"labelled", "trace_id", b"trace_id", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes", "decisions", b"decisions", "drift", b"drift", "labelled", b"labelled", "notes", b"notes", "trace_id", b"trace_id", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -899,6 +982,7 @@ class GetKeyResponse(_message.Message):
     SCOPES_FIELD_NUMBER: _builtins.int
     TRACE_URL_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
+    STORE_ID_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name that it was made under."""
     namespace: _builtins.str
@@ -907,6 +991,8 @@ class GetKeyResponse(_message.Message):
     """The operator's link to a trace, with `{trace_id}` to fill in. Empty if there is none."""
     trace_id: _builtins.str
     """The call's trace, as 32 hex digits."""
+    store_id: _builtins.str
+    """Identifies the deployment's store."""
     @_builtins.property
     def scopes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What it may do."""
@@ -919,10 +1005,11 @@ class GetKeyResponse(_message.Message):
         scopes: _abc.Iterable[_builtins.str] | None = ...,
         trace_url: _builtins.str = ...,
         trace_id: _builtins.str = ...,
+        store_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "namespace", b"namespace", "scopes", b"scopes", "trace_id", b"trace_id", "trace_url", b"trace_url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "namespace", b"namespace", "scopes", b"scopes", "store_id", b"store_id", "trace_id", b"trace_id", "trace_url", b"trace_url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -27,7 +27,8 @@ if _version_not_supported:
 
 class RegistryServiceStub:
     """Judges, replaces and rolls back models. Every signal's server has this service, for its own models.
-    Models are shared by all namespaces; decisions and labels are read from the key's own.
+    Models are shared by all namespaces, so only the `default` namespace's admin keys may change them.
+    Decisions and labels are read from the key's own namespace.
     """
 
     def __init__(self, channel):
@@ -90,7 +91,8 @@ class RegistryServiceStub:
 
 class RegistryServiceServicer:
     """Judges, replaces and rolls back models. Every signal's server has this service, for its own models.
-    Models are shared by all namespaces; decisions and labels are read from the key's own.
+    Models are shared by all namespaces, so only the `default` namespace's admin keys may change them.
+    Decisions and labels are read from the key's own namespace.
     """
 
     def ListModels(self, request, context):
@@ -226,7 +228,8 @@ def add_RegistryServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class RegistryService:
     """Judges, replaces and rolls back models. Every signal's server has this service, for its own models.
-    Models are shared by all namespaces; decisions and labels are read from the key's own.
+    Models are shared by all namespaces, so only the `default` namespace's admin keys may change them.
+    Decisions and labels are read from the key's own namespace.
     """
 
     @staticmethod

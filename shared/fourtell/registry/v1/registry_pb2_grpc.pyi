@@ -28,7 +28,8 @@ GRPC_VERSION: str
 
 class RegistryServiceStub:
     """Judges, replaces and rolls back models. Every signal's server has this service, for its own models.
-    Models are shared by all namespaces; decisions and labels are read from the key's own.
+    Models are shared by all namespaces, so only the `default` namespace's admin keys may change them.
+    Decisions and labels are read from the key's own namespace.
     """
 
     @_typing.overload
@@ -59,7 +60,8 @@ class RegistryServiceStub:
 @_typing.type_check_only
 class RegistryServiceAsyncStub(RegistryServiceStub):
     """Judges, replaces and rolls back models. Every signal's server has this service, for its own models.
-    Models are shared by all namespaces; decisions and labels are read from the key's own.
+    Models are shared by all namespaces, so only the `default` namespace's admin keys may change them.
+    Decisions and labels are read from the key's own namespace.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -86,7 +88,8 @@ class RegistryServiceAsyncStub(RegistryServiceStub):
 
 class RegistryServiceServicer(metaclass=_abc_1.ABCMeta):
     """Judges, replaces and rolls back models. Every signal's server has this service, for its own models.
-    Models are shared by all namespaces; decisions and labels are read from the key's own.
+    Models are shared by all namespaces, so only the `default` namespace's admin keys may change them.
+    Decisions and labels are read from the key's own namespace.
     """
 
     @_abc_1.abstractmethod

@@ -205,26 +205,37 @@ class TextLabel(_message.Message):
     DECISION_ID_FIELD_NUMBER: _builtins.int
     SARCASTIC_FIELD_NUMBER: _builtins.int
     SOURCE_FIELD_NUMBER: _builtins.int
+    SEEN_LABELS_FIELD_NUMBER: _builtins.int
     decision_id: _builtins.str
     """The id in the reply."""
     sarcastic: _builtins.bool
     """Whether it was sarcastic."""
     source: _builtins.str
     """Who says so, such as `analyst`."""
+    seen_labels: _builtins.int
+    """How many labels the decision had when you read it. If it has more now, this one is refused with CONFLICT.
+    Omitted, a label is refused only if it contradicts another key's label from the same source.
+    """
     def __init__(
         self,
         *,
         decision_id: _builtins.str = ...,
         sarcastic: _builtins.bool | None = ...,
         source: _builtins.str = ...,
+        seen_labels: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_sarcastic", b"_sarcastic", "sarcastic", b"sarcastic"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_sarcastic", b"_sarcastic", "_seen_labels", b"_seen_labels", "sarcastic", b"sarcastic", "seen_labels", b"seen_labels"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_sarcastic", b"_sarcastic", "decision_id", b"decision_id", "sarcastic", b"sarcastic", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_sarcastic", b"_sarcastic", "_seen_labels", b"_seen_labels", "decision_id", b"decision_id", "sarcastic", b"sarcastic", "seen_labels", b"seen_labels", "source", b"source"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__sarcastic: _TypeAlias = _typing.Literal["sarcastic"]  # noqa: Y015
     _WhichOneofArgType__sarcastic: _TypeAlias = _typing.Literal["_sarcastic", b"_sarcastic"]  # noqa: Y015
+    _WhichOneofReturnType__seen_labels: _TypeAlias = _typing.Literal["seen_labels"]  # noqa: Y015
+    _WhichOneofArgType__seen_labels: _TypeAlias = _typing.Literal["_seen_labels", b"_seen_labels"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__sarcastic) -> _WhichOneofReturnType__sarcastic | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__seen_labels) -> _WhichOneofReturnType__seen_labels | None: ...
 
 Global___TextLabel: _TypeAlias = TextLabel  # noqa: Y015
 

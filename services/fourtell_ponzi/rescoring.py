@@ -1,21 +1,19 @@
-"""Ponzi's stored decisions."""
+"""Scores stored decisions again, and reads their predictions and drift values."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import sqlalchemy as sa
-
-from fourtell.decisions.log import Decision
-from fourtell.decisions.records import Prediction, Records, Rescorer, as_items
+from fourtell.decisions.log import Decision, as_items
 from fourtell.errors import FourtellError
 from fourtell.inference.histograms import SCORE
 from fourtell.inference.model import Model
 from fourtell.ponzi.v1.ponzi_pb2 import Verdict
+from fourtell.signal import Prediction, Rescorer, SignalContext
 from fourtell_ponzi.chain.node import Rpc
 from fourtell_ponzi.chain.view import Recorded
+from fourtell_ponzi.constants import LABELS
 from fourtell_ponzi.core import PonziCore
-from fourtell_ponzi.features import FEATURES_VERSION, LABELS
 from fourtell_ponzi.known import KnownSchemes
 from fourtell_ponzi.memory import CodeKey, Known, NoMemory
 from fourtell_ponzi.store import PonziStore
@@ -40,21 +38,22 @@ class _ThatMoment(NoMemory):
         return {key: Known(known.profile, verdict) for key, known in self.store.recall(keys).items()}
 
 
-class PonziRecords(Records):
-    domain, labels, features_version = "ponzi", LABELS, FEATURES_VERSION
+class PonziRescoring:
+    def __init__(self, context: SignalContext) -> None:
+        self._store = PonziStore(context.database)
 
     def rescorer(self, model: Model) -> Rescorer:
-        store, schemes = PonziStore(self.database), KnownSchemes(model.bundle.path)
+        schemes = KnownSchemes(model.bundle.path)
 
         def rescore(decisions: Sequence[Decision]) -> list[Any]:
-            moments = [_ThatMoment(store, decision) for decision in decisions]
+            moments = [_ThatMoment(self._store, decision) for decision in decisions]
             return [
                 PonziCore(model, moment, moment, schemes).score(as_items([moment.decision]))[0] for moment in moments
             ]
 
         return rescore
 
-    def outcome(self, response: Any) -> Prediction:
+    def prediction(self, response: Any) -> Prediction:
         """Where an analyst's verdict decided, the reply says nothing of the model."""
         if (
             isinstance(response, FourtellError)
@@ -62,9 +61,9 @@ class PonziRecords(Records):
             or response.evidence.HasField("analyst_verdict")
         ):
             return Prediction()
-        return Prediction.of_two(LABELS, response.verdict == Verdict.VERDICT_PONZI, response.ponzi_probability)
+        return Prediction.binary(LABELS, response.verdict == Verdict.VERDICT_PONZI, response.ponzi_probability)
 
-    def measures(self, decisions: Sequence[Decision]) -> list[dict[str, float]]:
+    def drift_values(self, decisions: Sequence[Decision]) -> list[dict[str, float]]:
         return [
             {SCORE: decision.response.ponzi_probability}
             | (known.profile.beyond_counts() if known.profile else {})
@@ -72,10 +71,7 @@ class PonziRecords(Records):
             for decision, known in zip(decisions, self._known(decisions), strict=True)
         ]
 
-    def truths(self, connection: sa.Connection, decisions: Sequence[Decision]) -> list[str | None]:
-        return [LABELS[known.verdict.ponzi] if known.verdict else None for known in self._known(decisions)]
-
     def _known(self, decisions: Sequence[Decision]) -> list[Known]:
         keys = [CodeKey(decision.namespace, decision.response.code_hash) for decision in decisions]
-        found = PonziStore(self.database).recall(set(keys))
+        found = self._store.recall(set(keys))
         return [found[key] for key in keys]

@@ -1,0 +1,72 @@
+"""What the card signal gives the platform."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from fourtell.card.v1 import card_pb2
+from fourtell.scopes import READ, SCORE
+from fourtell.signal import FileInput, Labelling, Rescoring, Retention, Signal, SignalContext
+from fourtell_card.constants import FEATURES_VERSIONS, LABELS
+from fourtell_card.methods import METHODS
+
+if TYPE_CHECKING:
+    from fourtell.inference.bundle import Manifest
+    from fourtell.offline.training.job import Job
+    from fourtell.serving.servicer import ServiceContext, Servicer
+
+
+class CardSignal(Signal):
+    name = "card"
+    service = card_pb2.DESCRIPTOR.services_by_name["CardService"]
+    port = 50051
+    classes = LABELS
+    features_versions = FEATURES_VERSIONS
+    starter = Path(__file__).with_name("starter")
+    methods = METHODS
+    migrations = Path(__file__).with_name("migrations")
+    call_scopes: ClassVar = {
+        "Record": [SCORE],
+        "GetDecision": [READ],
+        "GetFeatures": [READ],
+        "GetPolicy": [READ, "policy"],
+        "SetPolicy": ["policy"],
+    }
+    # A payment cannot wait for Triton to come back.
+    falls_back = True
+
+    def servicer(self, context: ServiceContext) -> Servicer:
+        from fourtell_card.service import CardServicer
+
+        return CardServicer(context)
+
+    def rescoring(self, context: SignalContext) -> Rescoring:
+        from fourtell_card.rescoring import CardRescoring
+
+        return CardRescoring(context)
+
+    def labelling(self, context: SignalContext) -> Labelling:
+        from fourtell_card.labelling import CardLabelling
+
+        return CardLabelling()
+
+    def retention(self, context: SignalContext) -> Retention:
+        from fourtell_card.store.retention import CardRetention
+
+        return CardRetention(context.database)
+
+    def decision_id_of(self, context: SignalContext, namespace: str, transaction_id: str) -> str | None:
+        from fourtell_card.store.context import CardStore
+
+        return CardStore(context).decision_id_of(namespace, transaction_id)
+
+    def file_input(self) -> FileInput:
+        from fourtell_card.offline import FILE_INPUT
+
+        return FILE_INPUT
+
+    def import_model(self, source: str, job: Job) -> Manifest:
+        from fourtell_card.importing import import_model
+
+        return import_model(source, job)

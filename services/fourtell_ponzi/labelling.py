@@ -1,0 +1,9 @@
+"""A Ponzi label is about code, so one analyst's verdict covers every exact clone."""
+
+from fourtell.decisions.log import Decision
+from fourtell.signal import Labelling
+
+
+class PonziLabelling(Labelling):
+    def subject_of(self, decision: Decision) -> str:
+        return decision.response.code_hash

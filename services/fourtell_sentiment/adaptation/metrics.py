@@ -1,0 +1,7 @@
+"""The adaptation worker's Prometheus metrics."""
+
+from prometheus_client import Counter
+
+ADAPTATION_EVENTS = Counter("fourtell_adaptation_events", "Drift alarms, and updates promoted or rejected.", ["kind"])
+# At 0 from the start, or Prometheus would not see the first alarm as a rise.
+ADAPTATION_EVENTS.labels("alarm")

@@ -1,0 +1,58 @@
+"""What the sentiment signal gives the platform."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from fourtell.scopes import READ, SCORE
+from fourtell.sentiment.v1 import sentiment_pb2
+from fourtell.signal import FileInput, Rescoring, Retention, Signal, SignalContext
+from fourtell_sentiment.constants import FEATURES_VERSIONS, LABELS
+from fourtell_sentiment.methods import METHODS
+
+if TYPE_CHECKING:
+    from fourtell.inference.bundle import Manifest
+    from fourtell.offline.training.job import Job
+    from fourtell.serving.servicer import ServiceContext, Servicer
+
+
+class SentimentSignal(Signal):
+    name = "sentiment"
+    service = sentiment_pb2.DESCRIPTOR.services_by_name["SentimentService"]
+    port = 50053
+    classes = LABELS
+    features_versions = FEATURES_VERSIONS
+    starter = Path(__file__).with_name("starter")
+    methods = METHODS
+    migrations = Path(__file__).with_name("migrations")
+    call_scopes: ClassVar = {
+        **dict.fromkeys(("Ingest", "GetFeed"), (SCORE,)),
+        **dict.fromkeys(("GetIndex", "ListTickers", "GetWatchlist", "GetAdaptation"), (READ,)),
+    }
+    depends_on = ("sarcasm",)
+
+    def servicer(self, context: ServiceContext) -> Servicer:
+        from fourtell_sentiment.service import SentimentServicer
+
+        return SentimentServicer(context)
+
+    def rescoring(self, context: SignalContext) -> Rescoring:
+        from fourtell_sentiment.rescoring import SentimentRescoring
+
+        return SentimentRescoring()
+
+    def retention(self, context: SignalContext) -> Retention:
+        from fourtell_sentiment.retention import SentimentRetention
+
+        return SentimentRetention(context.database)
+
+    def file_input(self) -> FileInput:
+        from fourtell_sentiment.offline import FILE_INPUT
+
+        return FILE_INPUT
+
+    def import_model(self, source: str, job: Job) -> Manifest:
+        from fourtell_sentiment.importing import import_model
+
+        return import_model(source, job)

@@ -1,0 +1,204 @@
+"""What a signal gives the platform.
+
+A signal is a subclass of `Signal`, registered by one entry point in the group `fourtell.signals`. Every process loads
+every signal, the gateway too, so the subclass's module imports only stubs, and its methods import the rest.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+
+from google.protobuf.descriptor import ServiceDescriptor
+from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
+
+from fourtell.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+    from fourtell.core import Core
+    from fourtell.db.database import Database
+    from fourtell.decisions.log import Decision
+    from fourtell.inference.bundle import Manifest
+    from fourtell.inference.model import Model
+    from fourtell.offline.evaluation.predictions import Predictions
+    from fourtell.offline.tables.table import Table
+    from fourtell.offline.training.job import Job
+    from fourtell.serving.servicer import ServiceContext, Servicer
+    from fourtell.settings import Settings
+
+# Gives a response for each stored decision, from the inputs that were stored with it. It stores nothing.
+Rescorer = Callable[[Sequence["Decision"]], Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A response in the terms that all signals share. Every field is empty if the input was not assessed."""
+
+    predicted: str = ""
+    # In the order of `Signal.classes`.
+    probabilities: Sequence[float] = ()
+    # A consequence beyond the class, such as "declined", whose share of the traffic a promotion also checks.
+    action: str = ""
+
+    @classmethod
+    def binary(cls, classes: Sequence[str], flagged: bool, probability: float, action: str = "") -> Prediction:
+        return cls(classes[flagged], (1 - probability, probability), action)
+
+
+class Rescoring(Protocol):
+    """Reads a signal's stored decisions, for replay, shadowing, comparison and drift."""
+
+    def rescorer(self, model: Model) -> Rescorer:
+        """Raises if the signal cannot serve this model."""
+
+    def prediction(self, response: Any) -> Prediction: ...
+
+    def drift_values(self, decisions: Sequence[Decision]) -> list[dict[str, float]]:
+        """The score and features of each assessed decision, under the names in a bundle's `profile`."""
+
+
+class Labelling:
+    """How labels relate to a signal's decisions. By default a label is about one decision, and none is presumed."""
+
+    # Microseconds after which a decision without a label may have a presumed one.
+    settling_time: int | None = None
+
+    def subject_of(self, decision: Decision) -> str:
+        """What a label on this decision is stored under."""
+        return decision.decision_id
+
+    def presumed_label(self, decision: Decision) -> str | None:
+        return None
+
+
+class Retention(Protocol):
+    """Deletes old rows from a signal's own tables."""
+
+    @property
+    def fewest_days_kept(self) -> int: ...
+
+    def prune(self, before: int) -> int:
+        """Gives the number of rows deleted."""
+
+
+@dataclass(frozen=True)
+class FileInput:
+    """Scores and evaluates a file's rows, with no server and no store."""
+
+    # For each field, the other column names that it is known by.
+    aliases: Mapping[str, Sequence[str]]
+    # Gives a result for each row. It also takes a core for each signal in `Signal.depends_on`.
+    score: Callable[..., Iterator[dict[str, Any]]]
+    # Takes the name of a split, or None for the rows that the model did not learn from.
+    predict: Callable[[Table, Model, str | None], Predictions]
+    # A core that stores nothing, for a signal that another depends on.
+    core: Callable[[Model], Core] | None = None
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """A method's training code."""
+
+    # Leaves `model.onnx`, and any other files, in the job's folder.
+    train: Callable[[Job], Manifest]
+    # The settings that `--set` takes, and the ranges of those that `--tune` searches.
+    options: type[BaseModel]
+    search: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    # For a published method: takes the protocol's name, and gives a report.
+    reproduce: Callable[[Job, str], dict[str, Any]] | None = None
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    # Imports the training libraries, which serving does without.
+    load: Callable[[], Trainer]
+    published: bool = False
+
+
+class Signal(ABC):
+    name: ClassVar[str]
+    # It has `Score`, `ScoreBatch` and `ScoreStream`, and any calls of its own.
+    service: ClassVar[ServiceDescriptor]
+    # The default gRPC port. Signals are listed in the order of their ports.
+    port: ClassVar[int]
+    classes: ClassVar[Sequence[str]]
+    # The values of a manifest's `features_version` that this release can serve. A released one stays for ever.
+    features_versions: ClassVar[Container[int]]
+    # The bundle that serves until another is configured or promoted.
+    starter: ClassVar[Path]
+    # The Alembic revisions of its own tables.
+    migrations: ClassVar[Path | None] = None
+    # The scopes that allow each call of its own. A call that is not listed needs an admin key.
+    call_scopes: ClassVar[Mapping[str, Sequence[str]]] = {}
+    # The signals that it calls under its caller's key.
+    depends_on: ClassVar[Sequence[str]] = ()
+    # How many items a key may be over its rate before it is refused.
+    burst: ClassVar[int] = 0
+    # Whether the model runs in process when Triton does not answer.
+    falls_back: ClassVar[bool] = False
+    # The first is the default.
+    methods: ClassVar[Sequence[Method]] = ()
+
+    @abstractmethod
+    def servicer(self, context: ServiceContext) -> Servicer:
+        """The core and the signal's own calls, for one model."""
+
+    @abstractmethod
+    def rescoring(self, context: SignalContext) -> Rescoring: ...
+
+    def labelling(self, context: SignalContext) -> Labelling:
+        return Labelling()
+
+    def retention(self, context: SignalContext) -> Retention | None:
+        return None
+
+    def decision_id_of(self, context: SignalContext, namespace: str, transaction_id: str) -> str | None:
+        """The decision on a caller's own id, for a signal whose requests have one."""
+        return None
+
+    def file_input(self) -> FileInput:
+        raise InvalidInput(f"{self.name} does not read files")
+
+    def import_model(self, source: str, job: Job) -> Manifest:
+        """Converts a model that was trained elsewhere, as `Trainer.train` trains one."""
+        raise InvalidInput(f"a {self.name} model reads features that only Fourtell computes: it must be trained here")
+
+    @cached_property
+    def request_type(self) -> type[Message]:
+        return GetMessageClass(self.service.methods_by_name["Score"].input_type)
+
+    @cached_property
+    def response_type(self) -> type[Message]:
+        return GetMessageClass(self.service.methods_by_name["Score"].output_type)
+
+
+@dataclass(frozen=True)
+class SignalContext:
+    """A signal in one deployment. Its parts are built on first use, since some need secrets that others do not."""
+
+    signal: Signal
+    settings: Settings
+    database: Database
+
+    @cached_property
+    def rescoring(self) -> Rescoring:
+        return self.signal.rescoring(self)
+
+    @cached_property
+    def labelling(self) -> Labelling:
+        return self.signal.labelling(self)
+
+
+@cache
+def installed_signals() -> Mapping[str, Signal]:
+    signals = [entry.load()() for entry in entry_points(group="fourtell.signals")]
+    return {signal.name: signal for signal in sorted(signals, key=lambda signal: signal.port)}
