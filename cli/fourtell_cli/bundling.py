@@ -30,7 +30,7 @@ def _check_destination(out: Path) -> None:
 
 
 def _command() -> str:
-    """Without absolute paths' folders: a model card is shared more widely than the machine it was made on."""
+    """This command line, without the folders of absolute paths: a model card is shared beyond this machine."""
     return shlex.join(["fourtell", *(re.sub(r"^([\w-]+=)?/.*/", r"\1", word) for word in sys.argv[1:])])
 
 

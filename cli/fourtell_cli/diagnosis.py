@@ -1,4 +1,4 @@
-"""One check for each hop that a call takes."""
+"""The checks of `fourtell doctor`: one for each hop that a call takes."""
 
 import os
 import shutil

@@ -65,7 +65,7 @@ def write_file(rows: Iterable[Row], columns: Sequence[str], path: Path) -> None:
 
 
 def _plain(value: Any) -> str:
-    """For reading, with no character that a terminal would act on."""
+    """A value as short text, with no character that a terminal would act on."""
     if isinstance(value, float):
         return f"{value:.3g}" if 0 < abs(value) < 0.01 else f"{value:.{2 if abs(value) >= 10 else 4}f}"
     if isinstance(value, dict):

@@ -1,4 +1,4 @@
-"""For commands that run until they are told to stop."""
+"""Turns SIGTERM and Ctrl-C into an event, for commands that run until they are stopped."""
 
 import signal
 import threading

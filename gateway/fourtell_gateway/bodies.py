@@ -1,4 +1,4 @@
-"""HTTP bodies to request messages. In a list of items, one that cannot be read fails alone."""
+"""Reads HTTP bodies as request messages. In a list of items, one that cannot be read fails alone."""
 
 import json
 from collections.abc import Callable, Mapping

@@ -1,4 +1,4 @@
-"""The life of the gateway's process."""
+"""Runs the gateway's process, from its start to a graceful stop."""
 
 import logging
 import math

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Request = TypeVar("Request", bound=Message)
 
 DEFAULT_NAMESPACE = "default"
-# For sample traffic, which must never change a model.
+# For the sample traffic of `fourtell demo`.
 DEMO_NAMESPACE = "demo"
 # Ids must differ, but are no secret, and asking the system for each would give up the interpreter's lock.
 _ids = random.Random()
@@ -28,7 +28,7 @@ _ids = random.Random()
 
 @dataclass(frozen=True, slots=True)
 class Caller:
-    """Who is asking. The defaults stand for someone scoring a file."""
+    """The sender of a request. The defaults are for scoring a file."""
 
     namespace: str = DEFAULT_NAMESPACE
     key_name: str = ""

@@ -9,7 +9,7 @@ class FourtellError(Exception):
     reason = "INTERNAL"
     # Set by the client.
     trace_id = ""
-    # When to try again, for the kinds that pass.
+    # When to try again, for the kinds that are temporary.
     retry_seconds = 1.0
 
     def __init__(self, message: str, *, field: str = "") -> None:
@@ -64,7 +64,7 @@ class SetupError(FourtellError):
 
 
 def as_known(error: Exception) -> FourtellError:
-    """An unexpected error is logged, and its text is kept from the caller."""
+    """The error as a caller may see it. An unexpected one is logged, and its text is withheld."""
     if isinstance(error, FourtellError) and not isinstance(error, SetupError):
         return error
     logging.getLogger(__name__).error("unexpected error", exc_info=error)

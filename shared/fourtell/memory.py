@@ -1,4 +1,4 @@
-"""Puts memory in order once a server has loaded what it needs."""
+"""Frees what loading a model left behind, and keeps long-lived objects out of garbage collections."""
 
 import ctypes
 import gc

@@ -22,7 +22,7 @@ _SECONDS = range(-62_135_596_800, 253_402_300_800)
 
 @cache
 def _time_fields(kind: Descriptor) -> list[str]:
-    """Its timestamps, and its parts that have any. A list's items are checked each on its own."""
+    """The fields that are timestamps or contain any. The items of a list are checked separately."""
     return [
         field.name
         for field in kind.fields
@@ -32,7 +32,7 @@ def _time_fields(kind: Descriptor) -> list[str]:
 
 
 def _impossible_time(message: Any) -> str:
-    """The path of a timestamp that is no moment, which protobuf lets through."""
+    """The path of the first timestamp that is out of range, which protobuf does not check."""
     for name in filter(message.HasField, _time_fields(message.DESCRIPTOR)):
         if not isinstance(value := getattr(message, name), Timestamp):
             if inner := _impossible_time(value):

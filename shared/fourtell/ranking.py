@@ -9,17 +9,17 @@ _RESAMPLES = 200
 
 
 class Ranking:
-    """Rows sorted by score once, so that a resample only changes their weights."""
+    """Ranking metrics of weighted rows. The rows are sorted once, so a bootstrap resample only changes the weights."""
 
-    def __init__(self, truth: np.ndarray, scores: np.ndarray) -> None:
+    def __init__(self, true_labels: np.ndarray, scores: np.ndarray) -> None:
         self._order = np.argsort(-scores, kind="stable")
-        self._truth = truth[self._order]
+        self._true_labels = true_labels[self._order]
         self._ends = np.append(np.flatnonzero(np.diff(scores[self._order])), len(scores) - 1)
 
     def counts(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """True and false positives at each distinct score, from the highest down."""
         weights = weights[self._order]
-        true = np.cumsum(weights * self._truth)[self._ends]
+        true = np.cumsum(weights * self._true_labels)[self._ends]
         return true, np.cumsum(weights)[self._ends] - true
 
     def pr_auc(self, weights: np.ndarray) -> float:

@@ -68,4 +68,4 @@ def test_a_method(domain, method, triton_url, tmp_path):
     assert alone.probabilities == pytest.approx(together.probabilities, abs=1e-4)
     assert on_triton.probabilities == pytest.approx(together.probabilities, abs=1e-4)
     last = together.probabilities[:, -1]
-    assert last[together.truth == together.truth.max()].mean() > last[together.truth == 0].mean()
+    assert last[together.true_labels == together.true_labels.max()].mean() > last[together.true_labels == 0].mean()

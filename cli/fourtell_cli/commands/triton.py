@@ -32,9 +32,9 @@ def repository(
     follow: Annotated[bool, typer.Option("--follow", help="Keep it in step with the store, until SIGTERM.")] = False,
 ) -> None:
     """Add the four configured models to a model repository."""
-    from fourtell.inference.repository import Served, write_repository
+    from fourtell.inference.repository import TritonModel, write_repository
 
-    configured = [Served.of(bundle_for(signal_name), gpu) for signal_name in SIGNALS]
+    configured = [TritonModel.of(bundle_for(signal_name), gpu) for signal_name in SIGNALS]
     write_repository(configured, folder)
     if from_store or follow:
         from fourtell.telemetry.logs import start_logs

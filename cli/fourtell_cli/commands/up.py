@@ -103,13 +103,13 @@ def _prepare_store(settings: Settings) -> str:
 def _start_triton(
     settings: Settings, children: Children, cleanup: ExitStack, taken: list[int]
 ) -> tuple[Path, int, int]:
-    from fourtell.inference.repository import Served, write_repository
+    from fourtell.inference.repository import TritonModel, write_repository
     from fourtell_cli.stack.triton import LocalTriton, tls_options
 
     server = LocalTriton(settings.home)
     server.install()
     repository = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="models-", dir=server.folder)))
-    write_repository([Served(bundle_for(signal_name)) for signal_name in SIGNALS], repository)
+    write_repository([TritonModel(bundle_for(signal_name)) for signal_name in SIGNALS], repository)
     port, metrics_port = free_ports(2, taken)
     with (server.folder / "server.log").open("wb") as log:
         children.start(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fourtell.db.schema import open_database
 from fourtell.errors import FourtellError, Unavailable
-from fourtell.inference.repository import Served, remove_others, write_repository
+from fourtell.inference.repository import TritonModel, remove_others, write_repository
 from fourtell.registry.cache import BundleCache
 from fourtell.registry.history import versions_in_use
 from fourtell.settings import Settings
@@ -16,13 +16,13 @@ _log = logging.getLogger("fourtell.repository")
 
 
 class Follower:
-    def __init__(self, settings: Settings, configured: list[Served], gpu: bool, folder: Path) -> None:
+    def __init__(self, settings: Settings, configured: list[TritonModel], gpu: bool, folder: Path) -> None:
         self._database, self._configured, self._gpu, self._folder = open_database(settings), configured, gpu, folder
         self._bundle_caches = {
             signal_name: BundleCache(SignalContext(signal, settings, self._database))
             for signal_name, signal in SIGNALS.items()
         }
-        self._known: dict[tuple[str, str], Served | None] = {}
+        self._known: dict[tuple[str, str], TritonModel | None] = {}
 
     def catch_up(self) -> None:
         try:
@@ -38,9 +38,9 @@ class Follower:
         write_repository(models, self._folder)
         remove_others(models, self._folder)
 
-    def _served(self, signal_name: str, version: str) -> Served | None:
+    def _served(self, signal_name: str, version: str) -> TritonModel | None:
         try:
-            return Served.of(self._bundle_caches[signal_name].bundle(version), self._gpu)
+            return TritonModel.of(self._bundle_caches[signal_name].bundle(version), self._gpu)
         except Unavailable:
             raise
         except FourtellError as error:

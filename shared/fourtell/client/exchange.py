@@ -1,4 +1,4 @@
-"""What both clients share: the JSON forms, the deadline, and when to try again."""
+"""What the blocking and the asyncio client share: JSON conversion, deadlines and retries."""
 
 import os
 import random

@@ -1,4 +1,4 @@
-"""A consistent copy of the store while it serves, and the way back."""
+"""Backs the store up while it serves, and restores it."""
 
 import os
 import shutil
@@ -56,7 +56,7 @@ def back_up(database: Database, path: Path) -> None:
 
 
 def restore(database: Database, path: Path) -> None:
-    """Only into an empty database, so that nothing can be overwritten. All of it arrives, or none."""
+    """Restores all of a backup or none, and only into an empty database, so that nothing is overwritten."""
     database.create_file()
     with database.reading() as connection:
         if sa.inspect(connection).get_table_names():

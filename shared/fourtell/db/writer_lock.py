@@ -1,4 +1,4 @@
-"""A queue of writers to one SQLite file. SQLite waits by sleeping, which lets a busy writer starve the rest."""
+"""A fair lock for the writers of one SQLite file. SQLite's own waits by sleeping, so a busy writer starves the rest."""
 
 import fcntl
 import os

@@ -1,1 +1,1 @@
-"""One interface for running an ONNX graph, in process or on Triton."""
+"""Model bundles, and one interface for running their ONNX graphs, in process or on Triton."""

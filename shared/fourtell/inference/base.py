@@ -18,10 +18,10 @@ FALLBACK = "fallback"
 class Inference(Protocol):
     @property
     def name(self) -> str:
-        """Kept with each answer."""
+        """What ran the model. It is stored with each decision."""
 
     def prepare(self) -> None:
-        """Do whatever must come before `run` can work. Called again and again, to recover."""
+        """Loads the model if it is not loaded. It is called repeatedly, so that a restarted server gets it again."""
 
     def run(self, inputs: Tensors) -> np.ndarray:
         """Raw class probabilities, a row for each input row."""

@@ -1,4 +1,4 @@
-"""A model on disk: a manifest, an ONNX graph, and whatever else its method needs. Never pickle."""
+"""A model on disk: a manifest, an ONNX graph, and whatever else its method needs. It never holds a pickle."""
 
 import hashlib
 from collections.abc import Container

@@ -1,4 +1,4 @@
-"""Turns a model's raw class scores into probabilities that mean what they say."""
+"""Calibrates a model's raw class scores into probabilities."""
 
 import numpy as np
 from pydantic import BaseModel

@@ -1,4 +1,4 @@
-"""For a signal whose callers cannot wait: the same bundle in process, whenever Triton does not answer."""
+"""Runs the same bundle in process whenever Triton does not answer, for a signal whose callers cannot wait."""
 
 import logging
 import threading
@@ -8,10 +8,10 @@ import numpy as np
 from fourtell.errors import DeadlineExceeded, Unavailable
 from fourtell.inference.base import FALLBACK, Inference, Tensors
 from fourtell.telemetry import metrics
-from fourtell.telemetry.stages import hurried
+from fourtell.telemetry.stages import time_limit
 
 _log = logging.getLogger(__name__)
-_PATIENCE_SECONDS = 0.25
+_REMOTE_SECONDS = 0.25
 
 
 class WithFallback:
@@ -46,7 +46,7 @@ class WithFallback:
     def run(self, inputs: Tensors) -> np.ndarray:
         if not self._is_down:
             try:
-                with hurried(_PATIENCE_SECONDS):
+                with time_limit(_REMOTE_SECONDS):
                     self._latest.name = self._remote.name
                     return self._remote.run(inputs)
             except (Unavailable, DeadlineExceeded) as error:

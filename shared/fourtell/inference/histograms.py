@@ -1,4 +1,4 @@
-"""How a model's scores and features were spread in training, and how far live ones are from that."""
+"""Histograms of a model's validation scores and features, against which drift is measured."""
 
 from collections.abc import Mapping
 

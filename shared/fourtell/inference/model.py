@@ -1,4 +1,4 @@
-"""A bundle, joined to something that can run its graph."""
+"""A model that is ready to score: a bundle, and the inference that runs its graph."""
 
 from dataclasses import dataclass
 

@@ -23,14 +23,14 @@ def _type(spec: TensorSpec) -> str:
 
 
 @dataclass(frozen=True)
-class Served:
-    """A bundle as Triton has it."""
+class TritonModel:
+    """A bundle as a model in Triton's repository."""
 
     bundle: Bundle
     on_gpu: bool = False
 
     @classmethod
-    def of(cls, bundle: Bundle, gpu: bool) -> "Served":
+    def of(cls, bundle: Bundle, gpu: bool) -> "TritonModel":
         """Trees and SVMs stay on the CPU, since ONNX Runtime has no CUDA kernels for them."""
         if not gpu:
             return cls(bundle)
@@ -88,7 +88,7 @@ class Served:
         ]
 
 
-def write_repository(models: Collection[Served], repository: Path) -> None:
+def write_repository(models: Collection[TritonModel], repository: Path) -> None:
     """Add a folder for each model. Folders that are there already, and may be in use, are left alone."""
     for model in models:
         if not (repository / model.name).exists():
@@ -98,7 +98,7 @@ def write_repository(models: Collection[Served], repository: Path) -> None:
                 (folder / "1" / GRAPH).write_bytes(model.graph())
 
 
-def remove_others(models: Collection[Served], repository: Path) -> None:
+def remove_others(models: Collection[TritonModel], repository: Path) -> None:
     """Deletes the folders that Fourtell wrote for any other model. A server that polls then unloads them."""
     for signal_name in installed_signals():
         for folder in repository.glob(f"{signal_name}_{'[0-9a-f]' * 12}*"):

@@ -14,7 +14,7 @@ from tritonclient.utils import np_to_triton_dtype
 from fourtell.errors import DeadlineExceeded, Unavailable
 from fourtell.inference.base import Tensors
 from fourtell.inference.bundle import GRAPH, Bundle
-from fourtell.inference.repository import Served, write_repository
+from fourtell.inference.repository import TritonModel, write_repository
 from fourtell.rpc.channels import KEEP_ALIVE_OPTIONS, channel_with
 from fourtell.settings import Settings
 from fourtell.telemetry.stages import seconds_left
@@ -35,7 +35,7 @@ def triton_stub(settings: Settings) -> Any:
 class TritonInference:
     def __init__(self, bundle: Bundle, settings: Settings) -> None:
         self._served, self._settings, self._stub = (
-            Served.of(bundle, settings.triton_gpu),
+            TritonModel.of(bundle, settings.triton_gpu),
             settings,
             triton_stub(settings),
         )

@@ -1,4 +1,4 @@
-"""Every channel that Fourtell opens."""
+"""Opens gRPC channels, with the options for balancing, keep-alive and TLS."""
 
 import json
 from typing import Any
@@ -45,5 +45,5 @@ def channel_with(settings: Settings, address: str, options: list[tuple[str, int 
 
 
 def open_channel(settings: Settings, address: str, kind: Any = grpc) -> Any:
-    """To one of our services."""
+    """A channel to one of our own services."""
     return channel_with(settings, address, [*KEEP_ALIVE_OPTIONS, ("grpc.service_config", SERVICE_CONFIG)], kind)

@@ -1,4 +1,4 @@
-"""Errors as gRPC statuses, there and back."""
+"""Converts errors to gRPC statuses, and back."""
 
 from datetime import timedelta
 from typing import Any

@@ -13,7 +13,7 @@ def _pem(settings: Settings, name: str) -> bytes | None:
 
 
 def check_tls(settings: Settings) -> None:
-    """gRPC would only say that it cannot listen, or that a peer cannot be reached."""
+    """Raises a clear error for bad TLS files, where gRPC would only say that it cannot listen or connect."""
     if not settings.uses_tls:
         return
     try:
@@ -23,7 +23,7 @@ def check_tls(settings: Settings) -> None:
 
 
 def check_server_tls(settings: Settings) -> None:
-    """With half a set of files, a server would serve in the clear."""
+    """Also refuses an authority without a certificate, with which a server would serve in the clear."""
     if settings.uses_tls and not settings.tls_cert:
         raise SetupError("FOURTELL_TLS_CA is set, so a server needs FOURTELL_TLS_CERT and FOURTELL_TLS_KEY")
     check_tls(settings)
@@ -52,7 +52,7 @@ def server_credentials(settings: Settings) -> Any:
 
 
 def client_context(settings: Settings) -> ssl.SSLContext:
-    """For HTTP. The system's authorities are trusted too, since an ingress may have a public certificate."""
+    """The TLS context for HTTP calls. The system's authorities are trusted too, since an ingress may have a public certificate."""
     context = ssl.create_default_context()
     if settings.tls_ca:
         context.load_verify_locations(settings.tls_ca)

@@ -59,7 +59,7 @@ class ObservedCall:
         count, duration = _series(self._method, outcome)
         count.inc()
         duration.observe(seconds)
-        # An answer has its record in the store, and a line for each refusal would deepen an overload.
+        # A success already has its decision in the store, and a line for each refusal would deepen an overload.
         level = logging.DEBUG if outcome in ("OK", "OVERLOADED") else logging.INFO
         if _log.isEnabledFor(level):
             _log.log(

@@ -76,8 +76,8 @@ def stage(name: str, attributes: dict[str, str] | None = None) -> Iterator[None]
 
 
 @contextmanager
-def hurried(seconds: float) -> Iterator[None]:
-    """Give a step at most this long, and at most half of the time that is left."""
+def time_limit(seconds: float) -> Iterator[None]:
+    """Shortens the deadline for one step: to this long, or to half of the time that is left."""
     work, now = _work.get() or _Work(), time.monotonic()
     token = _work.set(replace(work, deadline=now + min(seconds, max(0.02, (work.deadline - now) / 2))))
     try:

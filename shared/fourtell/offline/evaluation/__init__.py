@@ -1,1 +1,1 @@
-"""How a model does on labelled rows."""
+"""Evaluates a model on a labelled file."""

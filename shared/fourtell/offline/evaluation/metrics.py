@@ -1,4 +1,4 @@
-"""Measures of quality, with bootstrap intervals."""
+"""Quality metrics, with bootstrap intervals."""
 
 from typing import Any
 
@@ -12,12 +12,12 @@ from fourtell.ranking import Ranking, with_intervals
 _CALIBRATION_EDGES = (0, 0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
 
 
-def threshold_metrics(truth: np.ndarray, flagged: np.ndarray) -> dict[str, float]:
-    """For two classes, of the second."""
+def threshold_metrics(true_labels: np.ndarray, flagged: np.ndarray) -> dict[str, float]:
+    """Accuracy, and the precision, recall and F1 of the second of two classes."""
     precision, recall, f1, _ = metrics.precision_recall_fscore_support(
-        truth, flagged, average="binary", zero_division=0
+        true_labels, flagged, average="binary", zero_division=0
     )
-    return {"accuracy": float(np.mean(truth == flagged)), "precision": precision, "recall": recall, "f1": f1}
+    return {"accuracy": float(np.mean(true_labels == flagged)), "precision": precision, "recall": recall, "f1": f1}
 
 
 def _calibration(happened: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
@@ -38,30 +38,34 @@ def _calibration(happened: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
 def compute_metrics(predictions: Predictions) -> dict[str, Any]:
     """Rows that were not assessed are counted, and left out of every measure."""
     assessed = ~np.isnan(predictions.probabilities).any(axis=1)
-    truth, probabilities = predictions.truth[assessed], predictions.probabilities[assessed]
+    true_labels, probabilities = predictions.true_labels[assessed], predictions.probabilities[assessed]
     groups = (np.arange(len(assessed)) if predictions.groups is None else predictions.groups)[assessed]
-    if not len(truth):
+    if not len(true_labels):
         raise InvalidInput("no labelled row could be assessed; `fourtell score` shows why")
     found: dict[str, Any] = {"evaluated_on": predictions.rows, "rows": len(assessed)}
     found["not_assessed"] = int((~assessed).sum())
     if len(predictions.labels) == 2:
-        return found | _binary_metrics(truth, probabilities[:, 1], predictions.threshold, groups)
-    called = probabilities.argmax(axis=1)
-    found |= with_intervals({"accuracy": lambda weights: np.average(called == truth, weights=weights)}, groups)
-    found["macro_f1"] = float(metrics.f1_score(truth, called, average="macro"))
-    return found | _calibration(called == truth, probabilities.max(axis=1))
+        return found | _binary_metrics(true_labels, probabilities[:, 1], predictions.threshold, groups)
+    predicted_labels = probabilities.argmax(axis=1)
+    found |= with_intervals(
+        {"accuracy": lambda weights: np.average(predicted_labels == true_labels, weights=weights)}, groups
+    )
+    found["macro_f1"] = float(metrics.f1_score(true_labels, predicted_labels, average="macro"))
+    return found | _calibration(predicted_labels == true_labels, probabilities.max(axis=1))
 
 
-def _binary_metrics(truth: np.ndarray, scores: np.ndarray, threshold: float, groups: np.ndarray) -> dict[str, Any]:
+def _binary_metrics(
+    true_labels: np.ndarray, scores: np.ndarray, threshold: float, groups: np.ndarray
+) -> dict[str, Any]:
     flagged = scores >= threshold
-    found: dict[str, Any] = {"positives": int(truth.sum())}
-    measures = {"accuracy": lambda weights: float(np.average(flagged == truth, weights=weights))}
-    if 0 < truth.sum() < len(truth):
-        ranking = Ranking(truth, scores)
+    found: dict[str, Any] = {"positives": int(true_labels.sum())}
+    measures = {"accuracy": lambda weights: float(np.average(flagged == true_labels, weights=weights))}
+    if 0 < true_labels.sum() < len(true_labels):
+        ranking = Ranking(true_labels, scores)
         measures |= {"pr_auc": ranking.pr_auc, "roc_auc": ranking.roc_auc}
-        if (truth == 0).sum() >= 1000:
+        if (true_labels == 0).sum() >= 1000:
             measures["recall_at_fpr_0.001"] = ranking.recall_at_one_in_a_thousand
     found |= with_intervals(measures, groups) | {"threshold": threshold, "flagged_share": float(flagged.mean())}
-    if truth.any():
-        found |= threshold_metrics(truth, flagged)
-    return found | _calibration(truth, scores)
+    if true_labels.any():
+        found |= threshold_metrics(true_labels, flagged)
+    return found | _calibration(true_labels, scores)

@@ -1,4 +1,4 @@
-"""A model's answers beside the truth, and which rows of a file to judge it on."""
+"""A model's predictions with the true labels, and the choice of a file's held-out rows."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,12 +15,12 @@ from fourtell.offline.tables.table import Table
 class Predictions:
     labels: Sequence[str]
     # An index into `labels`, for each row.
-    truth: np.ndarray
+    true_labels: np.ndarray
     # A row for each row and a column for each label; NaN where the row was not assessed.
     probabilities: np.ndarray
     # Which rows these are, in words.
     rows: str
-    # For two labels: the probability from which the second one is called.
+    # For two labels: the probability from which the second one is predicted.
     threshold: float = 0.5
     # Rows with equal values are not independent (one card, one clone family), and are resampled together.
     groups: np.ndarray | None = None

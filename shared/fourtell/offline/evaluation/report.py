@@ -35,8 +35,10 @@ def _curves(happened: np.ndarray, scores: np.ndarray) -> dict[str, str]:
     }
 
 
-def _slices(predictions: Predictions, rows: np.ndarray, called: np.ndarray) -> dict[str, list[dict[str, Any]]]:
-    truth = predictions.truth[rows]
+def _slices(
+    predictions: Predictions, rows: np.ndarray, predicted_labels: np.ndarray
+) -> dict[str, list[dict[str, Any]]]:
+    true_labels = predictions.true_labels[rows]
     found: dict[str, list[dict[str, Any]]] = {}
     for name, every in predictions.slices.items():
         values, numbers, counts = np.unique(np.asarray(every, str)[rows], return_inverse=True, return_counts=True)
@@ -44,13 +46,13 @@ def _slices(predictions: Predictions, rows: np.ndarray, called: np.ndarray) -> d
         for number in sorted(np.argsort(-counts)[:_MOST_SLICES]):
             inside = numbers == number
             row: dict[str, Any] = {name: mask(values[number]) or "none", "rows": int(counts[number])}
-            row["accuracy"] = np.mean(truth[inside] == called[inside])
+            row["accuracy"] = np.mean(true_labels[inside] == predicted_labels[inside])
             if len(predictions.labels) == 2:
-                caught = (truth[inside] & called[inside]).sum()
-                row[predictions.labels[1]] = int(truth[inside].sum())
+                caught = (true_labels[inside] & predicted_labels[inside]).sum()
+                row[predictions.labels[1]] = int(true_labels[inside].sum())
                 row |= {
                     word: caught / of.sum() if of.any() else None
-                    for word, of in (("precision", called[inside]), ("recall", truth[inside]))
+                    for word, of in (("precision", predicted_labels[inside]), ("recall", true_labels[inside]))
                 }
             found[name].append(row)
     return found
@@ -64,12 +66,12 @@ def _shown(value: Any) -> Any:
 
 def write_html(predictions: Predictions, measured: dict[str, Any], path: Path) -> None:
     labels, rows = predictions.labels, np.flatnonzero(~np.isnan(predictions.probabilities).any(axis=1))
-    truth, ours = predictions.truth[rows], predictions.probabilities[rows]
-    called = (ours[:, 1] >= predictions.threshold).astype(int) if len(labels) == 2 else ours.argmax(axis=1)
+    true_labels, ours = predictions.true_labels[rows], predictions.probabilities[rows]
+    predicted_labels = (ours[:, 1] >= predictions.threshold).astype(int) if len(labels) == 2 else ours.argmax(axis=1)
     baseline_name, plain = baseline(predictions)
     plain = np.where(np.isnan(predictions.probabilities), np.nan, plain)
-    given_to_truth = ours[np.arange(len(rows)), truth]
-    worst = [at for at in np.argsort(given_to_truth, kind="stable") if called[at] != truth[at]][:_WORST]
+    given_to_label = ours[np.arange(len(rows)), true_labels]
+    worst = [at for at in np.argsort(given_to_label, kind="stable") if predicted_labels[at] != true_labels[at]][:_WORST]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("fourtell.offline.evaluation", "."), autoescape=True, finalize=_shown
     )
@@ -78,23 +80,25 @@ def write_html(predictions: Predictions, measured: dict[str, Any], path: Path) -
         baseline_name=baseline_name,
         baseline=compute_metrics(replace(predictions, probabilities=plain, threshold=0.5)),
         curves={
-            label: [_curves(truth == number, scores[:, number]) for scores in (ours, plain[rows])]
+            label: [_curves(true_labels == number, scores[:, number]) for scores in (ours, plain[rows])]
             for number, label in enumerate(labels)
-            if (number or len(labels) > 2) and (truth == number).any()
+            if (number or len(labels) > 2) and (true_labels == number).any()
         },
         confusion=[
-            {"truth": label} | {f"called {name}": count for name, count in zip(labels, counts, strict=True)}
+            {"label": label} | {f"predicted {name}": count for name, count in zip(labels, counts, strict=True)}
             for label, counts in zip(
-                labels, metrics.confusion_matrix(truth, called, labels=range(len(labels))).tolist(), strict=True
+                labels,
+                metrics.confusion_matrix(true_labels, predicted_labels, labels=range(len(labels))).tolist(),
+                strict=True,
             )
         ],
-        slices=_slices(predictions, rows, called),
+        slices=_slices(predictions, rows, predicted_labels),
         worst=[
             {
                 "input": mask(predictions.describe(int(rows[at])))[:400],
-                "truth": labels[truth[at]],
-                "called": labels[called[at]],
-                "probability of the truth": given_to_truth[at],
+                "label": labels[true_labels[at]],
+                "predicted": labels[predicted_labels[at]],
+                "probability of the label": given_to_label[at],
             }
             for at in worst
         ],

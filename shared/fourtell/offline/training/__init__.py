@@ -1,1 +1,1 @@
-"""What trainers share. Needs the `train` extra; serving never imports it."""
+"""Code that all trainers share. It needs the `train` extra; serving never imports it."""

@@ -1,4 +1,4 @@
-"""Trained models to ONNX graphs, each checked against its trainer."""
+"""Exports trained models as ONNX graphs, and checks that each graph scores as the model does."""
 
 import warnings
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What a method is given to train on."""
+"""A training job: the tables, the output folder and the settings that a method is given."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
