@@ -33,6 +33,7 @@ class CardSignal(Signal):
         "GetPolicy": [READ, "policy"],
         "SetPolicy": ["policy"],
     }
+    shown_details = ("policy_version",)
     # A payment cannot wait for Triton to come back.
     falls_back = True
 

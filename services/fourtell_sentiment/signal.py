@@ -31,6 +31,7 @@ class SentimentSignal(Signal):
         **dict.fromkeys(("GetIndex", "ListTickers", "GetWatchlist", "GetAdaptation"), (READ,)),
     }
     depends_on = ("sarcasm",)
+    shown_details = ("sarcasm_decision_id",)
 
     def servicer(self, context: ServiceContext) -> Servicer:
         from fourtell_sentiment.service import SentimentServicer

@@ -145,6 +145,8 @@ class Signal(ABC):
     burst: ClassVar[int] = 0
     # Whether the model runs in process when Triton does not answer.
     falls_back: ClassVar[bool] = False
+    # The entries of a decision's `details` that a replay shows.
+    shown_details: ClassVar[Sequence[str]] = ()
     # The first is the default.
     methods: ClassVar[Sequence[Method]] = ()
 

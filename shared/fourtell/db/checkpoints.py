@@ -13,7 +13,7 @@ _LONG_LOG_PAGES = 12_000
 
 
 def checkpoint(database: Database) -> None:
-    """Copies the log. A long one is finished with writers held back, since it is only reset once all of it is copied."""
+    """Copies the log. Writers wait for the end of a long one, which is only reset once all of it is copied."""
     if database.copy_log() > _LONG_LOG_PAGES:
         # Each pass copies what came during the one before, so writers wait for very little.
         database.copy_log()

@@ -14,7 +14,7 @@ from fourtell.signal import Rescorer, SignalContext
 
 _TOLERANCE = 1e-4
 _MOST_IN_A_TRACE = 100
-_SHOWN = ("stage_ms", "inference", "policy_version", "sarcasm_decision_id")
+_SHOWN = ("stage_ms", "inference")
 # These say how an answer was given, and not what it was.
 _CARRIED_OVER = ("decision_id", "trace_id", "fallback")
 
@@ -46,7 +46,14 @@ def _replayed(context: SignalContext, decision: Decision, response: Any, history
         (found.request, to_json(decision.request)),
         (found.stored, stored),
         (found.replayed, again),
-        (found.details, {name: decision.details[name] for name in _SHOWN if name in decision.details}),
+        (
+            found.details,
+            {
+                name: decision.details[name]
+                for name in (*_SHOWN, *context.signal.shown_details)
+                if name in decision.details
+            },
+        ),
     ):
         struct.update(document)
     for label in history:

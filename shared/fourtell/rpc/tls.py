@@ -52,7 +52,7 @@ def server_credentials(settings: Settings) -> Any:
 
 
 def client_context(settings: Settings) -> ssl.SSLContext:
-    """The TLS context for HTTP calls. The system's authorities are trusted too, since an ingress may have a public certificate."""
+    """For HTTP calls. It trusts the system's authorities too, since an ingress may have a public certificate."""
     context = ssl.create_default_context()
     if settings.tls_ca:
         context.load_verify_locations(settings.tls_ca)
