@@ -27,7 +27,8 @@ from fourtell_cli.output import write_report
 from fourtell_cli.signals import local_model
 from fourtell_ponzi.columns import ALIASES
 from fourtell_ponzi.constants import LABELS
-from fourtell_ponzi.profile import COLUMNS, FEATURE_GROUPS, Contract
+from fourtell_ponzi.features import COLUMNS, FEATURE_GROUPS
+from fourtell_ponzi.profile import Contract
 from fourtell_ponzi.training.examples import Examples, read_examples
 from fourtell_ponzi.training.xgboost import Options, stacking
 from harness.processes import AUTHORISED, service

@@ -1,6 +1,7 @@
-"""The classes that a model predicts, and the versions of the features that it may read."""
+"""The classes that a model predicts, and the version of the analysis."""
 
 LABELS = ["other", "ponzi"]
-# New bundles get this version. Bundles of every released version are still served.
-FEATURES_VERSION = 2
-FEATURES_VERSIONS = range(2, FEATURES_VERSION + 1)
+# Raise it with any change to what a profile holds, since it keys their cache. Bundles and decisions of every version
+# since the first released one are still served and replayed.
+FIRST_FEATURES_VERSION, FEATURES_VERSION = 2, 2
+FEATURES_VERSIONS = range(FIRST_FEATURES_VERSION, FEATURES_VERSION + 1)

@@ -3,11 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
-
-import numpy as np
 
 from fourtell.card_numbers import mask
 from fourtell.core import DecisionRecord, Item, stamp
@@ -19,13 +16,14 @@ from fourtell_ponzi.chain.node import Rpc
 from fourtell_ponzi.chain.resolve import CannotAssess, Resolver
 from fourtell_ponzi.chain.state import on_real_state
 from fourtell_ponzi.chain.view import ChainView
+from fourtell_ponzi.classifier import Analysed, Classifier
+from fourtell_ponzi.constants import FEATURES_VERSION
 from fourtell_ponzi.evm.listing import read_hex, read_listing
 from fourtell_ponzi.evm.opcodes import PUSH32
 from fourtell_ponzi.flow.structure import FINDINGS
-from fourtell_ponzi.inputs import FEATURES, TOKENS, token_rows
-from fourtell_ponzi.known import KnownSchemes
-from fourtell_ponzi.memory import CodeKey, Known, Memory
+from fourtell_ponzi.known_schemes import KnownSchemes
 from fourtell_ponzi.profile import Contract, Profile, profile_of
+from fourtell_ponzi.repository import CodeKey, CodeRecord, CodeRepository
 
 _CONTRACTS_A_BATCH, _ADDRESSES_A_BATCH = 8, 2
 _BLANK_IMMUTABLE = bytes([PUSH32]) + bytes(32)
@@ -37,27 +35,18 @@ class Chains(Protocol):
     def find(self, chain: str) -> Rpc | None: ...
 
 
-@dataclass(frozen=True)
-class _Subject:
-    """An answer that awaits its probability."""
-
-    response: ScoreResponse
-    contract: Contract
-    profile: Profile
-
-
 class _Batch:
     """What one batch has read from the store, and what it will add."""
 
-    def __init__(self, memory: Memory, expected: Iterable[CodeKey]) -> None:
-        self._memory = memory
+    def __init__(self, repository: CodeRepository, expected: Iterable[CodeKey]) -> None:
+        self._repository = repository
         keys = set(expected)
-        self._known = memory.recall(keys) if keys else {}
+        self._known = repository.find(keys) if keys else {}
         self.new: dict[CodeKey, Profile] = {}
 
-    def known(self, key: CodeKey) -> Known:
+    def known(self, key: CodeKey) -> CodeRecord:
         if key not in self._known:
-            self._known |= self._memory.recall([key])
+            self._known |= self._repository.find([key])
         return self._known[key]
 
     def profile(self, namespace: str, contract: Contract) -> Profile:
@@ -80,12 +69,12 @@ def contract_in(request: ScoreRequest) -> Contract | None:
 
 
 class PonziCore:
-    def __init__(self, model: Model, memory: Memory, chains: Chains, schemes: KnownSchemes | None = None) -> None:
-        """`schemes` are the model's own, if they have been read already."""
+    def __init__(self, model: Model, repository: CodeRepository, chains: Chains) -> None:
         self.model = model
-        self._memory = memory
+        self._repository = repository
         self._chains = chains
-        self._schemes = schemes or KnownSchemes(model.bundle.path)
+        self._schemes = KnownSchemes(model.bundle.path)
+        self._classifier = Classifier(model)
 
     def cost(self, request: ScoreRequest) -> float:
         return 1 / (_ADDRESSES_A_BATCH if request.address else _CONTRACTS_A_BATCH)
@@ -99,7 +88,7 @@ class PonziCore:
             except InvalidInput as error:
                 results[place] = error
         batch = _Batch(
-            self._memory, (CodeKey(items[at].caller.namespace, code.hash) for at, code in given.items() if code)
+            self._repository, (CodeKey(items[at].caller.namespace, code.hash) for at, code in given.items() if code)
         )
         answers, subjects = [], []
         for place, contract in given.items():
@@ -112,10 +101,9 @@ class PonziCore:
                 results[place] = answer.response
                 answers.append(answer)
                 subjects += [subject] if subject else []
-        if subjects:
-            self._judge(subjects)
+        self._classifier.decide(subjects)
         if answers:
-            self._memory.record(self.model, answers, batch.new)
+            self._repository.record(self.model, answers, batch.new)
         return [results[place] for place in range(len(items))]
 
     def _view(self, request: ScoreRequest) -> ChainView | None:
@@ -130,7 +118,7 @@ class PonziCore:
 
     def _examine(
         self, item: Item[ScoreRequest], given: Contract | None, batch: _Batch
-    ) -> tuple[DecisionRecord, _Subject | None]:
+    ) -> tuple[DecisionRecord, Analysed | None]:
         request, caller, subject = item.request, item.caller, None
         view, account = self._view(request), int(request.address, 16) if request.address else None
         response = ScoreResponse(**stamp(self.model, caller))
@@ -141,13 +129,15 @@ class PonziCore:
         except CannotAssess as reason:
             response.verdict, response.not_assessed = Verdict.VERDICT_CANNOT_ASSESS, str(reason)
         else:
-            subject = _Subject(response, contract, on_real_state(contract, cached, view, account))
+            profile = on_real_state(contract, cached, view, account)
+            subject = Analysed(response, profile.counts, profile.named_features(), lambda: contract.opcodes)
+            answer.details["features_version"] = FEATURES_VERSION
             response.code_hash = contract.hash
-            self._explain(evidence, subject)
+            self._explain(evidence, contract, profile)
             if verdict := batch.known(CodeKey(caller.namespace, contract.hash)).verdict:
                 evidence.analyst_verdict.CopyFrom(verdict)
-            if subject.profile.behaviour and subject.profile is not cached:
-                answer.details["behaviour"] = subject.profile.behaviour.features
+            if profile.behaviour and profile is not cached:
+                answer.details["behaviour"] = profile.behaviour.features
         evidence.proxies.extend(resolver.hops)
         evidence.from_creation_code = bool(given and given.from_creation_code)
         if view and view.reads:
@@ -157,9 +147,9 @@ class PonziCore:
                 answer.details["address"] = request.address.lower()
         return answer, subject
 
-    def _explain(self, evidence: Evidence, subject: _Subject) -> None:
-        code, behaviour, structure = subject.contract.code, subject.profile.behaviour, subject.profile.structure
-        evidence.nearest_scheme.CopyFrom(self._schemes.nearest(subject.profile.sketch))
+    def _explain(self, evidence: Evidence, contract: Contract, profile: Profile) -> None:
+        code, behaviour, structure = contract.code, profile.behaviour, profile.structure
+        evidence.nearest_scheme.CopyFrom(self._schemes.nearest(profile.sketch))
         if not (behaviour and structure and isinstance(code, bytes)):
             evidence.summary = "A listing without operands cannot be run, so only its opcodes were counted."
             return
@@ -171,16 +161,3 @@ class PonziCore:
             evidence.payments.add(**vars(payment))
         for name, offsets in structure.findings.items():
             evidence.findings.add(code=name.upper(), message=FINDINGS[name], offsets=offsets)
-
-    def _judge(self, subjects: Sequence[_Subject]) -> None:
-        manifest = self.model.manifest
-        inputs = {FEATURES: np.array([subject.profile.vector() for subject in subjects])}
-        for spec in manifest.inputs:
-            if spec.name == TOKENS:
-                inputs[TOKENS] = token_rows([subject.contract.opcodes for subject in subjects], spec.shape[0])
-        for subject, probability in zip(subjects, self.model.probability_of("ponzi", inputs), strict=True):
-            response, flagged = subject.response, probability >= manifest.thresholds["ponzi"]
-            if response.evidence.HasField("analyst_verdict"):
-                flagged = response.evidence.analyst_verdict.ponzi
-            response.ponzi_probability = probability
-            response.verdict = Verdict.VERDICT_PONZI if flagged else Verdict.VERDICT_NO_SIGN

@@ -19,14 +19,14 @@ from fourtell_ponzi.chain.node import Nodes
 from fourtell_ponzi.columns import ALIASES, LABEL_WORDS, requests_in
 from fourtell_ponzi.constants import LABELS
 from fourtell_ponzi.core import PonziCore, contract_in
-from fourtell_ponzi.known import was_learned
-from fourtell_ponzi.memory import NoMemory
+from fourtell_ponzi.known_schemes import was_learned
 from fourtell_ponzi.profile import Contract
+from fourtell_ponzi.repository import NoRepository
 from fourtell_ponzi.settings import PonziSettings
 
 
 def core(model: Model) -> PonziCore:
-    return PonziCore(model, NoMemory(), Nodes(load(PonziSettings)))
+    return PonziCore(model, NoRepository(), Nodes(load(PonziSettings)))
 
 
 def score(table: Table, model: Model) -> Iterator[dict[str, Any]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fourtell_ponzi.counts import COUNT_NAMES, count_features, sketch
+from fourtell_ponzi.counts import count_features, sketch
 from fourtell_ponzi.evm.creation import deployment_of
 from fourtell_ponzi.evm.functions import functions_of
 from fourtell_ponzi.evm.listing import Listing
@@ -16,23 +16,12 @@ from fourtell_ponzi.evm.sandbox import Allowance, State
 from fourtell_ponzi.evm.trailer import without_metadata
 from fourtell_ponzi.flow.facts import Facts
 from fourtell_ponzi.flow.forwarding import Forwarding, forwarding_of
-from fourtell_ponzi.flow.structure import STRUCTURE_NAMES, Structure, structure_of
+from fourtell_ponzi.flow.structure import Structure, structure_of
 from fourtell_ponzi.flow.walk import walk
-from fourtell_ponzi.simulation.behaviour import BEHAVIOUR_NAMES, Behaviour, Payment, behaviour_of
+from fourtell_ponzi.simulation.behaviour import Behaviour, Payment, behaviour_of
 from fourtell_ponzi.simulation.ledger import Pattern
 from fourtell_ponzi.simulation.search import simulate
-from fourtell_ponzi.vocabulary import VOCABULARY_NAMES, vocabulary_of
-
-FEATURE_GROUPS = {
-    "counts": COUNT_NAMES,
-    "vocabulary": VOCABULARY_NAMES,
-    "structure": STRUCTURE_NAMES,
-    "behaviour": BEHAVIOUR_NAMES,
-}
-FEATURE_NAMES = tuple(name for names in FEATURE_GROUPS.values() for name in names)
-# For drift.
-WATCHED = (*STRUCTURE_NAMES, *BEHAVIOUR_NAMES)
-COLUMNS = {name: column for column, name in enumerate(FEATURE_NAMES)}
+from fourtell_ponzi.vocabulary import vocabulary_of
 
 
 @dataclass(frozen=True)
@@ -77,15 +66,7 @@ class Profile:
     # False for bytes that break the EVM at once.
     runs: bool = True
 
-    def vector(self) -> np.ndarray:
-        """In the order of FEATURE_NAMES, with NaN for what is not known."""
-        known = self.beyond_counts()
-        vector = np.full(len(FEATURE_NAMES), 0 if known else np.nan, np.float32)
-        vector[: len(self.counts)] = self.counts
-        vector[[COLUMNS[name] for name in known]] = list(known.values())
-        return vector
-
-    def beyond_counts(self) -> dict[str, float]:
+    def named_features(self) -> dict[str, float]:
         if not (self.structure and self.behaviour):
             return {}
         return dict.fromkeys(self.vocabulary, 1.0) | self.structure.features | self.behaviour.features

@@ -1,41 +1,29 @@
-"""Scores stored decisions again, and reads their predictions and drift values."""
+"""Scores stored decisions again, and reads their predictions and drift values.
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+The analysis is not repeated. A decision's evidence and features are taken as they were stored, so it replays the same
+however the analysis has changed since. Only a model that reads features which did not exist then needs a new one.
+"""
+
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-from fourtell.decisions.log import Decision, as_items
+from fourtell.core import Caller, stamp
+from fourtell.decisions.log import Decision
 from fourtell.errors import FourtellError
 from fourtell.inference.histograms import SCORE
 from fourtell.inference.model import Model
-from fourtell.ponzi.v1.ponzi_pb2 import Verdict
+from fourtell.ponzi.v1.ponzi_pb2 import ScoreResponse, Verdict
 from fourtell.signal import Prediction, Rescorer, SignalContext
-from fourtell_ponzi.chain.node import Rpc
-from fourtell_ponzi.chain.view import Recorded
-from fourtell_ponzi.constants import LABELS
-from fourtell_ponzi.core import PonziCore
-from fourtell_ponzi.known import KnownSchemes
-from fourtell_ponzi.memory import CodeKey, Known, NoMemory
+from fourtell_ponzi.chain.state import on_real_state
+from fourtell_ponzi.chain.view import ChainView, Recorded
+from fourtell_ponzi.classifier import Analysed, Classifier
+from fourtell_ponzi.constants import FIRST_FEATURES_VERSION, LABELS
+from fourtell_ponzi.core import contract_in
+from fourtell_ponzi.evm.trailer import without_metadata
+from fourtell_ponzi.profile import Contract, Profile, profile_of
+from fourtell_ponzi.repository import CodeKey
 from fourtell_ponzi.store import PonziStore
-
-
-@dataclass
-class _ThatMoment(NoMemory):
-    """The chain and the analysts' verdict as one decision found them."""
-
-    store: PonziStore
-    decision: Decision
-
-    def name_of(self, chain: str) -> str:
-        return self.decision.details["chain"]
-
-    def find(self, chain: str) -> Rpc | None:
-        return Recorded(self.decision.details["chain_reads"]) if "chain_reads" in self.decision.details else None
-
-    def recall(self, keys: Collection[CodeKey]) -> dict[CodeKey, Known]:
-        evidence = self.decision.response.evidence
-        verdict = evidence.analyst_verdict if evidence.HasField("analyst_verdict") else None
-        return {key: Known(known.profile, verdict) for key, known in self.store.recall(keys).items()}
 
 
 class PonziRescoring:
@@ -43,13 +31,18 @@ class PonziRescoring:
         self._store = PonziStore(context.database)
 
     def rescorer(self, model: Model) -> Rescorer:
-        schemes = KnownSchemes(model.bundle.path)
+        classifier = Classifier(model)
 
         def rescore(decisions: Sequence[Decision]) -> list[Any]:
-            moments = [_ThatMoment(self._store, decision) for decision in decisions]
-            return [
-                PonziCore(model, moment, moment, schemes).score(as_items([moment.decision]))[0] for moment in moments
-            ]
+            responses = [_restamped(decision, model) for decision in decisions]
+            classifier.decide(
+                [
+                    _analysed(classifier, decision, response, profile)
+                    for decision, response, profile in zip(decisions, responses, self._profiles(decisions), strict=True)
+                    if response.code_hash
+                ]
+            )
+            return responses
 
         return rescore
 
@@ -65,13 +58,46 @@ class PonziRescoring:
 
     def drift_values(self, decisions: Sequence[Decision]) -> list[dict[str, float]]:
         return [
-            {SCORE: decision.response.ponzi_probability}
-            | (known.profile.beyond_counts() if known.profile else {})
-            | decision.details.get("behaviour", {})
-            for decision, known in zip(decisions, self._known(decisions), strict=True)
+            {SCORE: decision.response.ponzi_probability} | (_features(decision, profile) if profile else {})
+            for decision, profile in zip(decisions, self._profiles(decisions), strict=True)
         ]
 
-    def _known(self, decisions: Sequence[Decision]) -> list[Known]:
+    def _profiles(self, decisions: Sequence[Decision]) -> list[Profile | None]:
+        """The profile that each decision was made from."""
         keys = [CodeKey(decision.namespace, decision.response.code_hash) for decision in decisions]
-        found = self._store.recall(set(keys))
-        return [found[key] for key in keys]
+        found = self._store.profiles_of(set(keys))
+        versions = (decision.details.get("features_version", FIRST_FEATURES_VERSION) for decision in decisions)
+        return [found.get(pair) for pair in zip(keys, versions, strict=True)]
+
+
+def _restamped(decision: Decision, model: Model) -> ScoreResponse:
+    response = ScoreResponse()
+    response.CopyFrom(decision.response)
+    response.MergeFrom(ScoreResponse(**stamp(model, Caller(decision.namespace))))
+    return response
+
+
+def _features(decision: Decision, profile: Profile) -> dict[str, float]:
+    """The code's own features, with those that its real storage gave in place of its behaviour without."""
+    return profile.named_features() | decision.details.get("behaviour", {})
+
+
+def _analysed(classifier: Classifier, decision: Decision, response: ScoreResponse, profile: Profile | None) -> Analysed:
+    if not (profile and classifier.vector.can_be_made_from(features := _features(decision, profile))):
+        contract = _contract_of(decision)
+        profile = on_real_state(contract, profile_of(contract), None, None)
+        features = profile.named_features()
+    return Analysed(response, profile.counts, features, partial(_opcodes_of, decision))
+
+
+def _opcodes_of(decision: Decision) -> bytes:
+    return _contract_of(decision).opcodes
+
+
+def _contract_of(decision: Decision) -> Contract:
+    """The code that was judged: the request's, or what the node gave for the account or for its last proxy's target."""
+    request, proxies = decision.request, decision.response.evidence.proxies
+    if not proxies and (contract := contract_in(request)):
+        return contract
+    view = ChainView(decision.details["chain"], Recorded(decision.details["chain_reads"]))
+    return Contract(without_metadata(view.code(int(proxies[-1].target if proxies else request.address, 16))))

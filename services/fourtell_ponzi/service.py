@@ -18,7 +18,7 @@ from fourtell.settings import load
 from fourtell_ponzi.chain.node import Nodes
 from fourtell_ponzi.constants import LABELS
 from fourtell_ponzi.core import PonziCore
-from fourtell_ponzi.memory import CodeKey
+from fourtell_ponzi.repository import CodeKey
 from fourtell_ponzi.settings import PonziSettings
 from fourtell_ponzi.store import PonziStore
 

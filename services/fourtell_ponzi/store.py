@@ -19,8 +19,8 @@ from fourtell.telemetry.stages import stage
 from fourtell.v1.common_pb2 import Receipt
 from fourtell_ponzi.constants import FEATURES_VERSION
 from fourtell_ponzi.counts import COUNT_NAMES
-from fourtell_ponzi.memory import CodeKey, Known
 from fourtell_ponzi.profile import Profile
+from fourtell_ponzi.repository import CodeKey, CodeRecord
 
 profiles = sa.Table(
     "ponzi_profiles",
@@ -29,7 +29,7 @@ profiles = sa.Table(
     sa.Column("code_hash", sa.Text, primary_key=True),
     sa.Column("features_version", sa.Integer, primary_key=True),
     sa.Column("known_time", sa.BigInteger, nullable=False),
-    # Little-endian float32.
+    # Little-endian float32, in the order of COUNT_NAMES, which never changes. Every other feature is under its name.
     sa.Column("counts", sa.LargeBinary, nullable=False),
     sa.Column("profile", sa.JSON, nullable=False),
 )
@@ -65,6 +65,7 @@ def _of_codes(table: sa.Table) -> sa.Select:
     )
 
 
+_EVERY_VERSION = _of_codes(profiles).order_by(profiles.c.features_version)
 _PROFILES = _of_codes(profiles).where(profiles.c.features_version == FEATURES_VERSION)
 _REPLACE_DECISION = "ON CONFLICT (namespace, code_hash) DO UPDATE SET decision_id = excluded.decision_id"
 _LATEST_DECISIONS = _of_codes(latest_decisions)
@@ -91,8 +92,8 @@ class PonziStore:
         self._database = database
         self._add_profiles = database.upsert(profiles).on_conflict_do_nothing()
 
-    def recall(self, keys: Collection[CodeKey]) -> dict[CodeKey, Known]:
-        known = {key: Known() for key in keys}
+    def find(self, keys: Collection[CodeKey]) -> dict[CodeKey, CodeRecord]:
+        known = {key: CodeRecord() for key in keys}
         with stage("sql.read", self._database.span_attributes), self._database.reading() as connection:
             for key, row in _rows(connection, _PROFILES, known):
                 known[key].profile = _profile(row)
@@ -101,6 +102,11 @@ class PonziStore:
                 for code_hash, history in label_histories(connection, "ponzi", namespace, hashes).items():
                     known[CodeKey(namespace, code_hash)].verdict = _verdict(history[-1])
         return known
+
+    def profiles_of(self, keys: Collection[CodeKey]) -> dict[tuple[CodeKey, int], Profile]:
+        """Every stored profile of these codes, by its key and its version."""
+        with stage("sql.read", self._database.span_attributes), self._database.reading() as connection:
+            return {(key, row.features_version): _profile(row) for key, row in _rows(connection, _EVERY_VERSION, keys)}
 
     def record(self, model: Model, answers: Sequence[DecisionRecord], new: Mapping[CodeKey, Profile]) -> None:
         now = now_micros()
@@ -141,10 +147,10 @@ class PonziStore:
     def features(self, key: CodeKey, known_time: int) -> GetFeaturesResponse:
         response = GetFeaturesResponse(code_hash=key.code_hash)
         with stage("sql.read", self._database.span_attributes), self._database.reading() as connection:
-            for _, row in _rows(connection, _PROFILES.where(profiles.c.known_time <= known_time), [key]):
+            for _, row in _rows(connection, _EVERY_VERSION.where(profiles.c.known_time <= known_time), [key])[-1:]:
                 profile = _profile(row)
                 counts = zip(COUNT_NAMES, profile.counts.tolist(), strict=True)
-                response.features.update({name: share for name, share in counts if share} | profile.beyond_counts())
+                response.features.update({name: share for name, share in counts if share} | profile.named_features())
                 response.features_time.FromMicroseconds(row.known_time)
             history = label_histories(connection, "ponzi", key.namespace, [key.code_hash])[key.code_hash]
         if label := standing(history, known_time):

@@ -9,7 +9,7 @@ from fourtell.core import Caller, Item
 from fourtell.ponzi.v1.ponzi_pb2 import ScoreRequest
 from fourtell_ponzi.chain.node import Nodes
 from fourtell_ponzi.core import PonziCore
-from fourtell_ponzi.memory import NoMemory
+from fourtell_ponzi.repository import NoRepository
 from fourtell_ponzi.settings import PonziSettings
 
 # Queues each caller for twice their deposit, and pays the queue while it can. Model-labelled.
@@ -32,7 +32,7 @@ def minimal_proxy(target):
 
 class Scorer:
     def __init__(self, model, memory=None, chains=None, **settings):
-        self.core = PonziCore(model, memory or NoMemory(), chains or Nodes(PonziSettings(**settings)))
+        self.core = PonziCore(model, memory or NoRepository(), chains or Nodes(PonziSettings(**settings)))
 
     def all(self, *requests, namespace="default"):
         return self.core.score([Item(ScoreRequest(**request), Caller(namespace)) for request in requests])

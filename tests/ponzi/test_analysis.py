@@ -1,6 +1,5 @@
 import re
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -93,7 +92,7 @@ def test_creation_code_has_its_runtime_codes_features(contracts):
         created, running = Contract.given(contracts[name].creation), Contract.given(contracts[name].runtime)
         assert created.from_creation_code and not running.from_creation_code
         assert created.hash == running.hash
-        assert np.array_equal(profile_of(created).vector(), profile_of(running).vector())
+        assert profile_of(created).named_features() == profile_of(running).named_features()
 
 
 def test_a_constructor_that_fails_still_yields_its_code(contracts):

@@ -26,8 +26,8 @@ from fourtell.offline.training.export import booster_graph, check_graph, export_
 from fourtell.offline.training.job import Job
 from fourtell_ponzi.constants import FEATURES_VERSION, LABELS
 from fourtell_ponzi.counts import COUNT_NAMES
+from fourtell_ponzi.features import FEATURE_NAMES
 from fourtell_ponzi.inputs import FEATURES, TOKENS, token_rows
-from fourtell_ponzi.profile import FEATURE_NAMES
 from fourtell_ponzi.training.examples import Examples, data_sources, read_examples
 from fourtell_ponzi.training.families import folds_of
 from fourtell_ponzi.training.graphs import save_joined

@@ -13,7 +13,8 @@ from fourtell.offline.tables.table import Table
 from fourtell.progress import progress
 from fourtell_ponzi.chain.state import on_real_state
 from fourtell_ponzi.columns import LABEL_WORDS, contracts_in
-from fourtell_ponzi.known import save_known_schemes, save_learned
+from fourtell_ponzi.features import FEATURE_NAMES, FeatureVector
+from fourtell_ponzi.known_schemes import save_known_schemes, save_learned
 from fourtell_ponzi.profile import Contract, Profile, profile_of
 from fourtell_ponzi.training.families import families_of, folds_of
 
@@ -79,9 +80,10 @@ def read_examples(tables: Sequence[Table], seed: int = 0) -> Examples:
         return [cell for table in tables for cell in table.text(name)]
 
     hashes, sketches = np.array([contract.hash for contract in contracts]), np.array([p.sketch for p in profiles])
+    vector = FeatureVector(FEATURE_NAMES)
     families = families_of(sketches, column("family"), column("creator"))
     return Examples(
-        features=np.array([profile.vector() for profile in profiles]),
+        features=np.array([vector.of(profile.counts, profile.named_features()) for profile in profiles]),
         truth=truth,
         families=families,
         folds=folds_of(families, truth, column("fold"), seed),

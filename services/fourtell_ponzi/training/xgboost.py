@@ -20,8 +20,8 @@ from fourtell.inference.bundle import GRAPH, Manifest
 from fourtell.offline.training.job import Job
 from fourtell_ponzi.constants import FEATURES_VERSION, LABELS
 from fourtell_ponzi.counts import COUNT_NAMES
+from fourtell_ponzi.features import COLUMNS, FEATURE_NAMES
 from fourtell_ponzi.inputs import FEATURES
-from fourtell_ponzi.profile import COLUMNS, FEATURE_NAMES
 from fourtell_ponzi.training.examples import Examples, data_sources, read_examples
 from fourtell_ponzi.training.stacking import Stacking
 from fourtell_ponzi.training.validation import with_validation
