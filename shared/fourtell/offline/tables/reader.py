@@ -42,6 +42,8 @@ def read_table(path: Path, aliases: Aliases, columns: Columns | None = None) -> 
     try:
         if suffix in (".parquet", ".pq"):
             table = _read_parquet(path)
+        elif suffix == ".json" and (records := _records_in(path)):
+            table = _table_of_records(path, enumerate(records, 1))
         elif suffix in (".jsonl", ".ndjson", ".json"):
             table = _read_json_lines(path)
         elif suffix in workbooks.SUFFIXES:
@@ -77,7 +79,36 @@ def _read_parquet(path: Path) -> Table:
     return Table(path, frame, pl.int_range(1, frame.height + 1, eager=True))
 
 
+def _records_in(path: Path) -> list[Any] | None:
+    """The rows of a file that is one JSON table, or None if it is not.
+
+    That is an array of objects, or one of the SEC's layouts: objects under row numbers, or `fields` and `data`.
+    """
+    with _open_text(path) as file:
+        match _parsed(file.read()):
+            case {"fields": list(fields), "data": list(rows)}:
+                names = list(map(str, fields))
+                return [dict(zip(names, row, strict=False)) if isinstance(row, list) else row for row in rows]
+            case dict(numbered) if all(key.isdigit() for key in numbered):
+                return list(numbered.values())
+            case list(rows):
+                return rows
+    return None
+
+
+def _parsed(document: str) -> Any:
+    try:
+        return orjson.loads(document)
+    except orjson.JSONDecodeError:
+        return None
+
+
 def _read_json_lines(path: Path) -> Table:
+    with _open_text(path) as file:
+        return _table_of_records(path, ((number, _parsed(line)) for number, line in enumerate(file, 1) if line.strip()))
+
+
+def _table_of_records(path: Path, numbered: Iterable[tuple[int, Any]]) -> Table:
     """Cells become text, as in a CSV file, so that one odd value cannot change a whole column's type."""
     problems: dict[int, FourtellError] = {}
     lines: list[int] = []
@@ -85,14 +116,8 @@ def _read_json_lines(path: Path) -> Table:
     def cell(value: object) -> str | None:
         return value if value is None or isinstance(value, str) else orjson.dumps(value).decode()
 
-    def rows(file: IO[str]) -> Iterator[dict[str, str | None]]:
-        for number, line in enumerate(file, 1):
-            if not line.strip():
-                continue
-            try:
-                row = orjson.loads(line)
-            except orjson.JSONDecodeError:
-                row = None
+    def rows() -> Iterator[dict[str, str | None]]:
+        for number, row in numbered:
             if not isinstance(row, dict):
                 problems[len(lines)] = InvalidInput("the line is not one JSON object")
                 row = {}
@@ -100,8 +125,7 @@ def _read_json_lines(path: Path) -> Table:
             # The blank column keeps a row that has no fields.
             yield {"": None} | {name: cell(value) for name, value in row.items()}
 
-    with _open_text(path) as file:
-        chunks = [pl.DataFrame(chunk, infer_schema_length=None) for chunk in _chunks(rows(file))]
+    chunks = [pl.DataFrame(chunk, infer_schema_length=None) for chunk in _chunks(rows())]
     if lines and len(problems) == len(lines):
         raise InvalidInput(f"{path} is not JSON Lines: write one JSON object on each line")
     frame = pl.concat(chunks, how="diagonal_relaxed").drop("") if chunks else pl.DataFrame()
