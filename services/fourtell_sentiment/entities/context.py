@@ -13,12 +13,17 @@ LEGAL_FORMS = word_set(
     "lp ltd nv oy oyj pbc plc public sa sab se spa tbk the"
 )
 # After a name, these leave little doubt.
-_COMPANY_WORDS = word_set("inc corp corporation co ltd plc llc holdings shares stock ceo cfo shareholders ipo eps")
+_COMPANY_WORDS = word_set(
+    "inc corp corporation co ltd limited plc llc holdings shares stock ceo cfo shareholders ipo eps"
+)
 # These follow a country or an industry as often as a company, so they only back up the grammar.
 _RESULTS_WORDS = word_set(
     "earnings profit profits revenue revenues results dividend guidance quarterly q1 q2 q3 q4 1q 2q 3q 4q stake "
     "downgraded upgraded buyback"
 )
+# What a company beats, cuts or prices.
+_REPORTED_WORDS = _RESULTS_WORDS | word_set("estimates expectations forecast forecasts outlook ipo")
+_BEFORE_A_STOCK = word_set("is will can why buy sell own")
 _BUSINESS_WORDS = word_set(
     "sales boss chief chairman founder executive executives board investors staff workers employees stores unit deal "
     "bid merger takeover customers supplier forecast outlook beat miss"
@@ -87,9 +92,16 @@ class Context:
         if end - start == 1 and before and before.key in _DETERMINERS:
             return Support.NONE
         modified = not self.case_is_evidence and before and not _leaves_room_for_a_name(before)
-        if following in _RESULTS_WORDS and not modified:
+        if not modified and (following in _RESULTS_WORDS or self._reports_results(start, end)):
             return Support.COMPANY_WORD
+        if before and before.key in _BEFORE_A_STOCK and (not following or following in lexicon.FUNCTION_WORDS):
+            return Support.GRAMMAR
         return Support.GRAMMAR if not modified and self._is_used_as_name(start, end) else Support.CAPITAL
+
+    def _reports_results(self, start: int, end: int) -> bool:
+        """Whether a span is the subject of a clause such as "beats estimates" or "cuts its forecast"."""
+        is_subject = self._starts_clause(start) and lexicon.is_verb(self._key_after(end))
+        return is_subject and any(token.key in _REPORTED_WORDS for token in self.tokens[end + 1 : end + 3])
 
     def _follows_company_words(self, start: int) -> bool:
         keys = [token.key for token in self.tokens[max(0, start - 2) : start]]

@@ -64,4 +64,7 @@ def is_verb(word: str) -> bool:
     base = lemma(word)
     if base == word or not word.endswith(("s", "ed")):
         return False
-    return any(lemma(stem + "ing") == base for stem in (base, base[:-1], base + base[-1])) or word.endswith("ed")
+    # The dictionary has no parts of speech, but only a verb has a form in -ing.
+    return word.endswith("ed") or any(
+        is_common_word(stem + "ing") for stem in (base, base.removesuffix("e"), base + base[-1])
+    )

@@ -20,15 +20,17 @@ MOST_WORDS = 8
 # What lists add after a name: the kind of security, and the SEC's note of a state, such as /DE/.
 _SECURITY = re.compile(
     r" - .*| (?:class [a-z]\b|series [a-z]\b|common (?:stock|shares?|units)|ordinary shares?|capital stock"
+    r"|ny registry|subordinate voting"
     r"|american deposit[ao]ry|deposit[ao]ry (?:shares?|receipts?)|(?:un)?sponsored ad[rs]|ad[rs]s?\b|[\d.]+ ?%"
     r"|preferred (?:stock|shares?)|warrants?\b|units?\b|rights?$).*",
     re.IGNORECASE,
 )
 _SEC_NOTE = re.compile(r"(?<=[ .])[/\\].*|[/\\] ?\w{0,3}[/\\]?$|\(the\)|\([^()]*\)\s*$", re.IGNORECASE)
-_NOT_COMMON_STOCK = re.compile(r"\b(?:preferred|warrants?|rights?|notes|debentures)\b|%|(?<!common) units?\b", re.I)
+_NOT_COMMON_STOCK = re.compile(r"\b(?:preferred|pfd|warrants?|rights?|notes|debentures)\b|%|(?<!common) units?\b", re.I)
 _FUND = re.compile(r"\b(?:etf|etn|fund|portfolio|acquisition|proshares)\b", re.IGNORECASE)
 # As headlines clip them: "Rocket Pharma".
 _CLIPPED_WORDS = ("pharma", "tech", "semi", "bio")
+_LAST_WORDS = frozenset(["inc", "incorporated", "corp", "corporation", "plc", "ltd", "nv"])
 _GROUP_WORDS = frozenset(["group", "holding", "holdings", "companies", "com"])
 
 # Thresholds on the Zipf scale: "chevron" is rare, "target" is familiar, and "news" is everyday.
@@ -91,6 +93,9 @@ def key_of(words: Sequence[str]) -> str:
 def full_names(listed: str) -> list[Words]:
     """A listed name without its legal form, and then without each last word such as "Group"."""
     words = words_of(_SEC_NOTE.sub(" ", _SECURITY.sub("", listed).replace("A/S", "AS"))) or words_of(listed)
+    if not _FUND.search(listed):
+        # Whatever follows the legal form describes the security.
+        words = words[: next((at for at, word in enumerate(words) if at and word in _LAST_WORDS), len(words))]
     names = []
     while len(words) > 1 and (words[-1] in LEGAL_FORMS or words[-1] in _GROUP_WORDS):
         if words[-1] in _GROUP_WORDS:
@@ -100,13 +105,23 @@ def full_names(listed: str) -> list[Words]:
 
 
 @cache
-def _well_known() -> dict[str, list[Words]]:
-    """The usual names of prominent companies, by the key of the listed name's first words."""
+def _well_known_rows() -> list[dict[str, str]]:
     with Path(__file__).with_name("well_known.csv").open(encoding="utf-8", newline="") as file:
-        return {
-            key_of(words_of(row["listed"])): [words_of(name) for name in row["known_as"].split("|")]
-            for row in csv.DictReader(file)
-        }
+        return list(csv.DictReader(file))
+
+
+@cache
+def _well_known() -> dict[str, list[Words]]:
+    """The usual names of prominent companies, by the key of the listed name."""
+    return {
+        key_of(words_of(row["listed"])): list(map(words_of, row["known_as"].split("|"))) for row in _well_known_rows()
+    }
+
+
+@cache
+def phrases_that_are_no_company() -> set[Words]:
+    """Such as "Delta variant". A prominent company's name needs no support, so its other uses have to be listed."""
+    return {words_of(phrase) for row in _well_known_rows() for phrase in row["but_not"].split("|") if phrase}
 
 
 def _variants(listed: str, names: Sequence[Words]) -> Iterator[tuple[Kind, Words]]:
@@ -133,7 +148,7 @@ def _main_ticker_first(listing: _Listing) -> tuple[bool, bool, bool, int]:
     # A fifth letter is a code, and F marks foreign shares that hardly trade.
     is_thin = tickers.is_foreign(listing.ticker) or ticker[4:] == "f"
     is_unlike = ticker[4:] not in ("", "a", "b", "k", "l") or not _is_spelled_from(ticker[:4], key_of(listing.words))
-    return is_thin, ticker[0] != listing.words[0][0], is_unlike, len(ticker)
+    return is_thin, all(ticker[0] != word[0] for word in listing.words), is_unlike, len(ticker)
 
 
 def _in_dictionary(word: str) -> bool:
@@ -157,7 +172,7 @@ def _support_needed(candidate: _Candidate) -> Support | None:
         return Support.NONE if rarest < _RARE or not in_dictionary or len(words) > 2 else Support.GRAMMAR
     if rarest < _FAMILIAR and (not rarest or len(words) + 1 >= len(candidate.listing.words)):
         return Support.GRAMMAR if rarest else Support.CAPITAL
-    return Support.COMPANY_WORD if rarest < _EVERYDAY else None
+    return Support.COMPANY_WORD if rarest < _FAMILIAR else None
 
 
 def _needed_by_whole_word(candidate: _Candidate) -> Support:
@@ -189,7 +204,8 @@ def _needed_by_first_word(candidate: _Candidate) -> Support | None:
         return Support.CAPITAL
     if not frequency and _is_spelled_from(ticker[:4], word):
         return Support.GRAMMAR
-    return Support.COMPANY_WORD if frequency < (_RARE if lexicon.is_common_word(word) else _FAMILIAR) else None
+    is_mere_word = lexicon.is_common_word(word) and not _is_spelled_from(ticker, word)
+    return Support.COMPANY_WORD if frequency < (_RARE if is_mere_word else _FAMILIAR) else None
 
 
 class Names:
@@ -199,11 +215,14 @@ class Names:
         self._candidates: dict[str, list[_Candidate]] = defaultdict(list)
         self._resolved: dict[str, Name | None] = {}
         self.of_ticker: dict[str, list[Words]] = defaultdict(list)
+        self.funds: set[str] = set()
 
     def add(self, ticker: str, listed: str) -> None:
         if not (names := full_names(listed)):
             return
         self.of_ticker[ticker].append(names[-1])
+        if _FUND.search(listed):
+            self.funds.add(ticker)
         common_stock = tickers.is_common_stock(ticker) and not _NOT_COMMON_STOCK.search(listed)
         listing = _Listing(ticker, names[-1], len(names) > 1, common_stock, listed.islower())
         for kind, words in _variants(listed, names):
@@ -220,18 +239,18 @@ class Names:
 
 def _resolve(candidates: Sequence[_Candidate]) -> Name | None:
     """A name counts for a company's common stock, in each class and on each exchange, and not for its other paper."""
+    candidates = [each for each in candidates if each.listing.common_stock] or candidates
     kind = min(each.kind for each in candidates)
     best = [each for each in candidates if each.kind == kind]
     if kind == Kind.SHORT and len({key_of(each.listing.words) for each in best}) > 1:
         return None
-    stock = [each for each in best if each.listing.common_stock] or best
-    main = min(stock, key=lambda each: _main_ticker_first(each.listing))
+    main = min(best, key=lambda each: _main_ticker_first(each.listing))
     any_case = kind == Kind.FULL and main.listing.in_lower_case
     if (needs := Support.NONE if any_case else _support_needed(main)) is None:
         return None
     counted = dict.fromkeys(
         ticker
-        for ticker in (each.listing.ticker for each in stock)
+        for ticker in (each.listing.ticker for each in best)
         if tickers.are_share_classes(main.listing.ticker, ticker) or tickers.is_foreign(ticker)
     )
     return Name(main.words, main.listing.words, tuple(counted), kind, needs, any_case)

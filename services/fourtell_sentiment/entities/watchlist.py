@@ -3,13 +3,23 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from fourtell.sentiment.v1.index_pb2 import Company
 from fourtell.text.clean import clean
 from fourtell_sentiment.entities import lexicon
 from fourtell_sentiment.entities.context import LEGAL_FORMS, Context, Support
 from fourtell_sentiment.entities.mentions import Mention, Occurrence, mentions_from
-from fourtell_sentiment.entities.names import MOST_WORDS, Kind, Name, Names, Words, full_names, key_of
+from fourtell_sentiment.entities.names import (
+    MOST_WORDS,
+    Kind,
+    Name,
+    Names,
+    Words,
+    full_names,
+    key_of,
+    phrases_that_are_no_company,
+)
 from fourtell_sentiment.entities.tickers import tagged_tickers, ticker_of
 from fourtell_sentiment.entities.tokens import Token, normalised, tokenize
 
@@ -133,7 +143,8 @@ class Watchlist:
             return Support.COMPANY_WORD + 1
         if is_known:
             return Support.COMPANY_WORD
-        return Support.GRAMMAR if len(ticker) == 3 else Support.CAPITAL
+        # Funds choose tickers that spell something, such as REIT and EBIT.
+        return Support.GRAMMAR if len(ticker) == 3 or ticker in self._names.funds else Support.CAPITAL
 
 
 def _as_written(names: Iterable[Words], text: str) -> list[str]:
@@ -163,13 +174,18 @@ def _support(name: Name, context: Context, start: int, end: int) -> Support | No
     if len(tokens) > len(name.words) and not _may_be_one_word(tokens, context):
         return None
     if not _has_capitals(tokens):
-        # Posts write "nvidia", which can be nothing else, but "apple" is a fruit.
+        # Posts write "nvidia", which can be nothing else, and "apple stock", but "apple" is a fruit.
         is_coined = len(tokens) == 1 and len(tokens[0].key) > 5 and not _is_word(tokens[0])
+        if name.kind != Kind.SHORT and (following := context.after(end)) and following.text == "stock":
+            return Support.GRAMMAR
         return Support.NONE if is_coined and name.needs == Support.NONE else None
     if len(tokens) == 1 and context.follows_first_name(start):
         return None
     if name.needs == Support.NONE:
         return Support.NONE
+    keys = tuple(token.key for token in context.tokens[max(0, start - 1) : end + 1])
+    if phrases_that_are_no_company().intersection(pairwise(keys)):
+        return None
     # "Cathay Pacific" is not Cathay General Bancorp, but "Teva Pharm" is Teva Pharmaceutical.
     if name.kind != Kind.WELL_KNOWN and context.name_goes_on(end):
         rest = name.company[len(name.words) :]
@@ -181,7 +197,8 @@ def _support(name: Name, context: Context, start: int, end: int) -> Support | No
 def _has_capitals(tokens: Sequence[Token]) -> bool:
     first, *rest = tokens
     return first.is_capitalised and all(
-        token.is_capitalised or token.key.isdigit() or token.key in lexicon.FUNCTION_WORDS for token in rest
+        token.is_capitalised or token.key.isdigit() or token.gap == "." or token.key in lexicon.FUNCTION_WORDS
+        for token in rest
     )
 
 
