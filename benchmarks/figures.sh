@@ -48,6 +48,8 @@ measure sarcasm-sober python -m benchmarks.sarcasm sober "$data"
 measure sarcasm-encoders python -m benchmarks.sarcasm encoders "$data" sentence-transformers/all-MiniLM-L{6,12}-v2 \
   intfloat/e5-small-v2 distilbert/distilroberta-base FacebookAI/roberta-base
 measure sentiment-drift python -m benchmarks.sentiment drift "$data" --plot "$out/adaptation.svg"
+measure sentiment-mentions python -m benchmarks.sentiment_index mentions "$data"
+measure sentiment-export python -m benchmarks.sentiment_index export
 measure sentiment-sarcasm python -m benchmarks.sentiment sarcasm "$data"
 measure sarcasm-transfer python -m benchmarks.sarcasm transfer "$data"
 

@@ -80,7 +80,8 @@ def example_of(message: Descriptor) -> Schema:
                 found[field.name] = examples[0]
         elif field.message_type.full_name not in _WELL_KNOWN:
             inner = example_of(field.message_type)
-            if inner and not (field.is_repeated and field.name != "items"):
+            # Of the lists, only the one that a request is about, which comes first.
+            if inner and not (field.is_repeated and field.number != 1):
                 found[field.name] = [inner] if field.is_repeated else inner
     return found
 

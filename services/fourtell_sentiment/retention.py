@@ -3,7 +3,7 @@
 from fourtell.db.bulk import delete_rows
 from fourtell.db.database import Database
 from fourtell_sentiment.adaptation.log import events
-from fourtell_sentiment.index.tables import stories, story_scores
+from fourtell_sentiment.index.tables import stories, story_keys, story_scores
 
 # The index outlives its decisions by ten years, since backtests need a long series.
 _INDEX_KEPT = 3650 * 86_400 * 10**6
@@ -16,5 +16,5 @@ class SentimentRetention:
         self._database = database
 
     def prune(self, before: int) -> int:
-        times = (story_scores.c.known_time, stories.c.known_time, events.c.time)
+        times = (story_scores.c.known_time, story_keys.c.known_time, stories.c.known_time, events.c.time)
         return sum(delete_rows(self._database, time.table, time < before - _INDEX_KEPT) for time in times)

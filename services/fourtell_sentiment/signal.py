@@ -28,7 +28,9 @@ class SentimentSignal(Signal):
     migrations = Path(__file__).with_name("migrations")
     call_scopes: ClassVar = {
         **dict.fromkeys(("Ingest", "GetFeed"), (SCORE,)),
-        **dict.fromkeys(("GetIndex", "ListTickers", "GetWatchlist", "GetAdaptation"), (READ,)),
+        **dict.fromkeys(
+            ("GetIndex", "ExportIndex", "ListStories", "ListTickers", "GetWatchlist", "GetAdaptation"), (READ,)
+        ),
     }
     depends_on = ("sarcasm",)
     shown_details = ("sarcasm_decision_id",)

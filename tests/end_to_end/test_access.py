@@ -13,7 +13,7 @@ from harness.processes import SIGNAL_NAMES, channel_to, wait_for
 from harness.samples import GOOD_NEWS, payment, samples
 from tests.support.card import request
 
-ADMIN_ONLY = {"SetPolicy", "SetWatchlist", "RebuildIndex", "SetAdaptation"}
+ADMIN_ONLY = {"SetPolicy", "SetWatchlist", "UpdateWatchlist", "RebuildIndex", "SetAdaptation"}
 ADMIN_ONLY |= {"ListModels", "AddModel", "ShadowModel", "CompareModels", "PromoteModel", "RollbackModel"}
 
 
@@ -43,7 +43,7 @@ def test_every_route_and_rpc_refuses_no_key_a_revoked_key_and_the_wrong_scope(in
     }
 
     def refusals(domain, name):
-        reads = name == "Replay" or (name.startswith(("Get", "List")) and name != "GetFeed")
+        reads = name == "Replay" or (name.startswith(("Get", "List", "Export")) and name != "GetFeed")
         needed = "admin" if name in ADMIN_ONLY else "label" if name == "Label" else "read" if reads else domain
         return [("", 401), (revoked, 401)] + ([] if name == "GetKey" else [(lacking[needed], 403)])
 

@@ -11,7 +11,7 @@ def test_a_feed_reaches_the_index_and_a_late_story_leaves_the_past_alone(up):
 
     def ingest_and_read():
         fourtell("ingest", "--rss", url, "--once", home=up.home / "elsewhere", FOURTELL_URL=up.http.base_url)
-        return up.call("sentiment/get-index", {"ticker": "FEED"})["readings"]
+        return up.call("sentiment/get-index", {"ticker": "FEED", "revised": True})["readings"]
 
     with serving(lambda request: (200, {}, rss(*items))) as url:
         (then,), moment = ingest_and_read(), datetime.now(UTC).isoformat()
@@ -20,4 +20,5 @@ def test_a_feed_reaches_the_index_and_a_late_story_leaves_the_past_alone(up):
         )
         (now,) = ingest_and_read()
     assert (then["volume"], now["volume"]) == (1, 2) and now["mean_score"] < then["mean_score"]
-    assert up.call("sentiment/get-index", {"ticker": "FEED", "as_of": moment})["readings"] == [then]
+    assert up.call("sentiment/get-index", {"ticker": "FEED", "revised": True, "as_of": moment})["readings"] == [then]
+    assert up.call("sentiment/get-index", {"ticker": "FEED"})["readings"] == []

@@ -71,6 +71,18 @@ def test_a_label_still_counts(upgraded, signal):
     assert running.call(f"{signal}/get-quality", {})["labelled"] == 1
 
 
+def test_the_index_keeps_its_series_and_its_copies_and_knows_its_stories(upgraded):
+    running, calls = upgraded
+    for read in calls["reads"]:
+        if read["route"] == "sentiment/get-index":
+            assert_holds(running.call(read["route"], read["request"] | {"revised": True}), read["reply"])
+    stories = running.call("sentiment/list-stories", {})["stories"]
+    assert [story["copies"] for story in stories] == [0, 0, 1]
+    again = [{name: story[name] for name in ("title", "time", "known_time")} for story in stories]
+    assert not any(receipt["added"] for receipt in running.call("sentiment/ingest", {"items": again})["results"])
+    assert running.call("sentiment/list-stories", {})["stories"] == stories
+
+
 def test_keys_keep_their_namespace_and_scopes(upgraded):
     running, calls = upgraded
     key = running.http.post("/v1/card/get-key", json={}, headers={"authorization": f"Bearer {calls['staging_key']}"})

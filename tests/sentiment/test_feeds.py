@@ -5,13 +5,16 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from fourtell.errors import InvalidInput, Overloaded, SetupError, TooLarge
-from fourtell_sentiment.feeds.polling import Polled, poll_for_ever, trading_hours
+from fourtell.errors import InvalidInput, Overloaded, SetupError, TooLarge, Unavailable
+from fourtell_sentiment.feeds.fetching import FeedOptions
+from fourtell_sentiment.feeds.newsapi import NewsApiFeed, NewsApiSettings
+from fourtell_sentiment.feeds.polling import ScheduledFeed, poll_for_ever, trading_hours
 from fourtell_sentiment.feeds.rss import RssFeed
 from tests.support.commands import run
 from tests.support.web import rss, serving
 
 NOW = datetime.now(UTC).replace(microsecond=0)
+OPTIONS = FeedOptions(report=pytest.fail)
 ATOM = b"""<?xml version="1.0" encoding="iso-8859-1"?><feed xmlns="http://www.w3.org/2005/Atom"><title>Wire</title>
 <entry><title type="html">Soci\xe9t\xe9 &amp;amp; Co &lt;b&gt;gains&lt;/b&gt;</title><id>urn:1</id>
 <updated>2024-03-04T18:00:00+09:00</updated><summary>Sales rose.</summary></entry></feed>"""
@@ -41,6 +44,11 @@ class NewsApi:
         if len(self.asked) > self.allowed:
             return reply(429, code="rateLimited", message="You have made too many requests recently.")
         assert asked["sortBy"] == "publishedAt" and int(asked["pageSize"]) <= 100 and "secret" not in request.path
+        if asked["from"][:10] <= (first_day := f"{NOW - timedelta(days=30):%Y-%m-%d}"):
+            message = (
+                f"You are trying to request results too far in the past. Your plan goes as far back as {first_day}."
+            )
+            return reply(426, code="parameterInvalid", message=message)
         if (end := int(asked["page"]) * int(asked["pageSize"])) > 100:
             return reply(426, code="maximumResultsReached", message="You have requested too many results.")
         stamps = [f"{time:%Y-%m-%dT%H:%M:%S}" for time in sorted(self.times, reverse=True)]
@@ -83,11 +91,49 @@ def test_newsapi_is_paged_past_its_cap_and_resumed_after_a_refusal(calls, monkey
         assert (volume(), len(api.asked)) == (132, 1)
 
 
+def test_a_quiet_search_moves_on_and_a_long_stop_resumes_within_the_plan():
+    def poll(reached):
+        settings = NewsApiSettings(key="secret", url=url)
+        *pages, done = NewsApiFeed("stocks", settings, OPTIONS, lambda feed: reached).poll()
+        return sum(len(page.items) for page in pages), (
+            NOW - done.complete_time.ToDatetime(UTC)
+        ).total_seconds() / 86400
+
+    with serving(api := NewsApi(0)) as url:
+        assert poll(NOW - timedelta(days=20)) == (0, pytest.approx(2, abs=0.1))
+        api.times = [NOW - timedelta(days=28), NOW - timedelta(days=1)]
+        assert poll(NOW - timedelta(days=45)) == (2, 1)
+
+
+def test_a_refused_or_broken_source_does_not_stop_the_others():
+    class Broken:
+        name = "broken"
+
+        def poll(self):
+            raise RuntimeError
+
+    polls, stop = [], threading.Event()
+    with serving(NewsApi(0)) as api, serving(lambda request: (200, {}, rss(("Acme gains", "a", "")))) as url:
+        refused = NewsApiFeed("stocks", NewsApiSettings(key="wrong", url=api), OPTIONS, lambda feed: None)
+        feeds = [ScheduledFeed(feed) for feed in (refused, Broken(), RssFeed(url, OPTIONS))]
+        poll_for_ever(feeds, lambda request: polls.append(request) or (len(polls) == 3 and stop.set()), 0.01, stop)
+    assert len(polls) == 3 and [bool(feed.error) for feed in feeds] == [True, True, False]
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_feed_that_wants_a_user_agent_gets_it(calls):
+    with serving(lambda request: (200, {}, ATOM) if "@" in request.headers["User-Agent"] else (403, {}, b"")) as url:
+        with pytest.raises(Unavailable, match="--user-agent"):
+            run("ingest", "--rss", url, "--once")
+        run("ingest", "--rss", url, "--once", "--user-agent", "Acme Capital ops@acme.example")
+    assert len(calls("ListStories", revised=True)["stories"]) == 1
+
+
 def test_atom_is_read_as_text_and_not_fetched_again_unchanged():
     with serving(
         lambda request: (304, {}, b"") if request.headers["If-None-Match"] == '"1"' else (200, {"etag": '"1"'}, ATOM)
     ) as url:
-        feed = RssFeed(url)
+        feed = RssFeed(url, OPTIONS)
         ((story,),) = (request.items for request in feed.poll())
         assert (story.title, story.body, story.time.ToJsonString()) == (
             "Société & Co gains",
@@ -104,14 +150,12 @@ def test_atom_is_read_as_text_and_not_fetched_again_unchanged():
 )
 def test_what_is_not_a_feed_is_refused(body, error):
     with serving(lambda request: (200, {}, body)) as url, pytest.raises(error):
-        list(RssFeed(url).poll())
+        list(RssFeed(url, OPTIONS).poll())
 
 
 def test_an_odd_entry_does_not_spoil_its_feed():
-    with serving(
-        lambda request: (200, {"etag": "é"}, rss(("Acme up &#55357;&#56832;", "x", "0000-00-00 00:00:00")))
-    ) as url:
-        feed = RssFeed(url)
+    with serving(lambda request: (200, {"etag": "é"}, rss(("Acme up &#55357;&#56832;", "x", "")))) as url:
+        feed = RssFeed(url, OPTIONS)
         assert [
             (each.title, each.HasField("time")) for _ in range(2) for request in feed.poll() for each in request.items
         ] == [("Acme up", False)] * 2
@@ -125,7 +169,7 @@ def test_polling_outlasts_failures_and_sleeps_while_the_exchange_is_shut():
         serving(lambda request: (statuses.pop(0), {}, feed)) as flaky,
         serving(lambda request: (asked_while_shut.append(1) or 503, {}, b"")) as shut,
     ):
-        feeds = [Polled(RssFeed(flaky)), Polled(RssFeed(shut), lambda moment: False)]
+        feeds = [ScheduledFeed(RssFeed(flaky, OPTIONS)), ScheduledFeed(RssFeed(shut, OPTIONS), lambda moment: False)]
         poll_for_ever(feeds, lambda request: (stored.extend(request.items), stop.set()), 0.01, stop)
     assert [story.title for story in stored] == ["Acme gains"] and len(asked_while_shut) == 1
 

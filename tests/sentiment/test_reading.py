@@ -57,7 +57,7 @@ class TestScores:
     def test_a_decision_replays_after_the_watchlist_has_changed(self, calls):
         calls("SetWatchlist", companies=COMPANIES)
         reply = calls("Score", text="Apple gains as Globex slumps", entity="GLBX", find_entities=True, explain=True)
-        calls("SetWatchlist")
+        calls("SetWatchlist", clear=True)
         assert calls("Replay", decision_id=reply["decision_id"])["decisions"][0]["identical"]
 
     def test_bad_news_at_the_end_of_a_long_article_counts(self, calls):

@@ -1,5 +1,7 @@
-"""`ingest`: stories into the sentiment index."""
+"""`ingest`: stories from a file or from feeds, into the sentiment index."""
 
+import logging
+import threading
 import time
 from collections import Counter
 from datetime import datetime
@@ -8,46 +10,74 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fourtell.errors import FourtellError, InvalidInput, Overloaded, Unavailable
+from fourtell.errors import InvalidInput, Overloaded, Unavailable
 from fourtell.settings import Settings, load
+from fourtell_cli.calls import Calls, calls_to
 from fourtell_cli.options import Mapped, Namespace, pairs
 from fourtell_cli.stopping import stop_on_signals
 
 if TYPE_CHECKING:
-    from fourtell_cli.calls import Calls
-    from fourtell_sentiment.feeds.polling import Polled
+    from fourtell.sentiment.v1.index_pb2 import IngestRequest
+    from fourtell_sentiment.feeds.fetching import FeedOptions
+    from fourtell_sentiment.feeds.polling import ScheduledFeed
 
 app = typer.Typer()
-_AT_ONCE = 100
+_log = logging.getLogger("fourtell.ingest")
+_BATCH_SIZE = 100
 
 
-def _feeds(calls: "Calls", urls: list[str], queries: list[str], exchange: str) -> list["Polled"]:
-    from fourtell_sentiment.feeds.newsapi import NewsApiFeed
-    from fourtell_sentiment.feeds.polling import Polled, trading_hours
-    from fourtell_sentiment.feeds.rss import RssFeed
-    from fourtell_sentiment.feeds.settings import NewsApiSettings
+class _Sender:
+    """Sends stories to the service, and counts what became of them."""
 
-    def complete_time(feed: str) -> datetime | None:
-        reached = calls("GetFeed", feed=feed).get("complete_time")
+    def __init__(self, calls: Calls) -> None:
+        self._calls = calls
+        self.counts = Counter[str](added=0, repeated=0, refused=0)
+        self._reported: set[str] = set()
+
+    def send(self, request: "IngestRequest") -> None:
+        for start in range(0, len(request.items), _BATCH_SIZE):
+            for receipt in self._ingest(items=request.items[start : start + _BATCH_SIZE])["results"]:
+                if not (error := receipt.get("error")):
+                    self.counts["added" if receipt["added"] else "repeated"] += 1
+                elif error["reason"] == InvalidInput.reason:
+                    self.refuse(error["message"])
+                else:
+                    raise Unavailable(error["message"])
+        if request.feed:
+            self._ingest(feed=request.feed, complete_time=request.complete_time)
+
+    def refuse(self, reason: str) -> None:
+        """A feed lists the same entry at every poll, so each reason is logged once."""
+        self.counts["refused"] += 1
+        if reason not in self._reported:
+            self._reported.add(reason)
+            _log.warning("a story was refused: %s", reason)
+
+    def complete_time(self, feed: str) -> datetime | None:
+        reached = self._calls("GetFeed", feed=feed).get("complete_time")
         return datetime.fromisoformat(reached) if reached else None
 
-    if not all(url.startswith(("http://", "https://")) for url in urls):
-        raise InvalidInput("--rss: give an address that begins with https:// or http://")
-    feeds = [Polled(RssFeed(url)) for url in urls]
+    def _ingest(self, **fields: Any) -> dict[str, Any]:
+        """Waits out a key's rate limit, which would otherwise end a long load."""
+        while True:
+            try:
+                return self._calls("Ingest", **fields)
+            except Overloaded:
+                time.sleep(1)
+
+
+def _feeds(
+    urls: list[str], queries: list[str], exchange: str, options: "FeedOptions", sender: _Sender
+) -> list["ScheduledFeed"]:
+    from fourtell_sentiment.feeds.newsapi import NewsApiFeed, NewsApiSettings
+    from fourtell_sentiment.feeds.polling import ScheduledFeed, trading_hours
+    from fourtell_sentiment.feeds.rss import RssFeed
+
+    feeds = [ScheduledFeed(RssFeed(url, options)) for url in urls]
     for query in queries:
-        account = load(NewsApiSettings)
-        feed = NewsApiFeed(account.url, account.key.get_secret_value(), query, complete_time)
-        feeds.append(Polled(feed, trading_hours(exchange)))
+        feed = NewsApiFeed(query, load(NewsApiSettings), options, sender.complete_time)
+        feeds.append(ScheduledFeed(feed, trading_hours(exchange)))
     return feeds
-
-
-def _patiently(calls: "Calls", **fields: Any) -> dict[str, Any]:
-    """A key's rate slows a load down, and never ends it, as it would once the client's own attempts ran out."""
-    while True:
-        try:
-            return calls("Ingest", **fields)
-        except Overloaded:
-            time.sleep(1)
 
 
 @app.command()
@@ -65,50 +95,43 @@ def ingest(
     known_now: Annotated[
         bool, typer.Option("--known-now", help="A file's stories were not known when they were published.")
     ] = False,
+    zone: Annotated[
+        str, typer.Option(help="Of times that name no zone, or an ambiguous one, such as Asia/Kolkata. Omitted, UTC.")
+    ] = "",
+    user_agent: Annotated[
+        str, typer.Option(envvar="FOURTELL_USER_AGENT", help="For feeds. The SEC wants your firm's name and e-mail.")
+    ] = "",
     mapped: Mapped = None,
     namespace: Namespace = "default",
 ) -> None:
     """Count stories in the sentiment index: from a file, or from feeds until Ctrl-C. A repeat counts once."""
-    import logging
-
     from fourtell.offline.tables.reader import Columns
+    from fourtell.offline.tables.zones import is_zone
     from fourtell.sentiment.v1.index_pb2 import IngestRequest
     from fourtell.telemetry.logs import start_logs
-    from fourtell_cli.calls import calls_to
     from fourtell_cli.output import write_report
+    from fourtell_sentiment.feeds.fetching import FeedOptions
     from fourtell_sentiment.feeds.files import read_stories
     from fourtell_sentiment.feeds.polling import poll_for_ever
 
     if not (file or rss or newsapi):
         raise InvalidInput("give a file, --rss or --newsapi")
+    if zone and not is_zone(zone):
+        raise InvalidInput("--zone: give a name such as America/New_York or CET, or an offset such as +05:30")
+    if not (user_agent.isascii() and user_agent.isprintable()):
+        raise InvalidInput("--user-agent: write it on one line, in ASCII")
     start_logs("ingest", load(Settings).log_level)
-    counts = Counter[str](added=0, repeated=0, refused=0)
-
-    def store(request: IngestRequest) -> None:
-        for start in range(0, len(request.items), _AT_ONCE):
-            for receipt in _patiently(calls, items=request.items[start : start + _AT_ONCE])["results"]:
-                error: Any = receipt.get("error")
-                if error and error["reason"] != InvalidInput.reason:
-                    raise Unavailable(error["message"])
-                if error:
-                    logging.getLogger("fourtell.ingest").warning("a story was refused: %s", error["message"])
-                counts["refused" if error else "added" if receipt["added"] else "repeated"] += 1
-        if request.feed:
-            _patiently(calls, feed=request.feed, complete_time=request.complete_time)
-
-    failures = []
     with calls_to("sentiment", namespace, create=True) as calls:
-        feeds = _feeds(calls, rss or [], newsapi or [], exchange)
+        sender = _Sender(calls)
+        feeds = _feeds(rss or [], newsapi or [], exchange, FeedOptions(sender.refuse, user_agent.strip(), zone), sender)
         if file:
-            store(IngestRequest(items=read_stories(file, Columns(pairs("--map", mapped)), known_now=known_now)))
-        if feeds and not once:
-            poll_for_ever(feeds, store, every, stop_on_signals())
-        for polled in feeds if once else ():
-            try:
-                for request in polled.feed.poll():
-                    store(request)
-            except FourtellError as error:
-                failures.append(error)
-    write_report(counts, as_json=False)
-    if failures:
-        raise type(failures[0])("; ".join(map(str, failures)))
+            stories = read_stories(file, Columns(pairs("--map", mapped)), known_now=known_now, zone=zone)
+            sender.send(IngestRequest(items=stories))
+        if once:
+            for feed in feeds:
+                feed.poll(sender.send, threading.Event())
+        elif feeds:
+            poll_for_ever(feeds, sender.send, every, stop_on_signals())
+    write_report(sender.counts, as_json=False)
+    if once and (errors := [feed.error for feed in feeds if feed.error]):
+        raise type(errors[0])("; ".join(map(str, errors)))

@@ -1,27 +1,59 @@
-"""Stories, and the watchlist, from a user's file."""
+"""Reads stories, a watchlist and labels from a user's files."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
+
+import polars as pl
+from google.protobuf.message import Message
 
 from fourtell.messages import problem_with
+from fourtell.offline.tables import zones
 from fourtell.offline.tables.reader import Columns, read_table
-from fourtell.offline.tables.table import Table
+from fourtell.offline.tables.table import Table, column_key
 from fourtell.sentiment.v1.index_pb2 import Company, Story
+from fourtell.sentiment.v1.sentiment_pb2 import SENTIMENT_NEGATIVE, TextLabel
+from fourtell_sentiment.examples import LABEL_WORDS
+from fourtell_sentiment.feeds.dates import at_days_end
+from fourtell_sentiment.feeds.fetching import title_and_body
 
+M = TypeVar("M", bound=Message)
+
+_PUBLISHED = ("published", "published_at", "pub_date", "timestamp", "datetime", "created_at")
 _STORY_ALIASES = {
-    "title": ("headline",),
+    "title": ("headline", "headlines"),
     "body": ("text", "description", "summary", "tweet"),
     "url": ("link",),
     "source": ("publisher",),
-    "time": ("date", "published", "published_at", "timestamp"),
+    "guid": (),
+    "time": _PUBLISHED,
+    "date": _PUBLISHED,
+    "zone": ("time_zone", "tz"),
     "known_time": (),
-    "ticker": ("symbol", "entity"),
+    "ticker": ("symbol", "entity", "stock"),
 }
-_COMPANY_ALIASES = {"ticker": ("symbol",), "name": ("names", "company", "security")}
-_LONGEST_TITLE = 1000
+# As the SEC and the exchanges of New York, London, Sydney and Mumbai head their lists.
+_COMPANY_ALIASES = {
+    "ticker": ("symbol", "act_symbol", "tidm", "asx_code", "code"),
+    "name": (
+        "names",
+        "company",
+        "company_name",
+        "security_name",
+        "security",
+        "title",
+        "issuer_name",
+        "name_of_company",
+    ),
+    "test_issue": (),
+}
+# A header that says its column's zone, such as "Time (UTC)" or "date_et".
+_HEADER_WITH_ZONE = re.compile(r"(.+?)(?: ?[(\[]|[ _](?=[A-Za-z]+$))([\w/+:-]+)[)\]]?")
 
 
-def _checked(table: Table, messages: list) -> list:
+def _checked(table: Table, messages: list[M]) -> list[M]:
     for row, message in enumerate(messages):
         if problem := problem_with(message):
             table.problems.setdefault(row, problem)
@@ -29,37 +61,95 @@ def _checked(table: Table, messages: list) -> list:
     return messages
 
 
-def read_stories(path: Path, columns: Columns, *, known_now: bool) -> list[Story]:
+def _name_columns_with_zones(table: Table) -> dict[str, str]:
+    """Gives a column such as "Time (UTC)" its field's name. Returns the zone of each field that was found so."""
+    found = {}
+    for header in table.frame.columns:
+        match = _HEADER_WITH_ZONE.fullmatch(header)
+        if header in table.headers or not match or not zones.is_zone(match[2]):
+            continue
+        for field in ("time", "date", "known_time"):
+            if field not in table and column_key(match[1]) in map(column_key, (field, *_STORY_ALIASES[field])):
+                table.frame = table.frame.rename({header: field})
+                table.headers[field], found[field] = header, match[2]
+                break
+    return found
+
+
+def _times(table: Table, field: str, written: pl.Series, zone: str) -> pl.Series:
+    if "zone" in table:
+        is_local = written.str.contains(r"(?i):\d\d(\.\d+)?( ?[ap]m)?$")
+        written = (written + " " + table.text("zone")).zip_with(is_local, written).fill_null(written)
+    # The copy shares the table's list of problems.
+    times = replace(table, frame=written.alias(field).to_frame()).times(field, zone)
+    table.flag((times <= 0).fill_null(False), field, "is before 1970")
+    return at_days_end(times, written, zone)
+
+
+def _publication_times(table: Table) -> pl.Series:
+    """As text, from one column or from a date and a time of day."""
+    times = table.text("time")
+    if "date" not in table:
+        table.require("time")
+        return times
+    dates = table.text("date")
+    joined = dates.str.replace(r"[T ]00:00:00(\.0+)?$", "") + " " + times
+    return joined.zip_with(times.str.contains(r"^\d\d?:\d\d").fill_null(False), times).fill_null(dates)
+
+
+def read_stories(path: Path, columns: Columns, *, known_now: bool, zone: str = "") -> list[Story]:
     """In the order in which they were known. One bad row refuses the file, so nothing is half loaded."""
     table = read_table(path, _STORY_ALIASES, columns)
-    table.require("title" if "title" in table else "body", "time")
-    times = table.times("time")
+    table.require("title" if "title" in table else "body")
+    stated = _name_columns_with_zones(table)
+    zone = stated.get("time") or stated.get("date") or zone
+    times = _times(table, "time", _publication_times(table), zone)
+    known_times = _times(table, "known_time", table.text("known_time"), stated.get("known_time", zone))
     table.flag(times.is_null(), "time", "is empty")
-    for name in ("time", "known_time"):
-        table.flag((table.times(name) <= 0).fill_null(False), name, "is before 1970")
     table.require_clean()
 
     def stories() -> Iterator[Story]:
-        texts = (table.text(name).fill_null("") for name in ("title", "body", "url", "source", "ticker"))
-        for title, body, url, source, ticker, time, known in zip(*texts, times, table.times("known_time"), strict=True):
-            if not title:
-                cut = len(body) if len(body) <= _LONGEST_TITLE else body.rfind(" ", 0, _LONGEST_TITLE) % _LONGEST_TITLE
-                title, body = body[:cut], body[cut:]
-            story = Story(title=title, body=body, url=url, source=source, ticker=ticker)
-            story.time.FromMicroseconds(time or 0)
+        texts = (table.text(name).fill_null("") for name in ("title", "body", "url", "source", "guid", "ticker"))
+        for title, body, url, source, guid, ticker, time, known_time in zip(*texts, times, known_times, strict=True):
+            title, body = title_and_body(title, body)
+            story = Story(title=title, body=body, url=url, source=source, guid=guid, ticker=_plain_ticker(ticker))
+            story.time.FromMicroseconds(time)
             if not known_now:
-                story.known_time.FromMicroseconds(known or time or 0)
+                story.known_time.FromMicroseconds(known_time or time)
             yield story
 
     return sorted(_checked(table, list(stories())), key=lambda story: (story.known_time.seconds, story.time.seconds))
+
+
+def _plain_ticker(listed: str) -> str:
+    """Lists write a class as BRK/B, a preferred share as ABR$D or ABR^D, a warrant as X+ and a unit as X=."""
+    ticker = re.sub(r"(?<=\w)[$^]", ".P", listed.removeprefix("$"))
+    ticker = re.sub(r"[/ ](?=[A-Z]{1,2}$)", ".", ticker)
+    return re.sub(r"=$", ".U", re.sub(r"\+$", ".WT", ticker)).replace("&", "")
 
 
 def read_companies(path: Path, columns: Columns) -> list[Company]:
     """A company with several names has a row for each, or a JSON array of them."""
     table = read_table(path, _COMPANY_ALIASES, columns)
     table.require("ticker")
+    # Nasdaq's lists end with a line that dates them, and hold made-up securities for its own tests.
+    is_footer = table.text("ticker").fill_null("").str.starts_with("File Creation Time")
+    table = table.take(~is_footer & (table.text("test_issue").fill_null("") != "Y"))
     rows = zip(table.text("ticker").fill_null(""), table.lists("name"), strict=True)
-    return _checked(
-        table,
-        [Company(ticker=ticker.removeprefix("$"), names=filter(None, map(str.strip, names))) for ticker, names in rows],
-    )
+    companies = [
+        Company(ticker=_plain_ticker(ticker), names=filter(None, map(str.strip, names))) for ticker, names in rows
+    ]
+    return _checked(table, companies)
+
+
+def read_labels(path: Path, columns: Columns, source: str) -> list[TextLabel]:
+    """From the rows that have a label, in a list of stories that someone has gone through."""
+    table = read_table(path, {"decision_id": (), "label": ("sentiment",)}, columns)
+    table.require("decision_id", "label")
+    table = table.take(table.text("label").is_not_null())
+    rows = zip(table.text("decision_id").fill_null(""), table.labels(LABEL_WORDS), strict=True)
+    labels = [
+        TextLabel(decision_id=decision_id, label=SENTIMENT_NEGATIVE + label, source=source)  # type: ignore[arg-type]
+        for decision_id, label in rows
+    ]
+    return _checked(table, labels)

@@ -1,4 +1,4 @@
-"""Polls feeds, each at its own pace, and outlasts their failures."""
+"""Polls feeds in turn. One that fails is tried again later, and never stops the others."""
 
 import logging
 import threading
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Protocol
 
-from fourtell.errors import FourtellError, InvalidInput, Overloaded, SetupError
+from fourtell.errors import FourtellError, InvalidInput, Overloaded, SetupError, Unavailable
 from fourtell.sentiment.v1.index_pb2 import IngestRequest
 
 _log = logging.getLogger(__name__)
@@ -41,31 +41,51 @@ def trading_hours(exchange: str) -> Callable[[datetime], bool]:
 
 
 @dataclass
-class Polled:
+class ScheduledFeed:
     feed: Feed
     # Whether a poll is wanted at some moment. The first one is made regardless, to catch up.
     is_open: Callable[[datetime], bool] = lambda moment: True
+    # On the monotonic clock.
     due: float = 0.0
+    # Since the last poll that succeeded.
     failures: int = 0
+    error: FourtellError | None = None
+
+    def poll(self, store: Callable[[IngestRequest], None], stop: threading.Event) -> None:
+        """Stores what the feed has. A failure is kept in `error`, and not raised."""
+        try:
+            if self.due and not self.is_open(datetime.now(UTC)):
+                return
+            for request in self.feed.poll():
+                store(request)
+                if stop.is_set():
+                    break
+            self.failures, self.error = 0, None
+        except Exception as error:
+            # A library's own message may quote the feed's address, which may hold a secret.
+            unexpected = Unavailable(f"{self.feed.name} could not be read ({type(error).__name__})")
+            self.failures, self.error = self.failures + 1, error if isinstance(error, FourtellError) else unexpected
+
+    def pause(self, seconds: float) -> float:
+        """It doubles with each refusal, which asking again soon would not mend."""
+        if isinstance(self.error, Overloaded | SetupError):
+            return max(seconds, min(_LONGEST_PAUSE, seconds * 2 ** min(self.failures, 20)))
+        return seconds
 
 
 def poll_for_ever(
-    feeds: Sequence[Polled], store: Callable[[IngestRequest], None], seconds: float, stop: threading.Event
+    feeds: Sequence[ScheduledFeed], store: Callable[[IngestRequest], None], seconds: float, stop: threading.Event
 ) -> None:
-    while not stop.wait(max(0.0, (polled := min(feeds, key=lambda each: each.due)).due - time.monotonic())):
-        pause = seconds
-        if not polled.due or polled.is_open(datetime.now(UTC)):
-            try:
-                for request in polled.feed.poll():
-                    store(request)
-                    if stop.is_set():
-                        return
-                polled.failures = 0
-            except SetupError:
-                raise
-            except FourtellError as error:
-                polled.failures += 1
-                if isinstance(error, Overloaded):
-                    pause = max(seconds, min(_LONGEST_PAUSE, seconds * 2 ** min(polled.failures, 20)))
-                _log.warning("%s failed, and is tried again in %.0f s: %s", polled.feed.name, pause, error)
-        polled.due = time.monotonic() + pause
+    """Until `stop` is set, or every feed has been refused for its key or its query."""
+    while True:
+        scheduled = min(feeds, key=lambda each: each.due)
+        if stop.wait(max(0.0, scheduled.due - time.monotonic())):
+            return
+        failures = scheduled.failures
+        scheduled.poll(store, stop)
+        pause = scheduled.pause(seconds)
+        scheduled.due = time.monotonic() + pause
+        if scheduled.error and all(isinstance(each.error, SetupError) for each in feeds):
+            raise scheduled.error
+        if scheduled.failures > failures:
+            _log.warning("%s failed, and is tried again in %.0f s: %s", scheduled.feed.name, pause, scheduled.error)

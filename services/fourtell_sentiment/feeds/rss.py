@@ -1,9 +1,9 @@
-"""RSS and Atom. A feed has no history to page through, so what it lists is sent, and the store drops repeats."""
+"""Reads an RSS or Atom feed. It has no history to page through, so all that it lists is sent each time."""
 
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Any
 
@@ -11,49 +11,61 @@ import feedparser
 import httpx
 
 from fourtell.errors import InvalidInput, Overloaded, Unavailable
-from fourtell.sentiment.v1.index_pb2 import IngestRequest, Story
-from fourtell_sentiment.feeds.fetching import fetch, story_from
+from fourtell.sentiment.v1.index_pb2 import IngestRequest
+from fourtell_sentiment.feeds.fetching import Entry, FeedOptions, fetch, stories_from
 
 # Some publishers write an emoji as two surrogates, on which feedparser fails.
-_HALF_AN_EMOJI = re.compile(rb"&#(?:5[5-7]\d{3}|x[dD][89a-fA-F][0-9a-fA-F]{2});")
+_SURROGATE = re.compile(rb"&#(?:5[5-7]\d{3}|x[dD][89a-fA-F][0-9a-fA-F]{2});")
+# Each validator in a reply, and the request header that sends it back.
 _VALIDATORS = {"etag": "if-none-match", "last-modified": "if-modified-since"}
 
 
-def _story(entry: Any, source: str) -> Story:
-    parts = entry.get("published_parsed") or entry.get("updated_parsed")
-    published = datetime(*parts[:5], min(parts[5], 59), tzinfo=UTC) if parts and 1970 < parts[0] < 9999 else None  # type: ignore[misc]
-    link = entry.get("link") or entry.get("id", "")
-    return story_from(
-        entry.get("title", ""), entry.get("summary", ""), link, entry.get("source", {}).get("title", source), published
-    )
+def _entries(parsed: Any, default_source: str) -> list[Entry]:
+    """Dates stay as text, because feedparser takes a zone that it does not know for UTC."""
+    ids = [entry.get("id") or entry.get("link", "") for entry in parsed.entries]
+    uses = Counter(ids)
+    return [
+        Entry(
+            title=entry.get("title", ""),
+            summary=entry.get("summary", ""),
+            url=entry.get("link") or guid,
+            source=entry.get("source", {}).get("title") or parsed.feed.get("title") or default_source,
+            # An id that several entries share identifies none of them.
+            guid=guid if uses[guid] == 1 else "",
+            date=entry.get("published") or dict(entry).get("updated", ""),
+        )
+        for entry, guid in zip(parsed.entries, ids, strict=True)
+    ]
 
 
 class RssFeed:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, options: FeedOptions) -> None:
         try:
             self._url = httpx.URL(url)
         except httpx.InvalidURL as error:
             raise InvalidInput(f"--rss: {error}") from None
-        self.name = self._url.host
-        self._conditions: dict[str, str] = {}
+        if self._url.scheme not in ("http", "https"):
+            raise InvalidInput("--rss: give an address that begins with https:// or http://")
+        self.name, self._options = self._url.host, options
+        self._conditional_headers: dict[str, str] = {}
 
     def poll(self) -> Iterator[IngestRequest]:
-        reply, content = fetch(self._url, self._conditions)
+        reply, content = fetch(self._url, self._conditional_headers, self._options)
         if reply.status_code == HTTPStatus.NOT_MODIFIED:
             return
         if not reply.is_success:
             kind = Overloaded if reply.status_code == HTTPStatus.TOO_MANY_REQUESTS else Unavailable
-            raise kind(f"{self.name} answered {reply.status_code} {reply.reason_phrase}")
-        kind_of_content = {"content-type": reply.headers.get("content-type", "")}
+            hint = "; it may want a --user-agent that names you" if reply.status_code == HTTPStatus.FORBIDDEN else ""
+            raise kind(f"{self.name} answered {reply.status_code} {reply.reason_phrase}{hint}")
+        content_type = {"content-type": reply.headers.get("content-type", "")}
         try:
             # As a stream: feedparser takes bytes for the name of a file to open.
-            parsed = feedparser.parse(io.BytesIO(_HALF_AN_EMOJI.sub(b"", content)), response_headers=kind_of_content)
+            parsed = feedparser.parse(io.BytesIO(_SURROGATE.sub(b"", content)), response_headers=content_type)
         except (ValueError, OverflowError) as error:
             raise InvalidInput(f"{self.name} sent a feed that cannot be read ({type(error).__name__})") from None
         if not parsed.get("version"):
             raise InvalidInput(f"{self.name} sent something that is neither RSS nor Atom")
-        stories = [_story(entry, parsed.feed.get("title", self.name)) for entry in parsed.entries]
-        yield IngestRequest(items=sorted(stories, key=lambda story: story.time.seconds))
+        yield IngestRequest(items=stories_from(_entries(parsed, self.name), self._options))
         # Reached only once the stories are stored.
-        validators = {asked: reply.headers.get(told) for told, asked in _VALIDATORS.items()}
-        self._conditions = {asked: value for asked, value in validators.items() if value and value.isascii()}
+        validators = {header: reply.headers.get(validator) for validator, header in _VALIDATORS.items()}
+        self._conditional_headers = {header: value for header, value in validators.items() if value and value.isascii()}

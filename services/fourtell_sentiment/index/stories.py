@@ -1,183 +1,133 @@
-"""Stores stories, each once however often it is sent or syndicated."""
+"""Stores a batch of stories with their scores, so that each counts once however often it is sent or syndicated."""
 
-import hashlib
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
-from fourtell.card_numbers import masked
-from fourtell.core import now_micros
-from fourtell.db.bulk import insert_rows, look_up_each
-from fourtell.db.database import Database, lock
-from fourtell.decisions.log import load_decisions
-from fourtell.sentiment.v1.index_pb2 import IngestRequest, Story
+from fourtell.db.database import Database
 from fourtell.sentiment.v1.sentiment_pb2 import ScoreResponse
-from fourtell.signal import installed_signals
-from fourtell.text.clean import clean
-from fourtell_sentiment.core import MENTIONS
-from fourtell_sentiment.entities import ticker_of
-from fourtell_sentiment.index.tables import WHOLE, feeds, stories, story_scores
-
-_SYNDICATION = 48 * 3600 * 10**6
-_WIRE_PREFIX = re.compile(r"^(?:(?:(?:update|wrapup) \d+|corrected|refile|rpt|breaking|exclusive) ?[-:] ?)+")
-_WIRES = ("reuters", "bloomberg", "ap", "associated press", "afp", "yahoo finance", "cnbc", "marketwatch", "wsj")
-_SAME_ID = "SELECT 1 FROM stories WHERE namespace = :namespace AND story_id = :story_id"
-_SAME_HEADLINE = (
-    "SELECT 1 FROM stories WHERE namespace = :namespace AND headline = :headline "
-    f"AND time BETWEEN :time - {_SYNDICATION} AND :time + {_SYNDICATION} AND decision_id <> '' LIMIT 1"
-)
+from fourtell_sentiment.entities import Watchlist
+from fourtell_sentiment.index.arrivals import Arrival
+from fourtell_sentiment.index.clock import advance_clock
+from fourtell_sentiment.index.duplicates import DuplicateFinder, Placement
+from fourtell_sentiment.index.tables import WHOLE, Kind, stories, story_keys, story_scores
 
 
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+def scores_by_ticker(response: ScoreResponse, tickers: Sequence[str]) -> dict[str, float]:
+    """A ticker that the text does not mention takes the whole story's score."""
+    toward = {entity.ticker: entity.score for entity in response.entities}
+    return {ticker: toward.get(ticker, response.score) for ticker in tickers}
 
 
-def _headline(story: Story) -> str:
-    """Without a wire's prefix or the publisher's name. A sign or a decimal point changes the story."""
-    title = _WIRE_PREFIX.sub("", clean(story.title))
-    for publisher in (clean(story.source), *_WIRES):
-        title = title.removesuffix(f" - {publisher}").removesuffix(f" | {publisher}")
-    return _digest(re.findall(r"(?:(?<!\w)[+-])?\d+(?:\.\d+)?|[^\W\d_]+", re.sub(r"(?<=\d),(?=\d{3})", "", title)))
+class StoryBatch:
+    """The stories of one call. The model runs between `unscored` and `store`, outside any transaction."""
+
+    def __init__(self, database: Database, namespace: str, watchlist: Watchlist) -> None:
+        self._database, self._namespace = database, namespace
+        self._duplicates = DuplicateFinder(namespace, watchlist)
+
+    def unscored(self, arrivals: Sequence[Arrival], responses: Mapping[str, ScoreResponse]) -> list[Arrival]:
+        """The arrivals that say something new, and have no response yet."""
+        with self._database.reading() as connection:
+            return _unscored(arrivals, self._duplicates.place(connection, arrivals), responses)
+
+    def store(self, arrivals: Sequence[Arrival], responses: Mapping[str, ScoreResponse]) -> list[bool] | None:
+        """Whether each is a new story. None, with nothing stored, if another sender has changed which need a score."""
+        with self._database.writing() as connection:
+            now = advance_clock(self._database, connection, self._namespace)
+            placements = self._duplicates.place(connection, arrivals)
+            if _unscored(arrivals, placements, responses):
+                return None
+            rows: dict[sa.Table, list[dict[str, Any]]] = {stories: [], story_keys: [], story_scores: []}
+            for arrival, placement in zip(arrivals, placements, strict=True):
+                if not placement:
+                    continue
+                known_time = now if arrival.known_time is None else min(now, arrival.known_time)
+                shared = {"namespace": self._namespace, "story_id": arrival.story_id, "known_time": known_time}
+                if placement.kind == Kind.EDIT or (placement.kind != Kind.ORIGINAL and known_time < now):
+                    # The earlier versions may be in this very batch.
+                    _insert(connection, rows)
+                    self._revise_earlier_versions(connection, arrival, placement, known_time)
+                response = responses[arrival.story_id] if placement.needs_score else None
+                rows[stories].append(shared | _story_row(arrival, placement, response))
+                if response:
+                    rows[story_keys] += [shared | {"key": key} for key in arrival.keys]
+                    rows[story_scores] += [shared | row for row in _score_rows(arrival, placement, response)]
+            _insert(connection, rows)
+        return [placement is not None and placement.kind == Kind.ORIGINAL for placement in placements]
+
+    def _revise_earlier_versions(
+        self, connection: sa.Connection, arrival: Arrival, placement: Placement, known_time: int
+    ) -> None:
+        scores, time = story_scores.c, arrival.content.time
+        versions = sa.select(stories.c.story_id).filter_by(namespace=self._namespace, original_id=placement.original_id)
+        earlier = story_scores.update().where(
+            scores.namespace == self._namespace,
+            scores.story_id.in_(versions),
+            scores.ticker.in_([WHOLE, *arrival.tickers]),
+        )
+        if placement.kind == Kind.EDIT:
+            connection.execute(earlier.where(scores.replaced_time.is_(None)).values(replaced_time=known_time))
+        else:
+            # History can be loaded in any order, and a story was known when its first copy was.
+            first_time = sa.case((scores.time > time, time), else_=scores.time)
+            later = earlier.where(~scores.is_edit, scores.known_time > known_time)
+            connection.execute(later.values(known_time=known_time, time=first_time))
 
 
-@dataclass(frozen=True)
-class Arrival:
-    story: Story
-    story_id: str
-    headline: str
-    time: int
-
-    @classmethod
-    def of(cls, written: Story) -> "Arrival":
-        story, headline = masked(written), _headline(written)
-        given = [stamp.ToMicroseconds() for field, stamp in story.ListFields() if field.name in ("time", "known_time")]
-        time = min([*given, now_micros()])
-        # An entry with no date is known by its address, or it would be new again every other day.
-        return cls(story, _digest(headline, written.url, given[:1] or (written.url or time)), headline, time)
-
-    @property
-    def text(self) -> str:
-        return f"{self.story.title}\n\n{self.story.body}".strip()
-
-
-def score_rows(story: Any, version: str, whole: float, by_ticker: dict[str, float], *, live: bool) -> list[dict]:
-    """`story` is a mapping of a row of `stories`."""
-    shared = {name: story[name] for name in ("namespace", "story_id", "time", "known_time")}
-    scores = dict.fromkeys([WHOLE, *story["mentions"]], whole) | by_ticker
+def _unscored(
+    arrivals: Sequence[Arrival], placements: Sequence[Placement | None], responses: Mapping[str, ScoreResponse]
+) -> list[Arrival]:
     return [
-        shared | {"model_version": version, "ticker": ticker, "live": live, "score": score}
-        for ticker, score in scores.items()
+        arrival
+        for arrival, placement in zip(arrivals, placements, strict=True)
+        if placement and placement.needs_score and arrival.story_id not in responses
     ]
 
 
-def lock_index(database: Database, connection: sa.Connection, namespace: str) -> None:
-    lock(connection, f"index {namespace}")
+def _insert(connection: sa.Connection, rows: dict[sa.Table, list[dict[str, Any]]]) -> None:
+    """Inserts the rows, and empties their lists."""
+    for table, some in rows.items():
+        if some:
+            connection.execute(table.insert(), some)
+            some.clear()
 
 
-class Stories:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
-    def are_new(self, namespace: str, arrivals: Sequence[Arrival]) -> list[bool]:
-        with self._database.reading() as connection:
-            return _are_new(connection, namespace, arrivals)
-
-    def store(
-        self,
-        namespace: str,
-        arrivals: Sequence[Arrival],
-        answers: Sequence[ScoreResponse | None],
-        progress: IngestRequest,
-    ) -> list[bool]:
-        """Whether each was counted. Another sender may have got in since `are_new`."""
-        with self._database.writing() as connection:
-            lock_index(self._database, connection, namespace)
-            keys = [(namespace, answer.decision_id) for answer in answers if answer]
-            details = {
-                each.decision_id: each.details
-                for each in load_decisions(connection, installed_signals()["sentiment"], keys)
-            }
-            now, rows, scores = now_micros(), [], []
-            for arrival, answer, new in zip(arrivals, answers, _are_new(connection, namespace, arrivals), strict=True):
-                counted = answer if new else None
-                rows.append(row := _story_row(namespace, arrival, now, counted, details))
-                if counted and counted.HasField("score"):
-                    by_ticker = {entity.ticker: entity.score for entity in counted.entities}
-                    scores += score_rows(row, counted.model.version, counted.score, by_ticker, live=True)
-            insert_rows(connection, stories, rows, "ON CONFLICT DO NOTHING")
-            insert_rows(connection, story_scores, scores)
-            for arrival, row in zip(arrivals, rows, strict=True):
-                if arrival.story.ticker and not row["decision_id"]:
-                    _add_ticker(connection, row, ticker_of(arrival.story.ticker))
-            if progress.HasField("complete_time"):
-                reached = {"complete_time": min(now, progress.complete_time.ToMicroseconds())}
-                insert = self._database.upsert(feeds).values(
-                    namespace=namespace, feed=_digest(progress.feed), **reached
-                )
-                connection.execute(insert.on_conflict_do_update(index_elements=["namespace", "feed"], set_=reached))
-        return [bool(row["decision_id"]) for row in rows]
-
-    def complete_time(self, namespace: str, feed: str) -> int | None:
-        with self._database.reading() as connection:
-            return connection.scalar(
-                sa.select(feeds.c.complete_time).filter_by(namespace=namespace, feed=_digest(feed))
-            )
-
-
-def _story_row(
-    namespace: str, arrival: Arrival, now: int, counted: ScoreResponse | None, details: dict[str, Any]
-) -> dict[str, Any]:
-    story = arrival.story
-    given: dict[str, list[str]] = {ticker_of(story.ticker): []} if story.ticker else {}
+def _story_row(arrival: Arrival, placement: Placement, response: ScoreResponse | None) -> dict[str, Any]:
+    content = arrival.content
+    spellings = {ticker: mention.spellings for ticker, mention in content.mentions.items()}
     return {
-        "namespace": namespace,
-        "story_id": arrival.story_id,
-        "headline": arrival.headline,
-        "time": arrival.time,
-        "known_time": min(now, story.known_time.ToMicroseconds()) if story.HasField("known_time") else now,
-        "source": story.source.replace("\0", ""),
-        "url": story.url.replace("\0", ""),
-        "text": arrival.text.replace("\0", "") if counted else "",
-        "mentions": given | details[counted.decision_id][MENTIONS] if counted else {},
-        "decision_id": counted.decision_id if counted else "",
+        "original_id": placement.original_id,
+        "kind": placement.kind.value,
+        "guid": arrival.guid,
+        "time": content.time,
+        "source": content.source,
+        "url": content.url,
+        "text": content.text if response else "",
+        "mentions": {ticker: [] for ticker in content.given} | spellings if response else {},
+        "decision_id": response.decision_id if response else "",
     }
 
 
-def _add_ticker(connection: sa.Connection, copy: dict[str, Any], ticker: str) -> None:
-    """A file often has one row for each of a story's tickers. The story counts once for each."""
-    near = stories.c.time.between(copy["time"] - _SYNDICATION, copy["time"] + _SYNDICATION)
-    originals = (
-        stories.select()
-        .filter_by(namespace=copy["namespace"], headline=copy["headline"])
-        .where(near, stories.c.decision_id != "")
-    )
-    if (original := connection.execute(originals).first()) and ticker not in original.mentions:
-        key = {"namespace": original.namespace, "story_id": original.story_id}
-        connection.execute(stories.update().filter_by(**key).values(mentions=original.mentions | {ticker: []}))
-        wholes = connection.execute(story_scores.select().filter_by(**key, ticker=WHOLE)).mappings().all()
-        changed = {"ticker": ticker, "known_time": max(copy["known_time"], original.known_time)}
-        for whole in wholes:
-            connection.execute(story_scores.insert(), dict(whole) | changed)
-
-
-def _are_new(connection: sa.Connection, namespace: str, arrivals: Sequence[Arrival]) -> list[bool]:
-    namespaces, times = [namespace] * len(arrivals), [each.time for each in arrivals]
-    by_id = look_up_each(connection, _SAME_ID, namespace=namespaces, story_id=[each.story_id for each in arrivals])
-    headlines = [each.headline for each in arrivals]
-    by_headline = look_up_each(connection, _SAME_HEADLINE, namespace=namespaces, headline=headlines, time=times)
-    known = {position for position, _ in (*by_id, *by_headline)}
-    for position, arrival in enumerate(arrivals):
-        if any(
-            other.story_id == arrival.story_id
-            or (
-                at not in known
-                and other.headline == arrival.headline
-                and abs(other.time - arrival.time) <= _SYNDICATION
-            )
-            for at, other in enumerate(arrivals[:position])
-        ):
-            known.add(position)
-    return [position not in known for position in range(len(arrivals))]
+def _score_rows(arrival: Arrival, placement: Placement, response: ScoreResponse) -> list[dict[str, Any]]:
+    """A copy adds only the tickers that its story lacked. An edit scores all of its own again."""
+    if not response.HasField("score"):
+        return []
+    content = arrival.content
+    relevance = {ticker: mention.relevance for ticker, mention in content.mentions.items()}
+    relevance |= dict.fromkeys([WHOLE, *content.given], 1.0)
+    counted = set() if placement.kind == Kind.ORIGINAL else {WHOLE, *placement.counted}
+    tickers = [ticker for ticker in relevance if placement.kind == Kind.EDIT or ticker not in counted]
+    return [
+        {
+            "model_version": response.model.version,
+            "ticker": ticker,
+            "time": placement.time,
+            "live": True,
+            "score": score,
+            "relevance": relevance[ticker],
+            "is_edit": ticker in counted,
+        }
+        for ticker, score in scores_by_ticker(response, tickers).items()
+    ]

@@ -59,16 +59,18 @@ export default async function markets() {
   const refresh = (before = async () => {}) => loadInto(content, async () => {
     await before();
     const [step, count] = RANGES[range.value];
-    const end = Math.ceil(Date.now() / step) * step;
+    // Weeks start on Monday, and 1 January 1970 was a Thursday.
+    const origin = step === 7 * DAY ? 4 * DAY : 0;
+    const end = origin + Math.ceil((Date.now() - origin) / step) * step;
     const start = end - step * count;
-    const asked = { ticker: ticker.value, interval: `${step / 1000}s`, start_time: new Date(start).toISOString() };
+    const asked = { ticker: ticker.value, interval: `${step / 1000}s`, revised: true, start_time: new Date(start).toISOString() };
     const [{ readings }, state] = await Promise.all([call("sentiment/get-index", asked), call("sentiment/get-adaptation")]);
     const versions = new Set(readings.flatMap((reading) => reading.model_versions));
     return [
       card(`Mood on ${ticker.value || "all stories"}`, readings.length
         ? [
           chart(readings, state.events, start, end, step, Math.min(1060, innerWidth - 70)),
-          faint("The mean score with its spread, above the number of stories. Dashed lines are ",
+          faint("The mean score, weighted by relevance, with its spread, above the number of stories. This is the revised series: each story counts when it was published. Dashed lines are ",
             h("span", { class: "warn" }, "drift alarms"), " and ", h("span", { class: "good" }, "adaptations"), "."),
           versions.size > 1 && faint(`${versions.size} models scored these stories. “fourtell sentiment rebuild” gives a series under one.`),
         ]

@@ -28,7 +28,7 @@ from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!fourtell/sentiment/v1/index.proto\x12\x15\x66ourtell.sentiment.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x18\x66ourtell/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"l\n\x07\x43ompany\x12@\n\x06ticker\x18\x01 \x01(\tB0\xbaH-r+2\"^[A-Za-z0-9^][A-Za-z0-9.=-]{0,19}$\x92\x02\x04\x41\x43ME\x12\x1f\n\x05names\x18\x02 \x03(\tB\x10\xbaH\r\x92\x01\n\x10\x14\"\x06r\x04\x10\x02\x18\x64\"S\n\x13SetWatchlistRequest\x12<\n\tcompanies\x18\x01 \x03(\x0b\x32\x1e.fourtell.sentiment.v1.CompanyB\t\xbaH\x06\x92\x01\x03\x10\x90N\"(\n\x14SetWatchlistResponse\x12\x10\n\x08trace_id\x18\x01 \x01(\t\"\x15\n\x13GetWatchlistRequest\"[\n\x14GetWatchlistResponse\x12\x31\n\tcompanies\x18\x01 \x03(\x0b\x32\x1e.fourtell.sentiment.v1.Company\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"\xea\x02\n\x05Story\x12R\n\x05title\x18\x01 \x01(\tBC\xbaH@r;\x18\xe8\x07\x92\x02\x35$ACME beats earnings estimates and raises its outlook\xc8\x01\x01\x12\x17\n\x04\x62ody\x18\x02 \x01(\tB\t\xbaH\x06r\x04\x18\xae\x94\x01\x12\x15\n\x03url\x18\x03 \x01(\tB\x08\xbaH\x05r\x03\x18\xd0\x0f\x12\x18\n\x06source\x18\x04 \x01(\tB\x08\xbaH\x05r\x03\x18\xc8\x01\x12=\n\x04time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x13\xbaH\x10\xb2\x01\r\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x02\x08\x01\x12\x43\n\nknown_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x13\xbaH\x10\xb2\x01\r\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x02\x08\x01\x12?\n\x06ticker\x18\x07 \x01(\tB/\xbaH,r*2(^(\\$?[A-Za-z0-9^][A-Za-z0-9.=-]{0,19})?$\"\xbf\x01\n\rIngestRequest\x12;\n\x05items\x18\x01 \x03(\x0b\x32\x1c.fourtell.sentiment.v1.StoryB\x0e\xbaH\x0b\x92\x01\x08\x10\x80\x02\"\x03\xd8\x01\x03\x12)\n\x04\x66\x65\x65\x64\x18\x02 \x01(\tB\x1b\xbaH\x18r\x16\x32\x14^[[:print:]]{0,100}$\x12\x46\n\rcomplete_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x13\xbaH\x10\xb2\x01\r\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x02\x08\x01\"I\n\x0eIngestResponse\x12%\n\x07results\x18\x01 \x03(\x0b\x32\x14.fourtell.v1.Receipt\x12\x10\n\x08trace_id\x18\x02 \x01(\t\";\n\x0eGetFeedRequest\x12)\n\x04\x66\x65\x65\x64\x18\x01 \x01(\tB\x1b\xbaH\x18r\x16\x32\x14^[[:print:]]{0,100}$\"V\n\x0fGetFeedResponse\x12\x31\n\rcomplete_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"\xad\x03\n\x0fGetIndexRequest\x12\x46\n\x06ticker\x18\x01 \x01(\tB6\xbaH3r12(^(\\$?[A-Za-z0-9^][A-Za-z0-9.=-]{0,19})?$\x92\x02\x04\x41\x43ME\x12L\n\nstart_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x1c\xbaH\x19\xb2\x01\x16\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x0b\x08\x80\x92\xb8\xc3\x98\xfe\xff\xff\xff\x01\x12J\n\x08\x65nd_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x1c\xbaH\x19\xb2\x01\x16\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x0b\x08\x80\x92\xb8\xc3\x98\xfe\xff\xff\xff\x01\x12>\n\x08interval\x18\x04 \x01(\x0b\x32\x19.google.protobuf.DurationB\x11\xbaH\x0e\xaa\x01\x0b\"\x05\x08\x80\x8a\x8a\x0f\x32\x02\x08<\x12G\n\x05\x61s_of\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x1c\xbaH\x19\xb2\x01\x16\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x0b\x08\x80\x92\xb8\xc3\x98\xfe\xff\xff\xff\x01\x12/\n\rmodel_version\x18\x06 \x01(\tB\x18\xbaH\x15r\x13\x32\x11^([0-9a-f]{12})?$\"\x85\x01\n\x07Reading\x12.\n\nstart_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nmean_score\x18\x02 \x01(\x01\x12\x0e\n\x06volume\x18\x03 \x01(\x05\x12\x0e\n\x06spread\x18\x04 \x01(\x01\x12\x16\n\x0emodel_versions\x18\x05 \x03(\t\"V\n\x10GetIndexResponse\x12\x30\n\x08readings\x18\x01 \x03(\x0b\x32\x1e.fourtell.sentiment.v1.Reading\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"\x14\n\x12ListTickersRequest\".\n\x0cTickerVolume\x12\x0e\n\x06ticker\x18\x01 \x01(\t\x12\x0e\n\x06volume\x18\x02 \x01(\x05\"]\n\x13ListTickersResponse\x12\x34\n\x07tickers\x18\x01 \x03(\x0b\x32#.fourtell.sentiment.v1.TickerVolume\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"o\n\x13RebuildIndexRequest\x12/\n\rmodel_version\x18\x01 \x01(\tB\x18\xbaH\x15r\x13\x32\x11^([0-9a-f]{12})?$\x12\'\n\x06\x63ursor\x18\x02 \x01(\tB\x17\xbaH\x14r\x12\x32\x10^[0-9a-f]{0,32}$\"r\n\x14RebuildIndexResponse\x12\x15\n\rmodel_version\x18\x01 \x01(\t\x12\x0e\n\x06scored\x18\x02 \x01(\x05\x12\x11\n\tremaining\x18\x03 \x01(\x08\x12\x0e\n\x06\x63ursor\x18\x04 \x01(\t\x12\x10\n\x08trace_id\x18\x05 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!fourtell/sentiment/v1/index.proto\x12\x15\x66ourtell.sentiment.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x18\x66ourtell/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"m\n\x07\x43ompany\x12@\n\x06ticker\x18\x01 \x01(\tB0\xbaH-r+2\"^[A-Za-z0-9^][A-Za-z0-9.=-]{0,19}$\x92\x02\x04\x41\x43ME\x12 \n\x05names\x18\x02 \x03(\tB\x11\xbaH\x0e\x92\x01\x0b\x10\x14\"\x07r\x05\x10\x02\x18\xac\x02\"c\n\x13SetWatchlistRequest\x12=\n\tcompanies\x18\x01 \x03(\x0b\x32\x1e.fourtell.sentiment.v1.CompanyB\n\xbaH\x07\x92\x01\x04\x10\xd0\x86\x03\x12\r\n\x05\x63lear\x18\x02 \x01(\x08\"(\n\x14SetWatchlistResponse\x12\x10\n\x08trace_id\x18\x01 \x01(\t\"\x98\x01\n\x16UpdateWatchlistRequest\x12\x37\n\x03\x61\x64\x64\x18\x01 \x03(\x0b\x32\x1e.fourtell.sentiment.v1.CompanyB\n\xbaH\x07\x92\x01\x04\x10\xd0\x86\x03\x12\x45\n\x06remove\x18\x02 \x03(\tB5\xbaH2\x92\x01/\x10\xd0\x86\x03\")r\'2%^\\$?[A-Za-z0-9^][A-Za-z0-9.=-]{0,19}$\"L\n\x17UpdateWatchlistResponse\x12\x0c\n\x04size\x18\x01 \x01(\x05\x12\x11\n\tnot_found\x18\x02 \x03(\t\x12\x10\n\x08trace_id\x18\x03 \x01(\t\"\x15\n\x13GetWatchlistRequest\"[\n\x14GetWatchlistResponse\x12\x31\n\tcompanies\x18\x01 \x03(\x0b\x32\x1e.fourtell.sentiment.v1.Company\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"\x82\x03\n\x05Story\x12R\n\x05title\x18\x01 \x01(\tBC\xbaH@r;\x18\xe8\x07\x92\x02\x35$ACME beats earnings estimates and raises its outlook\xc8\x01\x01\x12\x17\n\x04\x62ody\x18\x02 \x01(\tB\t\xbaH\x06r\x04\x18\xae\x94\x01\x12\x15\n\x03url\x18\x03 \x01(\tB\x08\xbaH\x05r\x03\x18\xd0\x0f\x12\x18\n\x06source\x18\x04 \x01(\tB\x08\xbaH\x05r\x03\x18\xc8\x01\x12=\n\x04time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x13\xbaH\x10\xb2\x01\r\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x02\x08\x01\x12\x43\n\nknown_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x13\xbaH\x10\xb2\x01\r\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x02\x08\x01\x12?\n\x06ticker\x18\x07 \x01(\tB/\xbaH,r*2(^(\\$?[A-Za-z0-9^][A-Za-z0-9.=-]{0,19})?$\x12\x16\n\x04guid\x18\x08 \x01(\tB\x08\xbaH\x05r\x03\x18\xd0\x0f\"\xbf\x01\n\rIngestRequest\x12;\n\x05items\x18\x01 \x03(\x0b\x32\x1c.fourtell.sentiment.v1.StoryB\x0e\xbaH\x0b\x92\x01\x08\x10\x80\x02\"\x03\xd8\x01\x03\x12)\n\x04\x66\x65\x65\x64\x18\x02 \x01(\tB\x1b\xbaH\x18r\x16\x32\x14^[[:print:]]{0,100}$\x12\x46\n\rcomplete_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x13\xbaH\x10\xb2\x01\r\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x02\x08\x01\"I\n\x0eIngestResponse\x12%\n\x07results\x18\x01 \x03(\x0b\x32\x14.fourtell.v1.Receipt\x12\x10\n\x08trace_id\x18\x02 \x01(\t\";\n\x0eGetFeedRequest\x12)\n\x04\x66\x65\x65\x64\x18\x01 \x01(\tB\x1b\xbaH\x18r\x16\x32\x14^[[:print:]]{0,100}$\"V\n\x0fGetFeedResponse\x12\x31\n\rcomplete_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"\xee\x03\n\x0fGetIndexRequest\x12\x46\n\x06ticker\x18\x01 \x01(\tB6\xbaH3r12(^(\\$?[A-Za-z0-9^][A-Za-z0-9.=-]{0,19})?$\x92\x02\x04\x41\x43ME\x12L\n\nstart_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x1c\xbaH\x19\xb2\x01\x16\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x0b\x08\x80\x92\xb8\xc3\x98\xfe\xff\xff\xff\x01\x12J\n\x08\x65nd_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x1c\xbaH\x19\xb2\x01\x16\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x0b\x08\x80\x92\xb8\xc3\x98\xfe\xff\xff\xff\x01\x12>\n\x08interval\x18\x04 \x01(\x0b\x32\x19.google.protobuf.DurationB\x11\xbaH\x0e\xaa\x01\x0b\"\x05\x08\x80\x8a\x8a\x0f\x32\x02\x08<\x12G\n\x05\x61s_of\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x1c\xbaH\x19\xb2\x01\x16\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x0b\x08\x80\x92\xb8\xc3\x98\xfe\xff\xff\xff\x01\x12/\n\rmodel_version\x18\x06 \x01(\tB\x18\xbaH\x15r\x13\x32\x11^([0-9a-f]{12})?$\x12\x0f\n\x07revised\x18\x07 \x01(\x08\x12.\n\x08\x65xchange\x18\x08 \x01(\tB\x1c\xbaH\x19r\x17\x32\x15^[A-Za-z0-9_/]{0,20}$\"\xe4\x01\n\x07Reading\x12.\n\nstart_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nmean_score\x18\x02 \x01(\x01\x12\x0e\n\x06volume\x18\x03 \x01(\x05\x12\x0e\n\x06spread\x18\x04 \x01(\x01\x12\x16\n\x0emodel_versions\x18\x05 \x03(\t\x12,\n\x08\x65nd_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06\x63losed\x18\x07 \x01(\x08\x12\x0e\n\x06weight\x18\x08 \x01(\x01\x12\x0f\n\x07session\x18\t \x01(\t\"V\n\x10GetIndexResponse\x12\x30\n\x08readings\x18\x01 \x03(\x0b\x32\x1e.fourtell.sentiment.v1.Reading\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"\xb2\x04\n\x12\x45xportIndexRequest\x12\x46\n\x07tickers\x18\x01 \x03(\tB5\xbaH2\x92\x01/\x10\xd0\x86\x03\")r\'2%^\\$?[A-Za-z0-9^][A-Za-z0-9.=-]{0,19}$\x12L\n\nstart_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x1c\xbaH\x19\xb2\x01\x16\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x0b\x08\x80\x92\xb8\xc3\x98\xfe\xff\xff\xff\x01\x12J\n\x08\x65nd_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x1c\xbaH\x19\xb2\x01\x16\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x0b\x08\x80\x92\xb8\xc3\x98\xfe\xff\xff\xff\x01\x12>\n\x08interval\x18\x04 \x01(\x0b\x32\x19.google.protobuf.DurationB\x11\xbaH\x0e\xaa\x01\x0b\"\x05\x08\x80\x8a\x8a\x0f\x32\x02\x08<\x12G\n\x05\x61s_of\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x1c\xbaH\x19\xb2\x01\x16\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x0b\x08\x80\x92\xb8\xc3\x98\xfe\xff\xff\xff\x01\x12/\n\rmodel_version\x18\x06 \x01(\tB\x18\xbaH\x15r\x13\x32\x11^([0-9a-f]{12})?$\x12\x0f\n\x07revised\x18\x07 \x01(\x08\x12.\n\x08\x65xchange\x18\x08 \x01(\tB\x1c\xbaH\x19r\x17\x32\x15^[A-Za-z0-9_/]{0,20}$\x12?\n\npage_token\x18\t \x01(\tB+\xbaH(r&2$^(-?[0-9]{1,18}:[A-Z0-9^.=]{1,20})?$\"M\n\x13\x45xportIndexResponse\x12\x0b\n\x03\x63sv\x18\x01 \x01(\t\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x10\n\x08trace_id\x18\x03 \x01(\t\"\xda\x03\n\x12ListStoriesRequest\x12\x46\n\x06ticker\x18\x01 \x01(\tB6\xbaH3r12(^(\\$?[A-Za-z0-9^][A-Za-z0-9.=-]{0,19})?$\x92\x02\x04\x41\x43ME\x12L\n\nstart_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x1c\xbaH\x19\xb2\x01\x16\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x0b\x08\x80\x92\xb8\xc3\x98\xfe\xff\xff\xff\x01\x12J\n\x08\x65nd_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x1c\xbaH\x19\xb2\x01\x16\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x0b\x08\x80\x92\xb8\xc3\x98\xfe\xff\xff\xff\x01\x12G\n\x05\x61s_of\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x1c\xbaH\x19\xb2\x01\x16\"\x07\x08\xff\x82\xd1\xff\xaf\x07\x32\x0b\x08\x80\x92\xb8\xc3\x98\xfe\xff\xff\xff\x01\x12/\n\rmodel_version\x18\x05 \x01(\tB\x18\xbaH\x15r\x13\x32\x11^([0-9a-f]{12})?$\x12\x0f\n\x07revised\x18\x06 \x01(\x08\x12\x1d\n\tpage_size\x18\x07 \x01(\x05\x42\n\xbaH\x07\x1a\x05\x18\xe8\x07(\x00\x12\x38\n\npage_token\x18\x08 \x01(\tB$\xbaH!r\x1f\x32\x1d^([0-9]{1,18}:[0-9a-f]{32})?$\"\xf2\x01\n\x0c\x43ountedStory\x12\r\n\x05title\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0b\n\x03url\x18\x03 \x01(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nknown_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05score\x18\x06 \x01(\x01\x12\x11\n\trelevance\x18\x07 \x01(\x01\x12\x0e\n\x06\x63opies\x18\x08 \x01(\x05\x12\x15\n\rmodel_version\x18\t \x01(\t\x12\x13\n\x0b\x64\x65\x63ision_id\x18\n \x01(\t\"v\n\x13ListStoriesResponse\x12\x34\n\x07stories\x18\x01 \x03(\x0b\x32#.fourtell.sentiment.v1.CountedStory\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x10\n\x08trace_id\x18\x03 \x01(\t\"\x14\n\x12ListTickersRequest\".\n\x0cTickerVolume\x12\x0e\n\x06ticker\x18\x01 \x01(\t\x12\x0e\n\x06volume\x18\x02 \x01(\x05\"]\n\x13ListTickersResponse\x12\x34\n\x07tickers\x18\x01 \x03(\x0b\x32#.fourtell.sentiment.v1.TickerVolume\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"|\n\x13RebuildIndexRequest\x12/\n\rmodel_version\x18\x01 \x01(\tB\x18\xbaH\x15r\x13\x32\x11^([0-9a-f]{12})?$\x12\x34\n\x06\x63ursor\x18\x02 \x01(\tB$\xbaH!r\x1f\x32\x1d^([0-9]{1,18}:[0-9a-f]{32})?$\"\x8a\x01\n\x14RebuildIndexResponse\x12\x15\n\rmodel_version\x18\x01 \x01(\t\x12\x0e\n\x06scored\x18\x02 \x01(\x05\x12\x11\n\tremaining\x18\x03 \x01(\x08\x12\x0e\n\x06\x63ursor\x18\x04 \x01(\t\x12\x10\n\x08trace_id\x18\x05 \x01(\t\x12\x16\n\x0ementions_added\x18\x06 \x01(\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,9 +38,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_COMPANY'].fields_by_name['ticker']._loaded_options = None
   _globals['_COMPANY'].fields_by_name['ticker']._serialized_options = b'\272H-r+2\"^[A-Za-z0-9^][A-Za-z0-9.=-]{0,19}$\222\002\004ACME'
   _globals['_COMPANY'].fields_by_name['names']._loaded_options = None
-  _globals['_COMPANY'].fields_by_name['names']._serialized_options = b'\272H\r\222\001\n\020\024\"\006r\004\020\002\030d'
+  _globals['_COMPANY'].fields_by_name['names']._serialized_options = b'\272H\016\222\001\013\020\024\"\007r\005\020\002\030\254\002'
   _globals['_SETWATCHLISTREQUEST'].fields_by_name['companies']._loaded_options = None
-  _globals['_SETWATCHLISTREQUEST'].fields_by_name['companies']._serialized_options = b'\272H\006\222\001\003\020\220N'
+  _globals['_SETWATCHLISTREQUEST'].fields_by_name['companies']._serialized_options = b'\272H\007\222\001\004\020\320\206\003'
+  _globals['_UPDATEWATCHLISTREQUEST'].fields_by_name['add']._loaded_options = None
+  _globals['_UPDATEWATCHLISTREQUEST'].fields_by_name['add']._serialized_options = b'\272H\007\222\001\004\020\320\206\003'
+  _globals['_UPDATEWATCHLISTREQUEST'].fields_by_name['remove']._loaded_options = None
+  _globals['_UPDATEWATCHLISTREQUEST'].fields_by_name['remove']._serialized_options = b'\272H2\222\001/\020\320\206\003\")r\'2%^\\$?[A-Za-z0-9^][A-Za-z0-9.=-]{0,19}$'
   _globals['_STORY'].fields_by_name['title']._loaded_options = None
   _globals['_STORY'].fields_by_name['title']._serialized_options = b'\272H@r;\030\350\007\222\0025$ACME beats earnings estimates and raises its outlook\310\001\001'
   _globals['_STORY'].fields_by_name['body']._loaded_options = None
@@ -55,6 +59,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STORY'].fields_by_name['known_time']._serialized_options = b'\272H\020\262\001\r\"\007\010\377\202\321\377\257\0072\002\010\001'
   _globals['_STORY'].fields_by_name['ticker']._loaded_options = None
   _globals['_STORY'].fields_by_name['ticker']._serialized_options = b'\272H,r*2(^(\\$?[A-Za-z0-9^][A-Za-z0-9.=-]{0,19})?$'
+  _globals['_STORY'].fields_by_name['guid']._loaded_options = None
+  _globals['_STORY'].fields_by_name['guid']._serialized_options = b'\272H\005r\003\030\320\017'
   _globals['_INGESTREQUEST'].fields_by_name['items']._loaded_options = None
   _globals['_INGESTREQUEST'].fields_by_name['items']._serialized_options = b'\272H\013\222\001\010\020\200\002\"\003\330\001\003'
   _globals['_INGESTREQUEST'].fields_by_name['feed']._loaded_options = None
@@ -75,44 +81,90 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETINDEXREQUEST'].fields_by_name['as_of']._serialized_options = b'\272H\031\262\001\026\"\007\010\377\202\321\377\257\0072\013\010\200\222\270\303\230\376\377\377\377\001'
   _globals['_GETINDEXREQUEST'].fields_by_name['model_version']._loaded_options = None
   _globals['_GETINDEXREQUEST'].fields_by_name['model_version']._serialized_options = b'\272H\025r\0232\021^([0-9a-f]{12})?$'
+  _globals['_GETINDEXREQUEST'].fields_by_name['exchange']._loaded_options = None
+  _globals['_GETINDEXREQUEST'].fields_by_name['exchange']._serialized_options = b'\272H\031r\0272\025^[A-Za-z0-9_/]{0,20}$'
+  _globals['_EXPORTINDEXREQUEST'].fields_by_name['tickers']._loaded_options = None
+  _globals['_EXPORTINDEXREQUEST'].fields_by_name['tickers']._serialized_options = b'\272H2\222\001/\020\320\206\003\")r\'2%^\\$?[A-Za-z0-9^][A-Za-z0-9.=-]{0,19}$'
+  _globals['_EXPORTINDEXREQUEST'].fields_by_name['start_time']._loaded_options = None
+  _globals['_EXPORTINDEXREQUEST'].fields_by_name['start_time']._serialized_options = b'\272H\031\262\001\026\"\007\010\377\202\321\377\257\0072\013\010\200\222\270\303\230\376\377\377\377\001'
+  _globals['_EXPORTINDEXREQUEST'].fields_by_name['end_time']._loaded_options = None
+  _globals['_EXPORTINDEXREQUEST'].fields_by_name['end_time']._serialized_options = b'\272H\031\262\001\026\"\007\010\377\202\321\377\257\0072\013\010\200\222\270\303\230\376\377\377\377\001'
+  _globals['_EXPORTINDEXREQUEST'].fields_by_name['interval']._loaded_options = None
+  _globals['_EXPORTINDEXREQUEST'].fields_by_name['interval']._serialized_options = b'\272H\016\252\001\013\"\005\010\200\212\212\0172\002\010<'
+  _globals['_EXPORTINDEXREQUEST'].fields_by_name['as_of']._loaded_options = None
+  _globals['_EXPORTINDEXREQUEST'].fields_by_name['as_of']._serialized_options = b'\272H\031\262\001\026\"\007\010\377\202\321\377\257\0072\013\010\200\222\270\303\230\376\377\377\377\001'
+  _globals['_EXPORTINDEXREQUEST'].fields_by_name['model_version']._loaded_options = None
+  _globals['_EXPORTINDEXREQUEST'].fields_by_name['model_version']._serialized_options = b'\272H\025r\0232\021^([0-9a-f]{12})?$'
+  _globals['_EXPORTINDEXREQUEST'].fields_by_name['exchange']._loaded_options = None
+  _globals['_EXPORTINDEXREQUEST'].fields_by_name['exchange']._serialized_options = b'\272H\031r\0272\025^[A-Za-z0-9_/]{0,20}$'
+  _globals['_EXPORTINDEXREQUEST'].fields_by_name['page_token']._loaded_options = None
+  _globals['_EXPORTINDEXREQUEST'].fields_by_name['page_token']._serialized_options = b'\272H(r&2$^(-?[0-9]{1,18}:[A-Z0-9^.=]{1,20})?$'
+  _globals['_LISTSTORIESREQUEST'].fields_by_name['ticker']._loaded_options = None
+  _globals['_LISTSTORIESREQUEST'].fields_by_name['ticker']._serialized_options = b'\272H3r12(^(\\$?[A-Za-z0-9^][A-Za-z0-9.=-]{0,19})?$\222\002\004ACME'
+  _globals['_LISTSTORIESREQUEST'].fields_by_name['start_time']._loaded_options = None
+  _globals['_LISTSTORIESREQUEST'].fields_by_name['start_time']._serialized_options = b'\272H\031\262\001\026\"\007\010\377\202\321\377\257\0072\013\010\200\222\270\303\230\376\377\377\377\001'
+  _globals['_LISTSTORIESREQUEST'].fields_by_name['end_time']._loaded_options = None
+  _globals['_LISTSTORIESREQUEST'].fields_by_name['end_time']._serialized_options = b'\272H\031\262\001\026\"\007\010\377\202\321\377\257\0072\013\010\200\222\270\303\230\376\377\377\377\001'
+  _globals['_LISTSTORIESREQUEST'].fields_by_name['as_of']._loaded_options = None
+  _globals['_LISTSTORIESREQUEST'].fields_by_name['as_of']._serialized_options = b'\272H\031\262\001\026\"\007\010\377\202\321\377\257\0072\013\010\200\222\270\303\230\376\377\377\377\001'
+  _globals['_LISTSTORIESREQUEST'].fields_by_name['model_version']._loaded_options = None
+  _globals['_LISTSTORIESREQUEST'].fields_by_name['model_version']._serialized_options = b'\272H\025r\0232\021^([0-9a-f]{12})?$'
+  _globals['_LISTSTORIESREQUEST'].fields_by_name['page_size']._loaded_options = None
+  _globals['_LISTSTORIESREQUEST'].fields_by_name['page_size']._serialized_options = b'\272H\007\032\005\030\350\007(\000'
+  _globals['_LISTSTORIESREQUEST'].fields_by_name['page_token']._loaded_options = None
+  _globals['_LISTSTORIESREQUEST'].fields_by_name['page_token']._serialized_options = b'\272H!r\0372\035^([0-9]{1,18}:[0-9a-f]{32})?$'
   _globals['_REBUILDINDEXREQUEST'].fields_by_name['model_version']._loaded_options = None
   _globals['_REBUILDINDEXREQUEST'].fields_by_name['model_version']._serialized_options = b'\272H\025r\0232\021^([0-9a-f]{12})?$'
   _globals['_REBUILDINDEXREQUEST'].fields_by_name['cursor']._loaded_options = None
-  _globals['_REBUILDINDEXREQUEST'].fields_by_name['cursor']._serialized_options = b'\272H\024r\0222\020^[0-9a-f]{0,32}$'
+  _globals['_REBUILDINDEXREQUEST'].fields_by_name['cursor']._serialized_options = b'\272H!r\0372\035^([0-9]{1,18}:[0-9a-f]{32})?$'
   _globals['_COMPANY']._serialized_start=180
-  _globals['_COMPANY']._serialized_end=288
-  _globals['_SETWATCHLISTREQUEST']._serialized_start=290
-  _globals['_SETWATCHLISTREQUEST']._serialized_end=373
-  _globals['_SETWATCHLISTRESPONSE']._serialized_start=375
-  _globals['_SETWATCHLISTRESPONSE']._serialized_end=415
-  _globals['_GETWATCHLISTREQUEST']._serialized_start=417
-  _globals['_GETWATCHLISTREQUEST']._serialized_end=438
-  _globals['_GETWATCHLISTRESPONSE']._serialized_start=440
-  _globals['_GETWATCHLISTRESPONSE']._serialized_end=531
-  _globals['_STORY']._serialized_start=534
-  _globals['_STORY']._serialized_end=896
-  _globals['_INGESTREQUEST']._serialized_start=899
-  _globals['_INGESTREQUEST']._serialized_end=1090
-  _globals['_INGESTRESPONSE']._serialized_start=1092
-  _globals['_INGESTRESPONSE']._serialized_end=1165
-  _globals['_GETFEEDREQUEST']._serialized_start=1167
-  _globals['_GETFEEDREQUEST']._serialized_end=1226
-  _globals['_GETFEEDRESPONSE']._serialized_start=1228
-  _globals['_GETFEEDRESPONSE']._serialized_end=1314
-  _globals['_GETINDEXREQUEST']._serialized_start=1317
-  _globals['_GETINDEXREQUEST']._serialized_end=1746
-  _globals['_READING']._serialized_start=1749
-  _globals['_READING']._serialized_end=1882
-  _globals['_GETINDEXRESPONSE']._serialized_start=1884
-  _globals['_GETINDEXRESPONSE']._serialized_end=1970
-  _globals['_LISTTICKERSREQUEST']._serialized_start=1972
-  _globals['_LISTTICKERSREQUEST']._serialized_end=1992
-  _globals['_TICKERVOLUME']._serialized_start=1994
-  _globals['_TICKERVOLUME']._serialized_end=2040
-  _globals['_LISTTICKERSRESPONSE']._serialized_start=2042
-  _globals['_LISTTICKERSRESPONSE']._serialized_end=2135
-  _globals['_REBUILDINDEXREQUEST']._serialized_start=2137
-  _globals['_REBUILDINDEXREQUEST']._serialized_end=2248
-  _globals['_REBUILDINDEXRESPONSE']._serialized_start=2250
-  _globals['_REBUILDINDEXRESPONSE']._serialized_end=2364
+  _globals['_COMPANY']._serialized_end=289
+  _globals['_SETWATCHLISTREQUEST']._serialized_start=291
+  _globals['_SETWATCHLISTREQUEST']._serialized_end=390
+  _globals['_SETWATCHLISTRESPONSE']._serialized_start=392
+  _globals['_SETWATCHLISTRESPONSE']._serialized_end=432
+  _globals['_UPDATEWATCHLISTREQUEST']._serialized_start=435
+  _globals['_UPDATEWATCHLISTREQUEST']._serialized_end=587
+  _globals['_UPDATEWATCHLISTRESPONSE']._serialized_start=589
+  _globals['_UPDATEWATCHLISTRESPONSE']._serialized_end=665
+  _globals['_GETWATCHLISTREQUEST']._serialized_start=667
+  _globals['_GETWATCHLISTREQUEST']._serialized_end=688
+  _globals['_GETWATCHLISTRESPONSE']._serialized_start=690
+  _globals['_GETWATCHLISTRESPONSE']._serialized_end=781
+  _globals['_STORY']._serialized_start=784
+  _globals['_STORY']._serialized_end=1170
+  _globals['_INGESTREQUEST']._serialized_start=1173
+  _globals['_INGESTREQUEST']._serialized_end=1364
+  _globals['_INGESTRESPONSE']._serialized_start=1366
+  _globals['_INGESTRESPONSE']._serialized_end=1439
+  _globals['_GETFEEDREQUEST']._serialized_start=1441
+  _globals['_GETFEEDREQUEST']._serialized_end=1500
+  _globals['_GETFEEDRESPONSE']._serialized_start=1502
+  _globals['_GETFEEDRESPONSE']._serialized_end=1588
+  _globals['_GETINDEXREQUEST']._serialized_start=1591
+  _globals['_GETINDEXREQUEST']._serialized_end=2085
+  _globals['_READING']._serialized_start=2088
+  _globals['_READING']._serialized_end=2316
+  _globals['_GETINDEXRESPONSE']._serialized_start=2318
+  _globals['_GETINDEXRESPONSE']._serialized_end=2404
+  _globals['_EXPORTINDEXREQUEST']._serialized_start=2407
+  _globals['_EXPORTINDEXREQUEST']._serialized_end=2969
+  _globals['_EXPORTINDEXRESPONSE']._serialized_start=2971
+  _globals['_EXPORTINDEXRESPONSE']._serialized_end=3048
+  _globals['_LISTSTORIESREQUEST']._serialized_start=3051
+  _globals['_LISTSTORIESREQUEST']._serialized_end=3525
+  _globals['_COUNTEDSTORY']._serialized_start=3528
+  _globals['_COUNTEDSTORY']._serialized_end=3770
+  _globals['_LISTSTORIESRESPONSE']._serialized_start=3772
+  _globals['_LISTSTORIESRESPONSE']._serialized_end=3890
+  _globals['_LISTTICKERSREQUEST']._serialized_start=3892
+  _globals['_LISTTICKERSREQUEST']._serialized_end=3912
+  _globals['_TICKERVOLUME']._serialized_start=3914
+  _globals['_TICKERVOLUME']._serialized_end=3960
+  _globals['_LISTTICKERSRESPONSE']._serialized_start=3962
+  _globals['_LISTTICKERSRESPONSE']._serialized_end=4055
+  _globals['_REBUILDINDEXREQUEST']._serialized_start=4057
+  _globals['_REBUILDINDEXREQUEST']._serialized_end=4181
+  _globals['_REBUILDINDEXRESPONSE']._serialized_start=4184
+  _globals['_REBUILDINDEXRESPONSE']._serialized_end=4322
 # @@protoc_insertion_point(module_scope)

@@ -30,10 +30,10 @@ class Company(_message.Message):
     TICKER_FIELD_NUMBER: _builtins.int
     NAMES_FIELD_NUMBER: _builtins.int
     ticker: _builtins.str
-    """Found as a cashtag in any case, and as a word in capitals if it has three letters or more."""
+    """Found as a cashtag, and in capitals where its context allows. `BRK-B` and `BRK.B` are the same."""
     @_builtins.property
     def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Found as whole words, unless the text has only in lower case a name that you capitalised."""
+        """As an exchange lists it, or as texts write it. A name given in lower case is found wherever it stands."""
 
     def __init__(
         self,
@@ -56,18 +56,22 @@ class SetWatchlistRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     COMPANIES_FIELD_NUMBER: _builtins.int
+    CLEAR_FIELD_NUMBER: _builtins.int
+    clear: _builtins.bool
+    """Must be true for an empty list to be accepted."""
     @_builtins.property
     def companies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Company]:
-        """Stories that were ingested earlier keep the tickers that they were given then."""
+        """`RebuildIndex` finds them in the stories that were ingested earlier."""
 
     def __init__(
         self,
         *,
         companies: _abc.Iterable[Global___Company] | None = ...,
+        clear: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["companies", b"companies"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clear", b"clear", "companies", b"companies"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -94,6 +98,68 @@ class SetWatchlistResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SetWatchlistResponse: _TypeAlias = SetWatchlistResponse  # noqa: Y015
+
+@_typing.final
+class UpdateWatchlistRequest(_message.Message):
+    """Changes to the list."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ADD_FIELD_NUMBER: _builtins.int
+    REMOVE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def add(self) -> _containers.RepeatedCompositeFieldContainer[Global___Company]:
+        """A company that is on the list already gains these names."""
+
+    @_builtins.property
+    def remove(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Tickers to take off the list, before any are added. Their readings stay."""
+
+    def __init__(
+        self,
+        *,
+        add: _abc.Iterable[Global___Company] | None = ...,
+        remove: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["add", b"add", "remove", b"remove"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UpdateWatchlistRequest: _TypeAlias = UpdateWatchlistRequest  # noqa: Y015
+
+@_typing.final
+class UpdateWatchlistResponse(_message.Message):
+    """The changed list is in force."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SIZE_FIELD_NUMBER: _builtins.int
+    NOT_FOUND_FIELD_NUMBER: _builtins.int
+    TRACE_ID_FIELD_NUMBER: _builtins.int
+    size: _builtins.int
+    """How many companies it has."""
+    trace_id: _builtins.str
+    """The call's trace, as 32 hex digits."""
+    @_builtins.property
+    def not_found(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The tickers in `remove` that were not on it."""
+
+    def __init__(
+        self,
+        *,
+        size: _builtins.int = ...,
+        not_found: _abc.Iterable[_builtins.str] | None = ...,
+        trace_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["not_found", b"not_found", "size", b"size", "trace_id", b"trace_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UpdateWatchlistResponse: _TypeAlias = UpdateWatchlistResponse  # noqa: Y015
 
 @_typing.final
 class GetWatchlistRequest(_message.Message):
@@ -153,8 +219,9 @@ class Story(_message.Message):
     TIME_FIELD_NUMBER: _builtins.int
     KNOWN_TIME_FIELD_NUMBER: _builtins.int
     TICKER_FIELD_NUMBER: _builtins.int
+    GUID_FIELD_NUMBER: _builtins.int
     title: _builtins.str
-    """The headline, or the whole of a post. Stories with one headline within 48 hours are one story."""
+    """The headline, or the whole of a post."""
     body: _builtins.str
     """The rest, as plain text."""
     url: _builtins.str
@@ -163,6 +230,8 @@ class Story(_message.Message):
     """The publisher's name."""
     ticker: _builtins.str
     """A ticker that it is about, if the text may not say."""
+    guid: _builtins.str
+    """The publisher's own id for it. Another text with the same `source` and `guid` within a week is an edit."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
         """When it was published. Omitted or later than `known_time`, that time."""
@@ -181,10 +250,11 @@ class Story(_message.Message):
         time: _timestamp_pb2.Timestamp | None = ...,
         known_time: _timestamp_pb2.Timestamp | None = ...,
         ticker: _builtins.str = ...,
+        guid: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["known_time", b"known_time", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "known_time", b"known_time", "source", b"source", "ticker", b"ticker", "time", b"time", "title", b"title", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "guid", b"guid", "known_time", b"known_time", "source", b"source", "ticker", b"ticker", "time", b"time", "title", b"title", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -236,7 +306,7 @@ class IngestResponse(_message.Message):
     """The call's trace, as 32 hex digits."""
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Receipt]:
-        """One for each item, in order. `added` is false for a repeat or a syndicated copy."""
+        """One for each item, in order. `added` is false for a repeat, a copy or an edit."""
 
     def __init__(
         self,
@@ -314,21 +384,29 @@ class GetIndexRequest(_message.Message):
     INTERVAL_FIELD_NUMBER: _builtins.int
     AS_OF_FIELD_NUMBER: _builtins.int
     MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    REVISED_FIELD_NUMBER: _builtins.int
+    EXCHANGE_FIELD_NUMBER: _builtins.int
     ticker: _builtins.str
     """Omitted, all stories, each by its sentiment as a whole."""
     model_version: _builtins.str
     """Use this model's scores throughout, after `RebuildIndex`. Omitted, each story has the score that it first got."""
+    revised: _builtins.bool
+    """Count each story in the interval in which it was published, as last edited. Late stories then change old
+    readings. Omitted, a story counts in the interval in which it became known, and a closed reading is final.
+    """
+    exchange: _builtins.str
+    """Follow the sessions of this exchange, such as XNYS: a day then runs from one close to the next."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
-        """Of publication. Omitted, the first story."""
+        """The series begins with the interval that holds this time. Omitted, the first story."""
 
     @_builtins.property
     def end_time(self) -> _timestamp_pb2.Timestamp:
-        """Not included. Omitted, the latest story."""
+        """Stories from this time on are left out. Omitted, none is."""
 
     @_builtins.property
     def interval(self) -> _duration_pb2.Duration:
-        """From a minute to a year, counted from midnight UTC on 1 January 1970. Omitted, a day."""
+        """From a minute to a year, counted from midnight UTC, and from a Monday for whole weeks. Omitted, a day."""
 
     @_builtins.property
     def as_of(self) -> _timestamp_pb2.Timestamp:
@@ -343,10 +421,12 @@ class GetIndexRequest(_message.Message):
         interval: _duration_pb2.Duration | None = ...,
         as_of: _timestamp_pb2.Timestamp | None = ...,
         model_version: _builtins.str = ...,
+        revised: _builtins.bool = ...,
+        exchange: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "end_time", b"end_time", "interval", b"interval", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "end_time", b"end_time", "interval", b"interval", "model_version", b"model_version", "start_time", b"start_time", "ticker", b"ticker"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "end_time", b"end_time", "exchange", b"exchange", "interval", b"interval", "model_version", b"model_version", "revised", b"revised", "start_time", b"start_time", "ticker", b"ticker"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -363,12 +443,22 @@ class Reading(_message.Message):
     VOLUME_FIELD_NUMBER: _builtins.int
     SPREAD_FIELD_NUMBER: _builtins.int
     MODEL_VERSIONS_FIELD_NUMBER: _builtins.int
+    END_TIME_FIELD_NUMBER: _builtins.int
+    CLOSED_FIELD_NUMBER: _builtins.int
+    WEIGHT_FIELD_NUMBER: _builtins.int
+    SESSION_FIELD_NUMBER: _builtins.int
     mean_score: _builtins.float
-    """From -1 to 1."""
+    """From -1 to 1: the mean of the stories' scores, weighted by relevance."""
     volume: _builtins.int
     """How many stories."""
     spread: _builtins.float
-    """The standard deviation of their scores."""
+    """The standard deviation of their scores, weighted likewise."""
+    closed: _builtins.bool
+    """False while the interval is open, or if the request's `as_of` or `end_time` cuts it short."""
+    weight: _builtins.float
+    """The sum of the stories' relevance."""
+    session: _builtins.str
+    """With `exchange`: the date of the session in which the interval closes, as YYYY-MM-DD."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
         """The interval's start."""
@@ -376,6 +466,10 @@ class Reading(_message.Message):
     @_builtins.property
     def model_versions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The models that scored them."""
+
+    @_builtins.property
+    def end_time(self) -> _timestamp_pb2.Timestamp:
+        """The interval's close, which is not part of it. A backtest may use the reading from then on."""
 
     def __init__(
         self,
@@ -385,10 +479,14 @@ class Reading(_message.Message):
         volume: _builtins.int = ...,
         spread: _builtins.float = ...,
         model_versions: _abc.Iterable[_builtins.str] | None = ...,
+        end_time: _timestamp_pb2.Timestamp | None = ...,
+        closed: _builtins.bool = ...,
+        weight: _builtins.float = ...,
+        session: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["start_time", b"start_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["mean_score", b"mean_score", "model_versions", b"model_versions", "spread", b"spread", "start_time", b"start_time", "volume", b"volume"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["closed", b"closed", "end_time", b"end_time", "mean_score", b"mean_score", "model_versions", b"model_versions", "session", b"session", "spread", b"spread", "start_time", b"start_time", "volume", b"volume", "weight", b"weight"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -421,6 +519,250 @@ class GetIndexResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetIndexResponse: _TypeAlias = GetIndexResponse  # noqa: Y015
+
+@_typing.final
+class ExportIndexRequest(_message.Message):
+    """Asks for the series of many tickers. The fields that it shares with `GetIndexRequest` mean the same."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TICKERS_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    END_TIME_FIELD_NUMBER: _builtins.int
+    INTERVAL_FIELD_NUMBER: _builtins.int
+    AS_OF_FIELD_NUMBER: _builtins.int
+    MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    REVISED_FIELD_NUMBER: _builtins.int
+    EXCHANGE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    model_version: _builtins.str
+    """Omitted, each story has the score that it first got."""
+    revised: _builtins.bool
+    """Omitted, the point-in-time series."""
+    exchange: _builtins.str
+    """Omitted, intervals follow the calendar."""
+    page_token: _builtins.str
+    """From the previous reply."""
+    @_builtins.property
+    def tickers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Omitted, every ticker that has a story."""
+
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """Omitted, the first story."""
+
+    @_builtins.property
+    def end_time(self) -> _timestamp_pb2.Timestamp:
+        """Omitted, the latest story."""
+
+    @_builtins.property
+    def interval(self) -> _duration_pb2.Duration:
+        """Omitted, a day."""
+
+    @_builtins.property
+    def as_of(self) -> _timestamp_pb2.Timestamp:
+        """Omitted, the time of the first page."""
+
+    def __init__(
+        self,
+        *,
+        tickers: _abc.Iterable[_builtins.str] | None = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        end_time: _timestamp_pb2.Timestamp | None = ...,
+        interval: _duration_pb2.Duration | None = ...,
+        as_of: _timestamp_pb2.Timestamp | None = ...,
+        model_version: _builtins.str = ...,
+        revised: _builtins.bool = ...,
+        exchange: _builtins.str = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "end_time", b"end_time", "interval", b"interval", "start_time", b"start_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "end_time", b"end_time", "exchange", b"exchange", "interval", b"interval", "model_version", b"model_version", "page_token", b"page_token", "revised", b"revised", "start_time", b"start_time", "tickers", b"tickers"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportIndexRequest: _TypeAlias = ExportIndexRequest  # noqa: Y015
+
+@_typing.final
+class ExportIndexResponse(_message.Message):
+    """A page of a table."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CSV_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    TRACE_ID_FIELD_NUMBER: _builtins.int
+    csv: _builtins.str
+    """A header, and a row for each reading, by ticker and time: `ticker` and the fields of `Reading`."""
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    trace_id: _builtins.str
+    """The call's trace, as 32 hex digits."""
+    def __init__(
+        self,
+        *,
+        csv: _builtins.str = ...,
+        next_page_token: _builtins.str = ...,
+        trace_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["csv", b"csv", "next_page_token", b"next_page_token", "trace_id", b"trace_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportIndexResponse: _TypeAlias = ExportIndexResponse  # noqa: Y015
+
+@_typing.final
+class ListStoriesRequest(_message.Message):
+    """Asks for the stories behind a reading: give its times, and the rest as for `GetIndex`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TICKER_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    END_TIME_FIELD_NUMBER: _builtins.int
+    AS_OF_FIELD_NUMBER: _builtins.int
+    MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    REVISED_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    ticker: _builtins.str
+    """Omitted, all stories, each by its sentiment as a whole."""
+    model_version: _builtins.str
+    """Omitted, each story has the score that it first got."""
+    revised: _builtins.bool
+    """Omitted, the stories of the point-in-time series."""
+    page_size: _builtins.int
+    """Omitted, 100."""
+    page_token: _builtins.str
+    """From the previous reply."""
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """Omitted, the first story."""
+
+    @_builtins.property
+    def end_time(self) -> _timestamp_pb2.Timestamp:
+        """Not included. Omitted, the latest story."""
+
+    @_builtins.property
+    def as_of(self) -> _timestamp_pb2.Timestamp:
+        """Omitted, now."""
+
+    def __init__(
+        self,
+        *,
+        ticker: _builtins.str = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        end_time: _timestamp_pb2.Timestamp | None = ...,
+        as_of: _timestamp_pb2.Timestamp | None = ...,
+        model_version: _builtins.str = ...,
+        revised: _builtins.bool = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of", b"as_of", "end_time", b"end_time", "model_version", b"model_version", "page_size", b"page_size", "page_token", b"page_token", "revised", b"revised", "start_time", b"start_time", "ticker", b"ticker"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListStoriesRequest: _TypeAlias = ListStoriesRequest  # noqa: Y015
+
+@_typing.final
+class CountedStory(_message.Message):
+    """A story as it counts for one ticker."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TITLE_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    URL_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    KNOWN_TIME_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
+    RELEVANCE_FIELD_NUMBER: _builtins.int
+    COPIES_FIELD_NUMBER: _builtins.int
+    MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    DECISION_ID_FIELD_NUMBER: _builtins.int
+    title: _builtins.str
+    """Without the publisher's name."""
+    source: _builtins.str
+    """The publisher."""
+    url: _builtins.str
+    """Where it was published."""
+    score: _builtins.float
+    """From -1 to 1, toward the ticker."""
+    relevance: _builtins.float
+    """From 0 to 1: how much of the story is about the ticker."""
+    copies: _builtins.int
+    """How many copies and edits of it are known."""
+    model_version: _builtins.str
+    """The model that gave the score."""
+    decision_id: _builtins.str
+    """The decision on the story as a whole, for `Label` and `Replay`."""
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """When it was published."""
+
+    @_builtins.property
+    def known_time(self) -> _timestamp_pb2.Timestamp:
+        """When it became known."""
+
+    def __init__(
+        self,
+        *,
+        title: _builtins.str = ...,
+        source: _builtins.str = ...,
+        url: _builtins.str = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        known_time: _timestamp_pb2.Timestamp | None = ...,
+        score: _builtins.float = ...,
+        relevance: _builtins.float = ...,
+        copies: _builtins.int = ...,
+        model_version: _builtins.str = ...,
+        decision_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["known_time", b"known_time", "time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["copies", b"copies", "decision_id", b"decision_id", "known_time", b"known_time", "model_version", b"model_version", "relevance", b"relevance", "score", b"score", "source", b"source", "time", b"time", "title", b"title", "url", b"url"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CountedStory: _TypeAlias = CountedStory  # noqa: Y015
+
+@_typing.final
+class ListStoriesResponse(_message.Message):
+    """A page of stories."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STORIES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    TRACE_ID_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    trace_id: _builtins.str
+    """The call's trace, as 32 hex digits."""
+    @_builtins.property
+    def stories(self) -> _containers.RepeatedCompositeFieldContainer[Global___CountedStory]:
+        """In the order of publication."""
+
+    def __init__(
+        self,
+        *,
+        stories: _abc.Iterable[Global___CountedStory] | None = ...,
+        next_page_token: _builtins.str = ...,
+        trace_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "stories", b"stories", "trace_id", b"trace_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListStoriesResponse: _TypeAlias = ListStoriesResponse  # noqa: Y015
 
 @_typing.final
 class ListTickersRequest(_message.Message):
@@ -530,6 +872,7 @@ class RebuildIndexResponse(_message.Message):
     REMAINING_FIELD_NUMBER: _builtins.int
     CURSOR_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
+    MENTIONS_ADDED_FIELD_NUMBER: _builtins.int
     model_version: _builtins.str
     """The model that was used."""
     scored: _builtins.int
@@ -540,6 +883,8 @@ class RebuildIndexResponse(_message.Message):
     """For the next call."""
     trace_id: _builtins.str
     """The call's trace, as 32 hex digits."""
+    mentions_added: _builtins.int
+    """How many mentions it found that the index lacked, such as those of a company that was added later."""
     def __init__(
         self,
         *,
@@ -548,10 +893,11 @@ class RebuildIndexResponse(_message.Message):
         remaining: _builtins.bool = ...,
         cursor: _builtins.str = ...,
         trace_id: _builtins.str = ...,
+        mentions_added: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "model_version", b"model_version", "remaining", b"remaining", "scored", b"scored", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "mentions_added", b"mentions_added", "model_version", b"model_version", "remaining", b"remaining", "scored", b"scored", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -62,6 +62,11 @@ class SentimentServiceStub:
                 request_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.SetWatchlistRequest.SerializeToString,
                 response_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.SetWatchlistResponse.FromString,
                 _registered_method=True)
+        self.UpdateWatchlist = channel.unary_unary(
+                '/fourtell.sentiment.v1.SentimentService/UpdateWatchlist',
+                request_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.UpdateWatchlistRequest.SerializeToString,
+                response_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.UpdateWatchlistResponse.FromString,
+                _registered_method=True)
         self.GetWatchlist = channel.unary_unary(
                 '/fourtell.sentiment.v1.SentimentService/GetWatchlist',
                 request_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetWatchlistRequest.SerializeToString,
@@ -81,6 +86,16 @@ class SentimentServiceStub:
                 '/fourtell.sentiment.v1.SentimentService/GetIndex',
                 request_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetIndexRequest.SerializeToString,
                 response_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetIndexResponse.FromString,
+                _registered_method=True)
+        self.ExportIndex = channel.unary_unary(
+                '/fourtell.sentiment.v1.SentimentService/ExportIndex',
+                request_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.ExportIndexRequest.SerializeToString,
+                response_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.ExportIndexResponse.FromString,
+                _registered_method=True)
+        self.ListStories = channel.unary_unary(
+                '/fourtell.sentiment.v1.SentimentService/ListStories',
+                request_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.ListStoriesRequest.SerializeToString,
+                response_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.ListStoriesResponse.FromString,
                 _registered_method=True)
         self.ListTickers = channel.unary_unary(
                 '/fourtell.sentiment.v1.SentimentService/ListTickers',
@@ -143,6 +158,13 @@ class SentimentServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def UpdateWatchlist(self, request, context):
+        """Adds companies to that list and removes others, and leaves the rest as they are.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetWatchlist(self, request, context):
         """Gives that list.
         """
@@ -165,7 +187,21 @@ class SentimentServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetIndex(self, request, context):
-        """Gives a ticker's mood over time, as it was known at some moment.
+        """Gives a ticker's mood over time. By default each reading holds what was known when its interval closed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportIndex(self, request, context):
+        """Gives many tickers' readings as one table.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListStories(self, request, context):
+        """Gives the stories behind a reading.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -179,7 +215,7 @@ class SentimentServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def RebuildIndex(self, request, context):
-        """Scores some of the stories that a model has not seen. Call it until `remaining` is false.
+        """Gives stored stories a model's scores, and new companies their history. Call it until `remaining` is false.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -227,6 +263,11 @@ def add_SentimentServiceServicer_to_server(servicer, server):
                     request_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.SetWatchlistRequest.FromString,
                     response_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.SetWatchlistResponse.SerializeToString,
             ),
+            'UpdateWatchlist': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateWatchlist,
+                    request_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.UpdateWatchlistRequest.FromString,
+                    response_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.UpdateWatchlistResponse.SerializeToString,
+            ),
             'GetWatchlist': grpc.unary_unary_rpc_method_handler(
                     servicer.GetWatchlist,
                     request_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetWatchlistRequest.FromString,
@@ -246,6 +287,16 @@ def add_SentimentServiceServicer_to_server(servicer, server):
                     servicer.GetIndex,
                     request_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetIndexRequest.FromString,
                     response_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetIndexResponse.SerializeToString,
+            ),
+            'ExportIndex': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExportIndex,
+                    request_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.ExportIndexRequest.FromString,
+                    response_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.ExportIndexResponse.SerializeToString,
+            ),
+            'ListStories': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListStories,
+                    request_deserializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.ListStoriesRequest.FromString,
+                    response_serializer=fourtell_dot_sentiment_dot_v1_dot_index__pb2.ListStoriesResponse.SerializeToString,
             ),
             'ListTickers': grpc.unary_unary_rpc_method_handler(
                     servicer.ListTickers,
@@ -415,6 +466,33 @@ class SentimentService:
             _registered_method=True)
 
     @staticmethod
+    def UpdateWatchlist(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.sentiment.v1.SentimentService/UpdateWatchlist',
+            fourtell_dot_sentiment_dot_v1_dot_index__pb2.UpdateWatchlistRequest.SerializeToString,
+            fourtell_dot_sentiment_dot_v1_dot_index__pb2.UpdateWatchlistResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def GetWatchlist(request,
             target,
             options=(),
@@ -512,6 +590,60 @@ class SentimentService:
             '/fourtell.sentiment.v1.SentimentService/GetIndex',
             fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetIndexRequest.SerializeToString,
             fourtell_dot_sentiment_dot_v1_dot_index__pb2.GetIndexResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportIndex(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.sentiment.v1.SentimentService/ExportIndex',
+            fourtell_dot_sentiment_dot_v1_dot_index__pb2.ExportIndexRequest.SerializeToString,
+            fourtell_dot_sentiment_dot_v1_dot_index__pb2.ExportIndexResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListStories(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.sentiment.v1.SentimentService/ListStories',
+            fourtell_dot_sentiment_dot_v1_dot_index__pb2.ListStoriesRequest.SerializeToString,
+            fourtell_dot_sentiment_dot_v1_dot_index__pb2.ListStoriesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -45,6 +45,8 @@ class SentimentServiceStub:
     """Attaches the truth to stored answers. A later label revises an earlier one."""
     SetWatchlist: _grpc.UnaryUnaryMultiCallable[_index_pb2.SetWatchlistRequest, _index_pb2.SetWatchlistResponse]
     """Replaces the list of companies whose names and tickers are looked for."""
+    UpdateWatchlist: _grpc.UnaryUnaryMultiCallable[_index_pb2.UpdateWatchlistRequest, _index_pb2.UpdateWatchlistResponse]
+    """Adds companies to that list and removes others, and leaves the rest as they are."""
     GetWatchlist: _grpc.UnaryUnaryMultiCallable[_index_pb2.GetWatchlistRequest, _index_pb2.GetWatchlistResponse]
     """Gives that list."""
     Ingest: _grpc.UnaryUnaryMultiCallable[_index_pb2.IngestRequest, _index_pb2.IngestResponse]
@@ -52,11 +54,15 @@ class SentimentServiceStub:
     GetFeed: _grpc.UnaryUnaryMultiCallable[_index_pb2.GetFeedRequest, _index_pb2.GetFeedResponse]
     """Says how far a feed has been ingested."""
     GetIndex: _grpc.UnaryUnaryMultiCallable[_index_pb2.GetIndexRequest, _index_pb2.GetIndexResponse]
-    """Gives a ticker's mood over time, as it was known at some moment."""
+    """Gives a ticker's mood over time. By default each reading holds what was known when its interval closed."""
+    ExportIndex: _grpc.UnaryUnaryMultiCallable[_index_pb2.ExportIndexRequest, _index_pb2.ExportIndexResponse]
+    """Gives many tickers' readings as one table."""
+    ListStories: _grpc.UnaryUnaryMultiCallable[_index_pb2.ListStoriesRequest, _index_pb2.ListStoriesResponse]
+    """Gives the stories behind a reading."""
     ListTickers: _grpc.UnaryUnaryMultiCallable[_index_pb2.ListTickersRequest, _index_pb2.ListTickersResponse]
     """Gives the tickers that have readings."""
     RebuildIndex: _grpc.UnaryUnaryMultiCallable[_index_pb2.RebuildIndexRequest, _index_pb2.RebuildIndexResponse]
-    """Scores some of the stories that a model has not seen. Call it until `remaining` is false."""
+    """Gives stored stories a model's scores, and new companies their history. Call it until `remaining` is false."""
     GetAdaptation: _grpc.UnaryUnaryMultiCallable[_adaptation_pb2.GetAdaptationRequest, _adaptation_pb2.GetAdaptationResponse]
     """Gives the drift alarms and the model updates."""
     SetAdaptation: _grpc.UnaryUnaryMultiCallable[_adaptation_pb2.SetAdaptationRequest, _adaptation_pb2.SetAdaptationResponse]
@@ -77,6 +83,8 @@ class SentimentServiceAsyncStub(SentimentServiceStub):
     """Attaches the truth to stored answers. A later label revises an earlier one."""
     SetWatchlist: _aio.UnaryUnaryMultiCallable[_index_pb2.SetWatchlistRequest, _index_pb2.SetWatchlistResponse]  # type: ignore[assignment]
     """Replaces the list of companies whose names and tickers are looked for."""
+    UpdateWatchlist: _aio.UnaryUnaryMultiCallable[_index_pb2.UpdateWatchlistRequest, _index_pb2.UpdateWatchlistResponse]  # type: ignore[assignment]
+    """Adds companies to that list and removes others, and leaves the rest as they are."""
     GetWatchlist: _aio.UnaryUnaryMultiCallable[_index_pb2.GetWatchlistRequest, _index_pb2.GetWatchlistResponse]  # type: ignore[assignment]
     """Gives that list."""
     Ingest: _aio.UnaryUnaryMultiCallable[_index_pb2.IngestRequest, _index_pb2.IngestResponse]  # type: ignore[assignment]
@@ -84,11 +92,15 @@ class SentimentServiceAsyncStub(SentimentServiceStub):
     GetFeed: _aio.UnaryUnaryMultiCallable[_index_pb2.GetFeedRequest, _index_pb2.GetFeedResponse]  # type: ignore[assignment]
     """Says how far a feed has been ingested."""
     GetIndex: _aio.UnaryUnaryMultiCallable[_index_pb2.GetIndexRequest, _index_pb2.GetIndexResponse]  # type: ignore[assignment]
-    """Gives a ticker's mood over time, as it was known at some moment."""
+    """Gives a ticker's mood over time. By default each reading holds what was known when its interval closed."""
+    ExportIndex: _aio.UnaryUnaryMultiCallable[_index_pb2.ExportIndexRequest, _index_pb2.ExportIndexResponse]  # type: ignore[assignment]
+    """Gives many tickers' readings as one table."""
+    ListStories: _aio.UnaryUnaryMultiCallable[_index_pb2.ListStoriesRequest, _index_pb2.ListStoriesResponse]  # type: ignore[assignment]
+    """Gives the stories behind a reading."""
     ListTickers: _aio.UnaryUnaryMultiCallable[_index_pb2.ListTickersRequest, _index_pb2.ListTickersResponse]  # type: ignore[assignment]
     """Gives the tickers that have readings."""
     RebuildIndex: _aio.UnaryUnaryMultiCallable[_index_pb2.RebuildIndexRequest, _index_pb2.RebuildIndexResponse]  # type: ignore[assignment]
-    """Scores some of the stories that a model has not seen. Call it until `remaining` is false."""
+    """Gives stored stories a model's scores, and new companies their history. Call it until `remaining` is false."""
     GetAdaptation: _aio.UnaryUnaryMultiCallable[_adaptation_pb2.GetAdaptationRequest, _adaptation_pb2.GetAdaptationResponse]  # type: ignore[assignment]
     """Gives the drift alarms and the model updates."""
     SetAdaptation: _aio.UnaryUnaryMultiCallable[_adaptation_pb2.SetAdaptationRequest, _adaptation_pb2.SetAdaptationResponse]  # type: ignore[assignment]
@@ -138,6 +150,14 @@ class SentimentServiceServicer(metaclass=_abc_1.ABCMeta):
         """Replaces the list of companies whose names and tickers are looked for."""
 
     @_abc_1.abstractmethod
+    def UpdateWatchlist(
+        self,
+        request: _index_pb2.UpdateWatchlistRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_index_pb2.UpdateWatchlistResponse, _abc.Awaitable[_index_pb2.UpdateWatchlistResponse]]:
+        """Adds companies to that list and removes others, and leaves the rest as they are."""
+
+    @_abc_1.abstractmethod
     def GetWatchlist(
         self,
         request: _index_pb2.GetWatchlistRequest,
@@ -167,7 +187,23 @@ class SentimentServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _index_pb2.GetIndexRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_index_pb2.GetIndexResponse, _abc.Awaitable[_index_pb2.GetIndexResponse]]:
-        """Gives a ticker's mood over time, as it was known at some moment."""
+        """Gives a ticker's mood over time. By default each reading holds what was known when its interval closed."""
+
+    @_abc_1.abstractmethod
+    def ExportIndex(
+        self,
+        request: _index_pb2.ExportIndexRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_index_pb2.ExportIndexResponse, _abc.Awaitable[_index_pb2.ExportIndexResponse]]:
+        """Gives many tickers' readings as one table."""
+
+    @_abc_1.abstractmethod
+    def ListStories(
+        self,
+        request: _index_pb2.ListStoriesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_index_pb2.ListStoriesResponse, _abc.Awaitable[_index_pb2.ListStoriesResponse]]:
+        """Gives the stories behind a reading."""
 
     @_abc_1.abstractmethod
     def ListTickers(
@@ -183,7 +219,7 @@ class SentimentServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _index_pb2.RebuildIndexRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_index_pb2.RebuildIndexResponse, _abc.Awaitable[_index_pb2.RebuildIndexResponse]]:
-        """Scores some of the stories that a model has not seen. Call it until `remaining` is false."""
+        """Gives stored stories a model's scores, and new companies their history. Call it until `remaining` is false."""
 
     @_abc_1.abstractmethod
     def GetAdaptation(
