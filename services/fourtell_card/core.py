@@ -11,10 +11,11 @@ from fourtell.card.v1.policy_pb2 import ACTION_REVIEW
 from fourtell.core import DecisionRecord, Item, stamp
 from fourtell.errors import Conflict, FourtellError, InvalidInput, NotFound, as_known
 from fourtell.inference.base import FALLBACK
-from fourtell_card.features.definitions import FeatureBatch
+from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.features.snapshot import pack_features
 from fourtell_card.hashing import Hasher
 from fourtell_card.payment import Payment, read_payment, stored_request
+from fourtell_card.policy.recorded import RULES, rule_hits
 from fourtell_card.repository import ConcurrentInsert, PaymentRepository, UnitOfWork, classify_repeats
 from fourtell_card.scorer import Scorer
 
@@ -28,7 +29,7 @@ class CardCore:
         return 1 / 64 if request.explain else 1 / 256
 
     def read(self, request: ScoreRequest, namespace: str) -> Payment:
-        """Raises for what the proto's rules cannot know to be wrong."""
+        """Also refuses a payment that passes the proto's rules but lacks what this model needs."""
         payment = read_payment(request, self._hasher_for(namespace))
         if self._scorer.input_spec.uses_cards and not payment.card and not payment.is_refund:
             raise InvalidInput("value is required", field="card_id")
@@ -44,7 +45,7 @@ class CardCore:
                 payments[position] = self.read(item.request, item.caller.namespace)
             except InvalidInput as problem:
                 results[position] = problem
-        # Each race that is lost leaves one more payment stored, so this ends.
+        # Each ConcurrentInsert means that another replica has stored one more of these payments, so the loop ends.
         given_times = [payment.time for payment in payments.values()]
         while len(results) < len(items):
             with suppress(ConcurrentInsert):
@@ -60,7 +61,7 @@ class CardCore:
             found = classify_repeats(payments, unit_of_work.stored)
             new, undecided = [payments[at] for at in found.new], [payments[at] for at in found.undecided]
             positions = found.new + found.undecided
-            feature_batch = unit_of_work.describe(new, undecided)
+            feature_batch = unit_of_work.features(new, undecided)
             answers = self._answers([items[at] for at in positions], new + undecided, feature_batch, unit_of_work)
             unit_of_work.commit(self.model, answers, new, undecided)
         results: dict[int, Any] = {at: answer.response for at, answer in zip(positions, answers, strict=True)}
@@ -70,7 +71,7 @@ class CardCore:
         return [results[at] for at in range(len(items))]
 
     def _repeated(self, item: Item[ScoreRequest], payment: Payment) -> ScoreResponse | FourtellError:
-        """It must not raise: its batch mates are committed by now, and would be scored again."""
+        """Never raises: the rest of the batch is committed by now, and would be scored again."""
         try:
             reply = self._repository.first_reply(payment, item.request.explain)
         except NotFound:
@@ -97,10 +98,12 @@ class CardCore:
             scored = self._scorer.score(part, unit_of_work.compiled_policy(namespace))
             explain = np.array([items[row].request.explain for row in rows], bool)
             shared = {"currency": self._scorer.input_spec.currency, "policy_version": scored.policy_version}
-            facts = pack_features(part, self._scorer.input_spec.inputs, scored.inputs)
+            snapshots = pack_features(part, self._scorer.input_spec.inputs, scored.inputs)
             for index, (row, reply) in enumerate(zip(rows, self._scorer.replies(scored, explain), strict=True)):
                 replies[row] = reply | {"features": part.named(index)} if explain[index] else reply
-                details[row].update(shared, merchant=payments[row].merchant, **facts[index])
+                details[row].update(shared, merchant=payments[row].merchant, **snapshots[index])
+            for index, results in rule_hits(scored.rule_results).items():
+                details[rows[index]][RULES] = results
         answers, fallback = [], self.model.inference.name == FALLBACK or None
         for item, payment, reply, detail in zip(items, payments, replies, details, strict=True):
             response = ScoreResponse(**stamp(self.model, item.caller), **reply, fallback=fallback)

@@ -14,7 +14,7 @@ class Hasher:
         self._start = hashlib.blake2b(f"{namespace}\0".encode(), key=key, digest_size=16)
 
     def __call__(self, kind: str, text: str) -> str:
-        """The empty text stays empty."""
+        """The hash of an id of this kind, as hex. An empty id gives an empty hash."""
         if not text:
             return ""
         state = self._start.copy()

@@ -1,4 +1,4 @@
-"""An XGBoost JSON model that was trained elsewhere as a card model."""
+"""Imports an XGBoost JSON model that was trained elsewhere."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from fourtell.offline.training.export import best_trees, export_booster
 from fourtell.offline.training.job import Job
 from fourtell.progress import note
 from fourtell_card.constants import FEATURES_VERSION, LABELS
-from fourtell_card.features.definitions import COLUMNS
+from fourtell_card.features.definitions import FEATURE_NAMES
 from fourtell_card.inputs.attributes import attribute_key
 from fourtell_card.inputs.spec import ATTRIBUTE, BOOSTER, INPUT, InputSpec, Periods
 from fourtell_card.settings import LABEL_DELAY_DAYS, Currency
@@ -50,7 +50,7 @@ def import_model(source: str, job: Job) -> Manifest:
     if texts := {"category", "merchant", "time"} & set(keys):
         raise InvalidInput(f"how {min(texts)} was made a number is not known: name that input as an attribute")
     inputs = [
-        key if key in COLUMNS and not name.startswith(ATTRIBUTE) else ATTRIBUTE + key
+        key if key in FEATURE_NAMES and not name.startswith(ATTRIBUTE) else ATTRIBUTE + key
         for key, name in zip(keys, names, strict=True)
     ]
     note(f"Inputs: {', '.join(inputs)}")
@@ -68,13 +68,13 @@ def import_model(source: str, job: Job) -> Manifest:
     gains = input_gains(booster, inputs)
     input_spec = InputSpec(
         currency=options.currency,
-        uses_cards=any(name in COLUMNS and name not in ("amount", "hour") for name in inputs),
+        uses_cards=any(name in FEATURE_NAMES and name not in ("amount", "hour") for name in inputs),
         label_delay_days=LABEL_DELAY_DAYS,
         inputs=inputs,
         reliance={
             name: gains[name] / sum(gains.values())
             for name in sorted(gains, key=lambda name: -gains[name])
-            if name not in COLUMNS
+            if name not in FEATURE_NAMES
         },
         periods=Periods(validation_from=0, test_from=0),
     )

@@ -1,4 +1,4 @@
-"""Card payments in files: scoring and evaluation, through the service's own features and judge."""
+"""Card payments in files: scoring and evaluation, with the service's own features and scorer."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from fourtell.card.v1.policy_pb2 import Policy
+from fourtell.errors import InvalidInput
 from fourtell.inference.model import Model
 from fourtell.offline.evaluation.predictions import Predictions, banded
 from fourtell.offline.tables.cells import YES_OR_NO
@@ -15,9 +17,9 @@ from fourtell.signal import FileInput
 from fourtell_card.constants import LABELS
 from fourtell_card.features.columns import card_groups
 from fourtell_card.files.columns import ALIASES
-from fourtell_card.files.reading import PaymentFile
+from fourtell_card.files.reading import IN_DISPUTE_WINDOW, PaymentFile
 from fourtell_card.files.scoring import held_out, read_for, score_in_chunks
-from fourtell_card.policy.compiled import BUILT_IN, CompiledPolicy
+from fourtell_card.policy.compiled import CompiledPolicy
 from fourtell_card.scorer import Scorer
 
 
@@ -28,9 +30,7 @@ def score(table: Table, model: Model) -> Iterator[dict[str, Any]]:
     counted, feature_batch = file.feature_batch(scorer.input_spec.label_delay_days)
 
     def replies() -> Iterator[list[dict[str, Any]]]:
-        for chunk, scored in score_in_chunks(
-            scorer, CompiledPolicy(BUILT_IN, 0), feature_batch, np.arange(len(counted))
-        ):
+        for chunk, scored in score_in_chunks(scorer, CompiledPolicy(Policy()), feature_batch, np.arange(len(counted))):
             answered = scorer.replies(scored, explain[counted[chunk]])
             for index in np.flatnonzero(explain[counted[chunk]]):
                 answered[index]["features"] = feature_batch.named(chunk[index])
@@ -61,9 +61,12 @@ def _in_file_order(file: PaymentFile, replies: Iterator[dict[str, Any]], scorer:
 def predict(table: Table, model: Model, split: str | None) -> Predictions:
     table.require("label")
     scorer = Scorer(model, threads=0)
-    evaluated = held_out(scorer, read_for(scorer, table), split)
+    file = read_for(scorer, table)
+    evaluated = held_out(scorer, file, file.settled_labels(), split)
     rows = evaluated.rows[~np.isnan(evaluated.true_labels[evaluated.rows])]
-    chunks = score_in_chunks(scorer, CompiledPolicy(BUILT_IN, 0), evaluated.feature_batch, rows)
+    if not len(rows):
+        raise InvalidInput(f"{table.path} has no labelled payment to evaluate on, other than any {IN_DISPUTE_WINDOW}")
+    chunks = score_in_chunks(scorer, CompiledPolicy(Policy()), evaluated.feature_batch, rows)
     fraud = np.concatenate([scored.probability for _, scored in chunks])
     payments = evaluated.feature_batch.payments.take(rows)
 
@@ -88,4 +91,4 @@ def predict(table: Table, model: Model, split: str | None) -> Predictions:
     )
 
 
-FILE_INPUT = FileInput(ALIASES, score, predict)
+FILE_INPUT = FileInput(ALIASES, score, predict, secret_field="card_id")

@@ -1,7 +1,6 @@
-"""One payment as it is stored: ids hashed, card numbers masked, names in plain form."""
+"""One payment: what the rules and the model see of it, and the redacted copy that is stored."""
 
 import os
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,26 +9,35 @@ import numpy as np
 import orjson
 
 from fourtell.card.v1.card_pb2 import ScoreRequest
-from fourtell.card_numbers import MASK, mask
 from fourtell.errors import InvalidInput
-from fourtell_card.features.columns import PaymentColumns, hours, plain, zone_name
+from fourtell_card.features.columns import NOT_A_ZONE, PaymentColumns, hours, is_offset, plain, zone_name
 from fourtell_card.hashing import HASHED, Hasher
 from fourtell_card.inputs.attributes import attribute_key, by_key
+from fourtell_card.redaction import Attribute, Redactor, without_secret
 from fourtell_card.settings import CardSettings
 
-Attribute = float | bool | str
 
-# Past this, a number has lost its last digits, and with them the check digit that shows a card number.
-_EXACT_INTEGERS = 2**53
+@dataclass(slots=True)
+class Redacted:
+    """A payment's free text, with a token in place of each card number. Only this form is stored."""
+
+    transaction_id: str
+    merchant: str
+    category: str
+    attributes: dict[str, Attribute]
 
 
 @dataclass(slots=True)
 class Payment:
+    # The keyed hash of the transaction id.
     key: str
     namespace: str
+    # The keyed hash of the content, which tells a repeat from a reused id.
     fingerprint: str
+    # Keyed hashes.
     card: str
     merchant: str
+    # As sent, in lower case.
     merchant_name: str
     category: str
     currency: str
@@ -38,82 +46,75 @@ class Payment:
     latitude: float | None
     longitude: float | None
     attributes: dict[str, Attribute]
-    # Keys of the card's first payment at this merchant and in this category.
+    redacted: Redacted
+    # The keys under which the card's first payment at this merchant, and in this category, are stored.
     places: tuple[str, str]
     # Both are None for "now" until the card is locked, so that times follow the order of the locks.
     time: Any
     known_time: Any = None
     decision_id: str | None = None
     action: int | None = None
+    # For a refund, which joins no history and so has no `card`: the card to erase it with.
+    refunded_card: str | None = None
 
     @property
     def is_refund(self) -> bool:
         return self.amount < 0
 
 
-def _without_card_number(text: str, card_id: str) -> str:
-    """Also hides the payment's own card id, if that is a long number that fails the usual checks."""
-    text = text.replace("\0", " ")
-    return mask(text.replace(card_id, MASK) if card_id in text and re.fullmatch(r"\d{12,}", card_id) else text)
-
-
-def safe_attribute(value: Attribute, card_id: str = "") -> Attribute | None:
-    """A number that looks like a card's is dropped."""
-    if isinstance(value, str):
-        return _without_card_number(value, card_id)
-    if abs(value) >= 1e11 and value == int(value):
-        digits = str(abs(int(value)))
-        too_long_to_check = _EXACT_INTEGERS < abs(value) < 1e19 and digits[0] in "23456"
-        if too_long_to_check or _without_card_number(digits, card_id) != digits:
-            return None
-    return value
-
-
 def read_payment(request: ScoreRequest, hasher: Hasher) -> Payment:
     card_id, merchant = request.card_id.strip(), plain(request.merchant)
     zone = zone_name(request.time_zone) if request.time_zone else ""
     if zone is None:
-        raise InvalidInput("is not an IANA time zone, such as Europe/Paris", field="time_zone")
-    given: dict[str, Any] = {name: value for name, value in request.attributes.items() if value is not None}
+        raise InvalidInput(NOT_A_ZONE, field="time_zone")
+    sent: Iterable[tuple[str, Any]] = request.attributes.items()
+    given = {name: without_secret(name, value) for name, value in sent if value is not None}
     time = request.time.ToMicroseconds() if request.HasField("time") else None
     place = (request.latitude, request.longitude) if request.HasField("latitude") else (None, None)
     currency, category = request.currency.upper(), plain(request.category)
-    content = [card_id, request.amount, currency, time, merchant, category, place, zone, by_key(given)]
-    kept = {
-        attribute_key(_without_card_number(name, card_id)): safe_attribute(value, card_id)
-        for name, value in given.items()
-    }
-    # A refund belongs to no history.
-    card = hasher("card", card_id) if request.amount >= 0 else ""
+    # One instant is the same content whichever offset it is written with.
+    named_zone = "" if is_offset(zone) else zone
+    content = [card_id, request.amount, currency, time, merchant, category, place, named_zone, by_key(given)]
+    redactor = Redactor(hasher, card_id)
+    attributes = {attribute_key(redactor.text(name)): value for name, value in given.items()}
+    hashed_card = hasher("card", card_id)
+    card = hashed_card if request.amount >= 0 else ""
     return Payment(
         key=hasher("payment", request.transaction_id) or os.urandom(16).hex(),
         namespace=hasher.namespace,
         fingerprint=hasher("content", orjson.dumps(content, option=orjson.OPT_SORT_KEYS).decode()),
         card=card,
         merchant=hasher("merchant", merchant) if request.amount >= 0 else "",
-        merchant_name=_without_card_number(merchant, card_id),
-        category=_without_card_number(category, card_id),
+        merchant_name=merchant,
+        category=category,
         currency=currency,
         time_zone=zone,
         amount=request.amount,
         latitude=place[0],
         longitude=place[1],
-        attributes={name: value for name, value in kept.items() if value is not None},
+        attributes=attributes,
+        redacted=Redacted(
+            redactor.text(request.transaction_id),
+            redactor.text(request.merchant),
+            redactor.text(request.category),
+            {name: redactor.attribute(value) for name, value in attributes.items()},
+        ),
         places=(hasher(f"merchant of {card}", card and merchant), hasher(f"category of {card}", card and category)),
         time=time,
+        refunded_card=hashed_card if request.amount < 0 else None,
     )
 
 
 def stored_request(request: ScoreRequest, payment: Payment) -> ScoreRequest:
     """The request as it is kept with its decision."""
-    card_id = request.card_id.strip()
+    card = payment.card or payment.refunded_card
     kept = ScoreRequest(
-        transaction_id=_without_card_number(request.transaction_id, card_id),
-        card_id=payment.card and HASHED + payment.card,
+        transaction_id=payment.redacted.transaction_id,
+        card_id=HASHED + card if card else "",
         amount=payment.amount,
         currency=payment.currency,
-        merchant=_without_card_number(request.merchant, card_id),
-        category=_without_card_number(request.category, card_id),
+        merchant=payment.redacted.merchant,
+        category=payment.redacted.category,
         latitude=payment.latitude,
         longitude=payment.longitude,
         time_zone=payment.time_zone,
@@ -121,7 +122,7 @@ def stored_request(request: ScoreRequest, payment: Payment) -> ScoreRequest:
     )
     kept.time.FromMicroseconds(payment.time)
     if payment.attributes:
-        kept.attributes.update(payment.attributes)
+        kept.attributes.update(payment.redacted.attributes)
     return kept
 
 

@@ -1,5 +1,6 @@
 """What the core needs from the store."""
 
+import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from fourtell.card.v1.card_pb2 import ScoreResponse
 from fourtell.core import DecisionRecord
 from fourtell.errors import Conflict
 from fourtell.inference.model import Model
-from fourtell_card.features.definitions import FeatureBatch
+from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.payment import Payment
 from fourtell_card.policy.compiled import CompiledPolicy
 
@@ -43,7 +44,7 @@ class UnitOfWork(Protocol):
 
     stored: dict[str, StoredPayment]
 
-    def describe(self, new: Sequence[Payment], undecided: Sequence[Payment]) -> FeatureBatch:
+    def features(self, new: Sequence[Payment], undecided: Sequence[Payment]) -> FeatureBatch:
         """Features for both lists, in order. Each new payment also sees the new ones before it."""
 
     def compiled_policy(self, namespace: str) -> CompiledPolicy: ...
@@ -59,12 +60,19 @@ class PaymentRepository(Protocol):
     def first_reply(self, payment: Payment, explain: bool) -> ScoreResponse: ...
 
 
+def _is_same(payment: Payment, earlier: Payment | StoredPayment) -> bool:
+    """A stored payment has no fingerprint if that once covered a secret. Its card and amount are compared instead."""
+    if earlier.fingerprint:
+        return earlier.fingerprint == payment.fingerprint
+    return earlier.card == payment.card and math.isclose(earlier.amount, payment.amount, rel_tol=1e-13)
+
+
 def classify_repeats(payments: Sequence[Payment], stored: dict[str, StoredPayment]) -> RepeatCheck:
     found = RepeatCheck([], [], [], {})
-    fingerprints = {key: earlier.fingerprint for key, earlier in stored.items()}
+    first_in_batch: dict[str, Payment] = {}
     met = set()
     for position, payment in enumerate(payments):
-        if fingerprints.setdefault(payment.key, payment.fingerprint) != payment.fingerprint:
+        if not _is_same(payment, stored.get(payment.key) or first_in_batch.setdefault(payment.key, payment)):
             found.conflicts[position] = reused_id()
         elif payment.key in met or (payment.key in stored and stored[payment.key].decision_id):
             found.repeats.append(position)

@@ -15,11 +15,14 @@ from fourtell.inference.histograms import SCORE
 from fourtell.inference.model import Model
 from fourtell.signal import Prediction, Rescorer, SignalContext
 from fourtell_card.constants import LABELS
-from fourtell_card.features.definitions import FeatureBatch
+from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.features.snapshot import named_features, unpack_features
 from fourtell_card.hashing import HASHED
+from fourtell_card.inputs.spec import ATTRIBUTE
 from fourtell_card.payment import as_columns, read_payment
 from fourtell_card.policy.compiled import CompiledPolicy
+from fourtell_card.policy.recorded import recorded_results
+from fourtell_card.redaction import is_redacted
 from fourtell_card.scorer import Scorer
 from fourtell_card.store.context import CardStore
 from fourtell_card.store.policies import get_policy
@@ -42,26 +45,25 @@ class CardRescoring:
             return scorer.refund_reply
         if details["currency"] != scorer.input_spec.currency:
             return {"not_assessed": f"its features were computed in {details['currency']}"}
-        feature_batch = self._feature_batch(decision)
-        scored = scorer.score(feature_batch, self._compiled_policy(decision.namespace, details["policy_version"]))
-        (reply,) = scorer.replies(scored, np.array([decision.request.explain]))
-        return reply | {"features": feature_batch.named(0)} if decision.request.explain else reply
+        features = self._features(scorer, decision)
+        policy = self._compiled_policy(decision.namespace, details["policy_version"])
+        results = recorded_results(policy, details, decision.response, scorer.model.bundle.version)
+        (reply,) = scorer.replies(scorer.score(features, policy, results), np.array([decision.request.explain]))
+        return reply | {"features": features.named(0)} if decision.request.explain else reply
 
-    def _feature_batch(self, decision: Decision) -> FeatureBatch:
+    def _features(self, scorer: Scorer, decision: Decision) -> FeatureBatch:
         details, request = decision.details, decision.request
         payment = read_payment(request, self._store.hasher_for(decision.namespace))
-        payment.card, payment.merchant, payment.known_time = (
-            request.card_id.removeprefix(HASHED),
-            details["merchant"],
-            decision.time,
-        )
-        # At the rate of that moment.
-        columns = replace(
-            as_columns([payment], self._store.settings, details["currency"]),
-            amount=np.array([details["amount"]], float),
-        )
-        values, earlier = unpack_features(details)
-        return FeatureBatch(columns, values[None], earlier[None])
+        payment.card, payment.merchant = request.card_id.removeprefix(HASHED), details["merchant"]
+        payment.known_time = decision.time
+        # A number that looked like a card's is stored as a token. What the model read of it is among its inputs.
+        for name in scorer.inputs.number_attributes:
+            if is_redacted(str(payment.attributes.get(name))):
+                payment.attributes[name] = details["inputs"].get(ATTRIBUTE + name)
+        columns = as_columns([payment], self._store.settings, details["currency"])
+        schema, values = unpack_features(details, self._store.schemas.with_id)
+        # The amount is the one at that moment's exchange rate.
+        return FeatureBatch(replace(columns, amount=np.array([details["amount"]], float)), schema, values[None])
 
     def _load_policy(self, namespace: str, version: int) -> CompiledPolicy:
         with self._store.database.reading() as connection:
@@ -77,4 +79,5 @@ class CardRescoring:
         return Prediction.binary(LABELS, response.action > ACTION_APPROVE, response.fraud_probability, action)
 
     def drift_values(self, decisions: Sequence[Decision]) -> list[dict[str, float]]:
-        return [{SCORE: each.response.fraud_probability} | named_features(each.details) for each in decisions]
+        schemas = self._store.schemas.with_id
+        return [{SCORE: each.response.fraud_probability} | named_features(each.details, schemas) for each in decisions]

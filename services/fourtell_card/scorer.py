@@ -1,4 +1,4 @@
-"""Model, policy and reasons together. Live calls, files and backtests all decide here."""
+"""Runs the model, applies the policy and gives the reasons, for live calls, files and backtests alike."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,11 +9,11 @@ import numpy as np
 from fourtell.card.v1.policy_pb2 import ACTION_APPROVE, Action
 from fourtell.inference.model import Model
 from fourtell.telemetry.stages import stage
-from fourtell_card.features.definitions import FeatureBatch
+from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.inputs.matrix import InputBuilder
 from fourtell_card.inputs.spec import INPUT, InputSpec
 from fourtell_card.inputs.target_encoding import TARGET_ENCODING_FILE, TargetEncoding
-from fourtell_card.policy.compiled import CompiledPolicy
+from fourtell_card.policy.compiled import CompiledPolicy, RuleResults
 from fourtell_card.reasons.explainer import Explainer, Reason
 
 REFUND = "a negative amount is a refund, which is neither assessed nor counted"
@@ -30,6 +30,7 @@ class ScoredBatch:
     actions: np.ndarray
     # The list or rule that chose the action, where one did.
     causes: dict[int, Reason]
+    rule_results: RuleResults
     policy_version: int
 
 
@@ -48,11 +49,14 @@ class Scorer:
         return Explainer(self.model, self.input_spec, self._threads)
 
     def warmed(self) -> "Scorer":
-        """With its explainer loaded, which takes too long to do while a payment waits."""
+        """Loads the explainer now, since that takes too long to do while a payment waits."""
         _ = self.explainer
         return self
 
-    def score(self, feature_batch: FeatureBatch, compiled_policy: CompiledPolicy) -> ScoredBatch:
+    def score(
+        self, feature_batch: FeatureBatch, policy: CompiledPolicy, recorded: RuleResults | None = None
+    ) -> ScoredBatch:
+        """`recorded` holds the results of rules that are not to be evaluated again."""
         inputs, not_assessed = self.inputs.build(feature_batch)
         for row in np.flatnonzero(np.isnan(feature_batch.payments.amount)).tolist():
             not_assessed[row] = (
@@ -63,8 +67,9 @@ class Scorer:
         assessed[list(not_assessed)] = False
         probability = np.full(len(feature_batch), np.nan)
         probability[assessed] = self.model.probability_of("fraud", {INPUT: inputs[assessed]})
-        actions, causes = compiled_policy.decide(feature_batch, probability, self.model.manifest, self.input_spec)
-        return ScoredBatch(inputs, probability, not_assessed, actions, causes, compiled_policy.version)
+        results = policy.evaluate_rules(feature_batch, probability, recorded or {})
+        decided = policy.decide(feature_batch, probability, results, self.model.manifest, self.input_spec)
+        return ScoredBatch(inputs, probability, not_assessed, decided.action, decided.causes, results, policy.version)
 
     def replies(self, scored: ScoredBatch, explain: np.ndarray) -> list[dict[str, Any]]:
         """Each payment's fields of a ScoreResponse."""

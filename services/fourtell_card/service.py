@@ -6,7 +6,7 @@ from fourtell.card.v1 import card_pb2 as card
 from fourtell.card.v1 import policy_pb2 as policy
 from fourtell.core import Caller, now_micros
 from fourtell.decisions.labels import NewLabel
-from fourtell.decisions.log import load_decisions
+from fourtell.decisions.log import latest_decisions, load_decisions
 from fourtell.errors import Conflict, InvalidInput
 from fourtell.messages import optional_field
 from fourtell.serving.receipts import receipts
@@ -17,12 +17,16 @@ from fourtell_card.core import CardCore
 from fourtell_card.hashing import HASHED
 from fourtell_card.labelling import precedence_of
 from fourtell_card.payment import Payment, read_payment
+from fourtell_card.policy.compiled import CompiledPolicy
 from fourtell_card.scorer import REFUND, Scorer
 from fourtell_card.store.as_of import features_as_of
 from fourtell_card.store.context import CardStore
 from fourtell_card.store.labels import label_payments
 from fourtell_card.store.policies import get_policy, set_policy
 from fourtell_card.store.repository import SqlPaymentRepository
+
+# How many decisions are searched for the attributes that a policy's rules read.
+_RECENT = 1000
 
 
 class CardServicer(Servicer):
@@ -93,8 +97,19 @@ class CardServicer(Servicer):
             version = set_policy(
                 connection, self._repository.hasher_for(caller.namespace), caller.key_name, request.policy
             )
-        return policy.SetPolicyResponse(version=version)
+        return policy.SetPolicyResponse(version=version, warnings=self._warnings(request.policy, caller))
 
     def GetPolicy(self, request: policy.GetPolicyRequest, caller: Caller) -> policy.GetPolicyResponse:
         with self._database.reading() as connection:
-            return get_policy(connection, caller.namespace, request.version if request.HasField("version") else None)
+            found = get_policy(connection, caller.namespace, optional_field(request, "version"))
+        found.warnings.extend(self._warnings(found.policy, caller))
+        return found
+
+    def _warnings(self, checked: policy.Policy, caller: Caller) -> list[str]:
+        compiled = CompiledPolicy(policy.Policy(rules=checked.rules))
+        if not compiled.attributes:
+            return []
+        with self._database.reading() as connection:
+            recent = latest_decisions(connection, self.context.signal, caller.namespace, _RECENT, now_micros())
+        seen = [decision.request.attributes.keys() for decision in recent]
+        return compiled.warnings(seen, f"none of the last {len(recent):,} payments")

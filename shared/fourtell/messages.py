@@ -17,6 +17,7 @@ from fourtell.v1.common_pb2 import Error
 M = TypeVar("M", bound=Message)
 
 _MAX_NESTING = 12
+_OFFSET = re.compile(r"[+-](?!00:00)\d\d:\d\d$")
 _SECONDS = range(-62_135_596_800, 253_402_300_800)
 
 
@@ -104,7 +105,19 @@ def from_json(document: object, message: M) -> M:
         except (json_format.ParseError, OverflowError, RecursionError) as error:
             cause = re.sub(r"^Failed to parse \S+ field: ", "", str(error)).splitlines()[0]
             raise InvalidInput(f"has the wrong type or form ({mask(cause)[:200]})", field=field.name) from None
+    _keep_offsets(document, message)
     return message
+
+
+def _keep_offsets(document: dict[str, Any], message: Message) -> None:
+    """A Timestamp loses the UTC offset that it was written with. A field `NAME_zone` that is empty receives it."""
+    descriptor: Any = message.DESCRIPTOR
+    for name in _time_fields(descriptor):
+        written, zone = document.get(name, document.get(descriptor.fields_by_name[name].json_name)), f"{name}_zone"
+        if isinstance(written, dict):
+            _keep_offsets(written, getattr(message, name))
+        elif written and getattr(message, zone, None) == "" and (offset := _OFFSET.search(written)):
+            setattr(message, zone, offset[0])
 
 
 def to_json(message: Message) -> dict[str, Any]:

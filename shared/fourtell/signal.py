@@ -101,6 +101,8 @@ class FileInput:
     predict: Callable[[Table, Model, str | None], Predictions]
     # A core that stores nothing, for a signal that another depends on.
     core: Callable[[Model], Core] | None = None
+    # A field that may hold a card number. A row's id that contains it is masked in the results.
+    secret_field: str = ""
 
 
 @dataclass(frozen=True)

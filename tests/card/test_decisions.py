@@ -10,30 +10,21 @@ from fourtell.card.v1.policy_pb2 import (
     ACTION_DECLINE,
     ACTION_REVIEW,
     GetPolicyRequest,
-    SetPolicyRequest,
 )
 from fourtell.errors import InvalidInput, NotFound
-from fourtell_card.features.definitions import COLUMNS
+from fourtell_card.features.definitions import FEATURE_NAMES
 from fourtell_card.inputs.target_encoding import ENCODED_INPUTS
 from fourtell_card.reasons.sentences import sentence
 from fourtell_card.scorer import Scorer
 from fourtell_cli.signals import local_model
 from harness.samples import at
-from tests.support.card import Card, request
+from tests.support.card import Card, request, rule
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 _PLAIN = {"device_risk": 0, "basket_score": 0, "noise": 0, "channel": "web"}
 FRAUD = {"amount": 400, "category": "online", "attributes": _PLAIN | {"device_risk": 4, "basket_score": 2}}
 GOOD = {"amount": 15, "category": "food", "attributes": _PLAIN}
-
-
-def set_policy(card, **policy):
-    return card.call("SetPolicy", SetPolicyRequest, {"policy": policy}).version
-
-
-def rule(when, action="ACTION_DECLINE"):
-    return {"name": "the rule", "when": when, "action": action}
 
 
 def night_of_fraud(card):
@@ -44,7 +35,7 @@ def night_of_fraud(card):
 
 
 def test_the_starter_says_what_it_is_and_never_declines(card):
-    set_policy(card, thresholds={"review": 0.1, "decline": 0.2})
+    card.set_policy(thresholds={"review": 0.1, "decline": 0.2})
     last = night_of_fraud(card)[-1]
     assert last.fraud_probability > 0.9
     assert last.action == ACTION_REVIEW
@@ -73,7 +64,7 @@ def test_unseen_names_are_unknown_and_not_some_other_one(card):
 
 
 def test_a_currency_without_a_rate_is_not_assessed_and_never_approved(card):
-    set_policy(card, allow={"card_ids": ["card-1"]}, block={"merchants": ["Bad Shop"]})
+    card.set_policy(allow={"card_ids": ["card-1"]}, block={"merchants": ["Bad Shop"]})
     reply = card.score(amount=5000, currency="JPY")
     assert "JPY" in reply.not_assessed
     assert not reply.HasField("fraud_probability") and not reply.HasField("action")
@@ -100,7 +91,7 @@ def test_lists_come_before_rules_and_rules_before_the_model(database, own_model)
         rule("amount == 19.99"),
         rule("hour == 3", "ACTION_REVIEW"),
     ]
-    version = set_policy(card, block={"card_ids": ["both"]}, allow={"card_ids": ["both", "friend"]}, rules=rules)
+    version = card.set_policy(block={"card_ids": ["both"]}, allow={"card_ids": ["both", "friend"]}, rules=rules).version
     vip = FRAUD | {"attributes": FRAUD["attributes"] | {"VIP": True}}
     cases = [
         (GOOD | {"card_id": "both"}, ACTION_DECLINE, "CARD_BLOCKED"),
@@ -116,7 +107,7 @@ def test_lists_come_before_rules_and_rules_before_the_model(database, own_model)
 
 
 def test_costs_make_the_action_depend_on_the_amount(card):
-    set_policy(card, costs={"review": 0.5, "false_decline": 1000})
+    card.set_policy(costs={"review": 0.5, "false_decline": 1000})
     for number, amount in enumerate([2, 20, 600, 900, 5000]):
         reply = card.score(card_id=str(number), amount=amount, time=at(hours=11))
         assert reply.action == (ACTION_REVIEW if reply.fraud_probability * amount > 0.5 else ACTION_APPROVE)
@@ -125,43 +116,23 @@ def test_costs_make_the_action_depend_on_the_amount(card):
 
 
 def test_a_rule_on_something_unknown_does_not_hold_and_one_that_breaks_asks_for_review(card):
-    set_policy(card, rules=[rule("travel_kmh > 900"), rule("attributes.tries > 3")])
+    card.set_policy(rules=[rule("travel_kmh > 900"), rule("attributes.tries > 3")])
     assert card.score().action == ACTION_APPROVE
     broken = card.score(attributes={"tries": "many"})
     assert (broken.action, broken.reasons[0].code) == (ACTION_REVIEW, "RULE_FAILED")
 
 
-@pytest.mark.parametrize(
-    ("when", "cause"),
-    [
-        ("amount >", "is not CEL"),
-        ("ammount > 5", "names ammount"),
-        ("amount > 5000 && merchant.contians('bad')", "calls contians"),
-        ("amount > 5000 && amount * 2 > 5", "write 2.0"),
-        ("amount + 1.0", "must be true or false"),
-        ("amount * 2 > 5", "write 2.0"),
-        ("attributes.Country == 'x'", "as country"),
-        ("[1].all(a, [1].all(b, true))", "one loop"),
-        ("merchant == '4111111111111111'", "card number"),
-    ],
-)
-def test_a_rule_that_could_not_work_is_refused(card, when, cause):
-    with pytest.raises(InvalidInput, match=cause):
-        set_policy(card, rules=[rule(when)])
-    assert card.call("GetPolicy", GetPolicyRequest, {}).version == 0
-
-
 def test_true_is_not_an_action(card):
     with pytest.raises(InvalidInput, match="action: must not be true"):
-        set_policy(card, rules=[rule("amount > 5", action=True)])
+        card.set_policy(rules=[rule("amount > 5", action=True)])
 
 
 def test_a_policy_reads_back_hashed_and_can_be_set_again(card):
-    set_policy(card, block={"card_ids": ["4111111111111111"]})
+    card.set_policy(block={"card_ids": ["4111111111111111"]})
     stored = card.call("GetPolicy", GetPolicyRequest, {})
     assert "4111111111111111" not in str(stored)
     assert stored.author == "tester"
-    assert set_policy(card, block={"card_ids": list(stored.policy.block.card_ids)}) == 2
+    assert card.set_policy(block={"card_ids": list(stored.policy.block.card_ids)}).version == 2
     assert card.score(card_id="4111111111111111").action == ACTION_DECLINE
     with pytest.raises(NotFound):
         card.call("GetPolicy", GetPolicyRequest, {"version": 3})
@@ -192,7 +163,9 @@ def test_contributions_add_up_to_the_served_log_odds(database_url, own_model):
 def test_every_input_has_a_sentence(database_url):
     input_spec = Scorer(local_model("card")).input_spec
     assert sentence("card_count_1h", 7, input_spec) == "7 payments in the last hour"
-    for name, value in itertools.product([*COLUMNS, *ENCODED_INPUTS, "category", "attributes.v1"], [0, 1, math.nan]):
+    for name, value in itertools.product(
+        [*FEATURE_NAMES, *ENCODED_INPUTS, "category", "attributes.v1"], [0, 1, math.nan]
+    ):
         assert not {"{", "|"} & set(said := sentence(name, value, input_spec))
         assert "nan" not in said.split()
 

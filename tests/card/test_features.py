@@ -57,7 +57,7 @@ def test_one_instant_in_three_zones_is_one_time(card):
     for time in ("2024-03-04T12:00:00Z", "2024-03-04T21:00:00+09:00"):
         card.score(time=time)
     features = card.score(time="2024-03-04T04:00:00-08:00").features
-    assert (features["card_count_10m"], features["seconds_since_2"], features["hour"]) == (2, 0, 12)
+    assert (features["card_count_10m"], features["seconds_since_2"], features["hour"]) == (2, 0, 4)
 
 
 def test_facts_learned_later_do_not_change_an_earlier_reading(card):

@@ -1,4 +1,5 @@
 import json
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
 import pytest
@@ -147,3 +148,45 @@ def test_a_date_alone_is_not_midnight_and_a_compact_time_is_not_milliseconds(tmp
 def test_a_repeat_with_another_label_is_not_passed_over(tmp_path):
     with pytest.raises(InvalidInput, match="row 2, transaction_id"):
         run("backtest", written(tmp_path, [payment(transaction_id="1", label=label) for label in (0, 1)]))
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_an_offset_gives_the_local_hour_unless_a_zone_is_named(card, tmp_path):
+    rows = [
+        payment(card_id="a", time="2026-03-02T15:30:00-08:00"),
+        payment(card_id="b", time="2026-03-02T15:30:00.25+05:30"),
+        payment(card_id="c", time="2026-03-02T15:30:00-08:00", time_zone="Europe/Paris"),
+        payment(card_id="d", time="2026-03-02T15:30:00Z"),
+    ]
+    spelled = [payment(time=time) for time in ("2026-03-02 15:30:00-08", "2 Mar 2026 3:30 PM PST")]
+    from_file = scored("card", written(tmp_path, [row | {"explain": True} for row in rows + spelled]))
+    assert [reply["features"]["hour"] for reply in from_file] == [15, 15, 0, 15, 15, 15]
+    assert [card.score(**row).features["hour"] for row in rows] == [15, 15, 0, 15]
+
+
+def up_to_today(frame):
+    """As an export would have it: the chargebacks of the last month have not arrived."""
+    time = pl.col("time").str.to_datetime(time_zone="UTC")
+    time = datetime.now(UTC) - (time.max() - time) * 3
+    disputed = time < datetime.now(UTC) - timedelta(days=80)
+    return frame.with_columns(time=time, label=pl.col("label") * disputed)
+
+
+def test_recent_payments_without_a_dispute_are_not_taken_for_good(tmp_path):
+    frame = up_to_today(simulated_payments(3000))
+    frame.write_parquet(path := tmp_path / "export.parquet")
+    recent = int((frame["time"] > datetime.now(UTC) - timedelta(days=90)).sum())
+    said = run("train", "card", path, "--set=trees=20", "--out", tmp_path / "model").stderr
+    assert "inside the dispute window" in said and f"{recent:,} labelled payments" in said
+    assert report("evaluate", "card", path, "--split=all")["rows"] == len(frame) - recent
+
+    (tmp_path / "policy.yaml").write_text(
+        "costs: {review: 1000000, false_decline: 150}\n"
+        "rules: [{name: risky, when: amount > 90 && attributes.device_risk > 1, action: ACTION_DECLINE}]"
+    )
+    found = report("backtest", path, "--policy", tmp_path / "policy.yaml")
+    frame.filter(frame["time"] <= datetime.now(UTC) - timedelta(days=90)).write_parquet(path)
+    settled = report("backtest", path, "--policy", tmp_path / "policy.yaml")
+    assert found["inside_dispute_window"] == recent
+    assert [found[name] for name in ("cost", "good_declined")] == [settled[name] for name in ("cost", "good_declined")]
+    assert found["cost"] < found["cost_of_approving_all"]

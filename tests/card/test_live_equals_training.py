@@ -7,12 +7,14 @@ import numpy as np
 import pytest
 
 from fourtell.card.v1.card_pb2 import GetFeaturesRequest
+from fourtell.card.v1.policy_pb2 import Policy
 from fourtell.core import Caller
 from fourtell.messages import to_json
 from fourtell_card.features.columns import DAY
+from fourtell_card.features.definitions import FEATURE_NAMES
 from fourtell_card.features.history import WINDOWS
 from fourtell_card.files.reading import read_payments
-from fourtell_card.policy.compiled import BUILT_IN, CompiledPolicy
+from fourtell_card.policy.compiled import CompiledPolicy
 from fourtell_card.scorer import Scorer
 from fourtell_card.store.export import export
 from fourtell_cli.signals import local_model
@@ -71,10 +73,10 @@ def test_live_features_and_scores_equal_trainings(database):
         ]
         scores = [reply.fraud_probability if not reply.not_assessed else np.nan for _, reply in live]
         assert scores == pytest.approx(
-            scorer.score(feature_batch, CompiledPolicy(BUILT_IN, 0)).probability.tolist(), abs=1e-5, nan_ok=True
+            scorer.score(feature_batch, CompiledPolicy(Policy())).probability.tolist(), abs=1e-5, nan_ok=True
         )
         varied |= {name for _, reply in live for name, value in reply.features.items() if value}
-    assert len(varied) == feature_batch.values.shape[1]
+    assert len(varied) == len(FEATURE_NAMES)
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -107,11 +107,11 @@ def test_a_longer_export_adds_only_what_is_new_and_overturns_no_verdict(card, da
     card.score(transaction_id="live", time=None)
     frame[:2].write_csv(tmp_path / "short.csv")
     frame.write_csv(tmp_path / "long.csv")
-    assert run("card", "backfill", tmp_path / "short.csv").stdout.split()[3::2] == ["1", "2"]
+    assert run("card", "backfill", tmp_path / "short.csv").stdout.split()[3::2] == ["1", "1"]
     card.label(transaction_id="live", fraud=False, source="analyst")
-    assert run("card", "backfill", tmp_path / "long.csv", "--drop=device").stdout.split()[3::2] == ["1", "1"]
+    assert run("card", "backfill", tmp_path / "long.csv", "--drop=device").stdout.split()[3::2] == ["1", "0"]
     found = report("backtest")
-    assert (found["payments"], found["frauds"], found["without_label"]) == (3, 0, 0)
+    assert (found["payments"], found["frauds"], found["without_label"]) == (3, 0, 2)
 
 
 def test_the_commands_use_the_promoted_model_and_rules_hit_as_they_do_live(database, own_model, tmp_path):

@@ -27,11 +27,13 @@ def test_identifiers_and_personal_details_are_left_out_and_listed(tmp_path):
         town_size=card * 1013.5,
         day_number=pl.int_range(pl.len()) // 30,
         backup=pl.lit("4111 1111 1111 1111"),
+        reach=pl.col("card_id") + "@example.com",
+        pin=card % 7,
     )
     input_spec, said = train(tmp_path, frame.rename({"amount": "Betrag"}), "--map=amount=betrag", "--drop=noise")
     attributes = [name for name in input_spec["inputs"] if name.startswith("attributes.")]
     assert attributes == ["attributes.device_risk", "attributes.basket_score", "attributes.channel"]
-    for column in ("Gender", "dateOfBirth", "order_id", "note", "town_size", "day_number", "backup"):
+    for column in ("Gender", "dateOfBirth", "order_id", "note", "town_size", "day_number", "backup", "reach", "pin"):
         assert f"{column} (" in said
 
 

@@ -114,7 +114,7 @@ def test_a_card_number_reaches_no_store_log_trace_or_reply(up, collector):
     ]
     traces, replies = zip(*(traced(up, route, body) for route, body in calls), strict=True)
     wait_for(lambda: set(traces) <= {span.trace_id for span in collector.spans}, "the spans")
-    assert replies[4]["payment"]["merchant"] == "Shop [card number]"
+    assert replies[4]["payment"]["merchant"].startswith("Shop [card number ending 6467 #")
     places = [replies, every_row(up.database_url), up.log.read_text(), [span.text for span in collector.spans]]
     for place in map(str, places):
         assert number not in place and spaced not in place

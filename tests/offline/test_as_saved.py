@@ -101,7 +101,7 @@ def test_every_way_gives_the_clean_files_scores_and_labels(domain, tmp_path):
 
     def read(path):
         judged = offline.predict(table_for(domain, path, None), model, "all")
-        return sorted(zip(judged.truth.tolist(), judged.probabilities.round(6).tolist(), strict=True))
+        return sorted(zip(judged.true_labels.tolist(), judged.probabilities.round(6).tolist(), strict=True))
 
     clean = delimited(grid(domain), tmp_path / "clean")
     results = scored(domain, clean)

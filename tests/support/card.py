@@ -6,9 +6,13 @@ import numpy as np
 import polars as pl
 
 from fourtell.card.v1.card_pb2 import LabelRequest, ScoreBatchRequest, ScoreRequest
+from fourtell.card.v1.policy_pb2 import SetPolicyRequest
 from fourtell.core import Caller
 from fourtell.messages import from_json
 from fourtell.registry.archives import store_bundle
+from fourtell.registry.cache import BundleCache
+from fourtell.registry.servicer import RegistryServicer
+from fourtell.registry.v1.registry_pb2 import ReplayRequest
 from fourtell_cli.signals import local_model
 from harness.samples import at, payment
 from tests.support.store import servicer_of
@@ -16,6 +20,10 @@ from tests.support.store import servicer_of
 
 def request(**fields):
     return from_json(payment(**fields), ScoreRequest())
+
+
+def rule(when, action="ACTION_DECLINE", **more):
+    return {"name": "the rule", "when": when, "action": action} | more
 
 
 class Card:
@@ -34,6 +42,14 @@ class Card:
 
     def call(self, method, kind, body):
         return getattr(self.servicer, method)(from_json(body, kind()), self.caller)
+
+    def set_policy(self, **policy):
+        return self.call("SetPolicy", SetPolicyRequest, {"policy": policy})
+
+    def replay(self, reply):
+        context = self.servicer.context
+        asked = ReplayRequest(decision_id=reply.decision_id)
+        return RegistryServicer(context, BundleCache(context)).Replay(asked, self.caller).decisions[0]
 
     def label(self, **label):
         return self.call("Label", LabelRequest, {"items": [label]}).results[0]

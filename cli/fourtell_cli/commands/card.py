@@ -68,9 +68,10 @@ def backtest(
     namespace: options.Namespace = "default",
 ) -> None:
     """Show what a card model and a policy would have done to past payments."""
+    from fourtell.card.v1.policy_pb2 import Policy
     from fourtell_card.files.backtest import backtest as run
     from fourtell_card.hashing import HASHED
-    from fourtell_card.policy.compiled import BUILT_IN, CompiledPolicy
+    from fourtell_card.policy.compiled import CompiledPolicy
     from fourtell_card.policy.file import read_policy
     from fourtell_cli.output import write_report
 
@@ -81,7 +82,7 @@ def backtest(
         scorer = _scorer(model)
         table, compiled_policy = (
             table_for("card", file, mapped),
-            CompiledPolicy(BUILT_IN if candidate is None else candidate, 0),
+            CompiledPolicy(Policy() if candidate is None else candidate),
         )
     else:
         repository, scorer = _on_the_store(namespace, model)
@@ -138,7 +139,7 @@ def label(file: options.File, mapped: options.Mapped = None, namespace: options.
 
 @card.command()
 def erase(namespace: options.Namespace = "default") -> None:
-    """Delete one card's payments, decisions and labels. Its id is read from standard input, to keep it out of logs."""
+    """Delete a card's payments, refunds, decisions and labels. Its id is read from standard input, not logged."""
     import sys
 
     from fourtell_card.store.context import CardStore
@@ -166,7 +167,10 @@ def set_policy(file: PolicyFile, namespace: options.Namespace = "default") -> No
 
     policy = read_policy(file)
     with calls_to("card", namespace, create=True) as call:
-        print(f"Policy {call('SetPolicy', policy=policy)['version']} is in force.")
+        reply = call("SetPolicy", policy=policy)
+    print(f"Policy {reply['version']} is in force.")
+    for warning in reply["warnings"]:
+        note(f"Warning: {warning}")
 
 
 @card.command("get-policy")
@@ -179,6 +183,10 @@ def get_policy(
 
     found = call_once("card", "GetPolicy", namespace, version=version)
     print(f"# Policy {found['version']}")
+    for rule in found["built_in_rules"]:
+        print(f"# Built in: {rule['name']} ({rule['when']})")
+    for warning in found["warnings"]:
+        note(f"Warning: {warning}")
     print(yaml.safe_dump(found["policy"], sort_keys=False, allow_unicode=True), end="")
 
 

@@ -46,7 +46,7 @@ def score(
     signal = SIGNALS[signal_name]
     file_input, reply = signal.file_input(), signal.service.methods_by_name["Score"].output_type
     others = [core(local_model(name)) for name in signal.depends_on if (core := SIGNALS[name].file_input().core)]
-    id_columns, ids = with_ids(table := table_for(signal_name, file, mapped))
+    id_columns, ids = with_ids(table := table_for(signal_name, file, mapped), file_input.secret_field)
     results = _noting_failures(file_input.score(table, local_model(signal_name, model), *others))
     rows, columns = (
         (own | row for row, own in zip(results, ids, strict=False)),

@@ -1,9 +1,10 @@
 """Payments as columns: the one form that features are computed from, for files and live calls alike."""
 
+import re
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
-from datetime import datetime
+from datetime import datetime, tzinfo
 from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
@@ -12,6 +13,8 @@ import numpy as np
 
 SECOND = 1_000_000
 MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86_400 * SECOND
+NOT_A_ZONE = "is not an IANA time zone or a UTC offset, such as Europe/Paris or -08:00"
+_OFFSET = re.compile(r"[+-]([01][0-9]|2[0-3]):[0-5][0-9]")
 
 
 @dataclass(frozen=True)
@@ -66,14 +69,24 @@ def plain(name: str) -> str:
     return " ".join(name.replace("\0", " ").casefold().split())
 
 
+def is_offset(zone: str) -> bool:
+    return zone.startswith(("+", "-"))
+
+
 @cache
 def _zone_names() -> dict[str, str]:
     return {name.casefold(): name for name in available_timezones() - {"localtime"}}
 
 
 def zone_name(written: str) -> str | None:
-    """The IANA zone's own spelling, or None if there is no such zone."""
-    return _zone_names().get(written.strip().casefold())
+    """An IANA zone in its own spelling, or a UTC offset such as -08:00. None if it is neither."""
+    written = written.strip()
+    return written if _OFFSET.fullmatch(written) else _zone_names().get(written.casefold())
+
+
+@cache
+def _zone(name: str) -> tzinfo | None:
+    return datetime.strptime(name, "%z").tzinfo if is_offset(name) else ZoneInfo(name)
 
 
 def hours(times: np.ndarray, zones: Iterable[str]) -> np.ndarray:
@@ -81,5 +94,5 @@ def hours(times: np.ndarray, zones: Iterable[str]) -> np.ndarray:
     found = (times // HOUR % 24).astype(np.float64)
     for row, zone in enumerate(zones):
         if zone:
-            found[row] = datetime.fromtimestamp(times[row] // SECOND, ZoneInfo(zone)).hour
+            found[row] = datetime.fromtimestamp(times[row] // SECOND, _zone(zone)).hour
     return found

@@ -1,12 +1,12 @@
 """Every card feature, declared once: its name, its reason code, its sentence and how it is computed."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import orjson
 
 from fourtell_card.features import history as facts
+from fourtell_card.features.batch import FeatureBatch, FeatureSchema
 from fourtell_card.features.columns import SECOND, PaymentColumns
 from fourtell_card.features.history import DAYS, RECENT, SETTLED_AGE, WINDOWS, CardPast, Reports
 
@@ -136,7 +136,10 @@ FEATURES = (
             lambda k: k.since_good),
 )
 # fmt: on
-COLUMNS = {feature.name: column for column, feature in enumerate(FEATURES)}
+FEATURE_NAMES = tuple(feature.name for feature in FEATURES)
+# The category's tag and the hour of each recent payment, which the target encoding reads.
+_EARLIER = (f"_{fact}_before_{back}" for back in range(1, RECENT + 1) for fact in ("category", "hour"))
+SCHEMA = FeatureSchema([*FEATURE_NAMES, *_EARLIER])
 
 
 def _median(amounts: np.ndarray) -> np.ndarray:
@@ -145,39 +148,8 @@ def _median(amounts: np.ndarray) -> np.ndarray:
     return np.sort(amounts, axis=1)[np.arange(len(amounts)), middle]
 
 
-@dataclass(frozen=True)
-class FeatureBatch:
-    """Payments with their features. NaN is unknown."""
-
-    payments: PaymentColumns
-    # [payment, feature]
-    values: np.ndarray
-    # [payment, newest first, (category's tag, hour)], of the card's recent payments.
-    earlier: np.ndarray
-
-    def __len__(self) -> int:
-        return len(self.payments)
-
-    def __getitem__(self, name: str) -> np.ndarray:
-        return self.values[:, COLUMNS[name]]
-
-    def take(self, rows: np.ndarray | slice) -> "FeatureBatch":
-        return FeatureBatch(self.payments.take(rows), self.values[rows], self.earlier[rows])
-
-    def named(self, row: int) -> dict[str, float]:
-        return known_values(COLUMNS, self.values[row])
-
-
-def shortest(values: np.ndarray) -> list:
-    """In the shortest decimals that give the same float32, so 42.1 is not written as 42.099998. NaN is None."""
-    return orjson.loads(orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY))
-
-
-def known_values(names: Iterable[str], values: np.ndarray) -> dict[str, float]:
-    return {name: value for name, value in zip(names, shortest(values), strict=True) if value is not None}
-
-
-def describe(payments: PaymentColumns, past: CardPast, reports: Reports) -> FeatureBatch:
+def compute_features(payments: PaymentColumns, past: CardPast, reports: Reports) -> FeatureBatch:
     known = _Known(payments, past, reports)
     values = np.array([feature.compute(known) for feature in FEATURES], np.float32).T
-    return FeatureBatch(payments, values, past.recent[..., [facts.CATEGORY, facts.HOUR_OF_DAY]].astype(np.float32))
+    earlier = past.recent[..., [facts.CATEGORY, facts.HOUR_OF_DAY]].reshape(len(payments), 2 * RECENT)
+    return FeatureBatch(payments, SCHEMA, np.concatenate([values, earlier], axis=1, dtype=np.float32))

@@ -1,4 +1,4 @@
-"""The facts that features are made from. Memory and the store both supply them, in this one shape.
+"""The history that features are computed from, in the one form that both files and the store supply.
 
 A payment sees those that were known before it and that happened at or before its time. A window
 leaves out its far edge: a payment exactly 24 hours old is not in the last 24 hours.

@@ -1,41 +1,50 @@
-"""What a model was shown, as it is kept in a decision's details."""
+"""The features and model inputs that are stored with a decision.
+
+Features are stored as float32 bytes, beside the id of the schema that names them. So a feature can be added
+or removed without changing what an earlier decision is read to hold.
+"""
 
 from base64 import b64decode, b64encode
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from fourtell_card.features.definitions import COLUMNS, FeatureBatch, known_values, shortest
-from fourtell_card.features.history import RECENT
+from fourtell_card.features.batch import FeatureBatch, FeatureSchema, shortest
+
+# The schema of the decisions of release 0.1.0, which name none.
+FIRST_SCHEMA = "1"
+
+SchemaWithId = Callable[[str], FeatureSchema]
 
 
-def pack_features(feature_batch: FeatureBatch, names: Sequence[str], inputs: np.ndarray) -> list[dict[str, Any]]:
-    """Features go as float32 bytes, in a fifth of the space that their names and digits would take."""
-    own = {name: column for column, name in enumerate(names) if name not in COLUMNS}
-    earlier = feature_batch.earlier.reshape(len(feature_batch), 2 * RECENT)
-    numbers = np.concatenate([feature_batch.values, earlier], axis=1).astype("<f4", order="C")
+def pack_features(features: FeatureBatch, input_names: Sequence[str], inputs: np.ndarray) -> list[dict[str, Any]]:
+    """Each payment's entries for its decision's details."""
+    others = {name: column for column, name in enumerate(input_names) if name not in features.schema.columns}
+    rows = zip(
+        features.values.astype("<f4", order="C"),
+        features.payments.amount.tolist(),
+        shortest(inputs[:, list(others.values())]),
+        strict=True,
+    )
     return [
-        {"packed": b64encode(row).decode(), "amount": amount, "inputs": dict(zip(own, values, strict=True))}
-        for row, amount, values in zip(
-            numbers, feature_batch.payments.amount.tolist(), shortest(inputs[:, list(own.values())]), strict=True
-        )
+        {
+            "schema": features.schema.id,
+            "packed": b64encode(row).decode(),
+            "amount": amount,
+            "inputs": dict(zip(others, values, strict=True)),
+        }
+        for row, amount, values in rows
     ]
 
 
-def unpack_features(details: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
-    """The features, and the earlier payments' categories and hours. Older decisions hold both spelled out."""
-    if "packed" not in details:
-        return np.array([details["features"].get(name) for name in COLUMNS], np.float32), np.array(
-            details["earlier"], np.float32
-        )
-    numbers = np.frombuffer(b64decode(details["packed"]), "<f4")
-    return numbers[: len(COLUMNS)], numbers[len(COLUMNS) :].reshape(-1, 2)
+def unpack_features(details: dict[str, Any], schema_with_id: SchemaWithId) -> tuple[FeatureSchema, np.ndarray]:
+    return schema_with_id(details.get("schema", FIRST_SCHEMA)), np.frombuffer(b64decode(details["packed"]), "<f4")
 
 
-def named_features(details: dict[str, Any]) -> dict[str, float]:
+def named_features(details: dict[str, Any], schema_with_id: SchemaWithId) -> dict[str, float]:
     """Every known feature and model input. A refund has none."""
-    if "inputs" not in details:
+    if "packed" not in details:
         return {}
-    inputs = {name: value for name, value in details["inputs"].items() if value is not None}
-    return known_values(COLUMNS, unpack_features(details)[0]) | inputs
+    schema, values = unpack_features(details, schema_with_id)
+    return schema.named(values) | {name: value for name, value in details["inputs"].items() if value is not None}

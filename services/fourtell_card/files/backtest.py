@@ -1,6 +1,5 @@
 """What a model and a policy would have done to past payments."""
 
-import re
 from collections import Counter
 from typing import Any
 
@@ -8,6 +7,8 @@ import numpy as np
 
 from fourtell.card.v1.policy_pb2 import ACTION_APPROVE, ACTION_DECLINE, ACTION_REVIEW
 from fourtell.offline.tables.table import Table
+from fourtell.progress import note
+from fourtell_card.files.reading import IN_DISPUTE_WINDOW
 from fourtell_card.files.scoring import held_out, read_for, score_in_chunks
 from fourtell_card.policy.compiled import CompiledPolicy
 from fourtell_card.scorer import Scorer
@@ -16,14 +17,16 @@ _ACTIONS = {"approve": ACTION_APPROVE, "review": ACTION_REVIEW, "decline": ACTIO
 
 
 def backtest(table: Table, scorer: Scorer, compiled_policy: CompiledPolicy, split: str | None) -> dict[str, Any]:
-    """A review is taken to find the truth. A payment with no label is counted, as neither good nor fraud."""
+    """Assumes that a review finds the truth. A payment with no label is counted, as neither good nor fraud."""
     table.require("label")
-    in_rules = {word for rule in compiled_policy.policy.rules for word in re.findall(r"\w+", rule.when)}
-    evaluated = held_out(scorer, read_for(scorer, table, in_rules), split)
-    true_labels, amounts = (
-        evaluated.true_labels[evaluated.rows],
-        np.nan_to_num(evaluated.feature_batch.payments.amount[evaluated.rows]),
-    )
+    file = read_for(scorer, table, compiled_policy.attributes)
+    evaluated = held_out(scorer, file, file.known_labels(), split)
+    true_labels, recent = evaluated.true_labels[evaluated.rows], evaluated.inside_dispute_window[evaluated.rows]
+    amounts = np.nan_to_num(evaluated.feature_batch.payments.amount[evaluated.rows])
+    if recent.any():
+        note(f"Not taken for good, and left out of the costs, as {IN_DISPUTE_WINDOW}: {recent.sum():,} payments")
+    for warning in compiled_policy.warnings([file.payments.attributes], "no payment here"):
+        note(f"Warning: {warning}")
     chunks, hits, fraud_hits = [], Counter[str](), Counter[str]()
     for rows, scored in score_in_chunks(scorer, compiled_policy, evaluated.feature_batch, evaluated.rows):
         chunks.append(scored.actions)
@@ -43,6 +46,7 @@ def backtest(table: Table, scorer: Scorer, compiled_policy: CompiledPolicy, spli
         "currency": scorer.input_spec.currency,
         "payments": len(actions),
         "without_label": int(np.isnan(true_labels).sum()),
+        "inside_dispute_window": int(recent.sum()),
         "frauds": int(fraud.sum()),
         "frauds_caught": int((fraud & held).sum()),
         "money_saved": money(fraud & held),
@@ -53,11 +57,13 @@ def backtest(table: Table, scorer: Scorer, compiled_policy: CompiledPolicy, spli
         "reviews": reviews,
         "review_share": reviews / len(actions),
     }
-    if compiled_policy.policy.HasField("costs"):
-        costs = compiled_policy.policy.costs
-        missed = report["money_lost"] + costs.fraud_fee * (fraud & ~held).sum()
-        report["cost"] = round(float(missed + costs.review * reviews + costs.false_decline * turned_away.sum()), 2)
-        report["cost_of_approving_all"] = round(float(money(fraud) + costs.fraud_fee * fraud.sum()), 2)
+    if compiled_policy.policy.HasField("costs") and not recent.all():
+        # A recent review has its cost already, while the fraud that it stopped may not be known yet.
+        costs, settled = compiled_policy.policy.costs, ~recent
+        loss = np.where(fraud, amounts + costs.fraud_fee, 0)
+        cost = loss * ~held + costs.review * (actions == ACTION_REVIEW) + costs.false_decline * turned_away
+        report["cost"] = round(float(cost[settled].sum()), 2)
+        report["cost_of_approving_all"] = round(float(loss[settled].sum()), 2)
     report["actions"] = [
         {
             "action": name,

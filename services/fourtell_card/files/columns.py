@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 
 import numpy as np
 import orjson
@@ -13,7 +12,7 @@ from fourtell.offline.tables import cells
 from fourtell.offline.tables.table import Table
 from fourtell_card.inputs.attributes import attribute_key, number_of
 from fourtell_card.inputs.spec import ATTRIBUTE
-from fourtell_card.payment import safe_attribute
+from fourtell_card.redaction import is_secret_name, without_secret
 
 ALIASES = {
     "transaction_id": ("trans_num", "txn_id", "tx_id", "payment_id"),
@@ -57,10 +56,18 @@ _PERSONAL = re.compile(
     r"|^(first|last|name|lat|long|title)$|(^|_)(e_?mail|phone|mobile|ip)(_number)?$"
 )
 _IDENTIFIER = re.compile(r"(^|_)(id|uuid|guid|token|hash|ref|reference|index|pan)$|^unnamed|card_?(number|num|no)$")
+_CONTACT = re.compile(r"\S@[\w-]+\.\w|^\+\d[\d ()-]{7,}$|^(\d{1,3}\.){3}\d{1,3}$")
+
+
+def is_contact_detail(text: str) -> bool:
+    """Whether it is an e-mail address, an international phone number or an IPv4 address."""
+    return _CONTACT.search(text) is not None
 
 
 def why_private(name: str) -> str | None:
-    """Judged by the header alone."""
+    """Why a column with this header must not be a model input, if it must not."""
+    if is_secret_name(name.removeprefix(_FROM_JSON)):
+        return "a secret"
     words = attribute_key(re.sub(r"(?<=[a-z])(?=[A-Z])|[.:]", "_", name))
     if _PERSONAL.search(words):
         return "a personal detail"
@@ -110,20 +117,15 @@ def drop_attributes(table: Table, names: Iterable[str]) -> None:
 
 
 def attribute_values(table: Table, column: str) -> np.ndarray:
-    """Floats if the column holds only numbers, and otherwise objects: numbers, booleans, texts and None.
-
-    Card numbers are taken out, as they are from a request.
-    """
+    """Floats if the column holds only numbers, and otherwise objects: numbers, booleans, texts and None."""
     if column.startswith(_FROM_JSON):
         given = (orjson.loads(cell or b"null") for cell in table.frame[column])
         values = np.array([float(value) if type(value) is int else value for value in given], object)
         values = values.astype(float) if all(isinstance(value, float | None) for value in values) else values
     else:
         values = _cell_values(table, column)
-    if values.dtype != object and not (np.abs(values) >= 1e11).any():
-        return values
-    safe = lru_cache(None, typed=True)(lambda value: None if value is None or value != value else safe_attribute(value))
-    values = np.array([safe(value) for value in values.tolist()], values.dtype)
+    if is_secret_name(name := column.removeprefix(_FROM_JSON)):
+        return np.array([without_secret(name, value) for value in values.tolist()], object)
     return values if values.dtype == object else np.where(np.abs(values) < 1e38, values, np.nan)
 
 

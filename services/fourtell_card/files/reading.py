@@ -7,15 +7,14 @@ import numpy as np
 import polars as pl
 
 from fourtell.card.v1.card_pb2 import ScoreRequest
-from fourtell.card_numbers import mask
 from fourtell.contract import rules_of
 from fourtell.core import now_micros
-from fourtell.offline.tables import cells
+from fourtell.offline.tables import cells, zones
 from fourtell.offline.tables.table import Table
 from fourtell.progress import note
 from fourtell.settings import load
-from fourtell_card.features.columns import DAY, HOUR, SECOND, PaymentColumns, hours, plain, zone_name
-from fourtell_card.features.definitions import FeatureBatch
+from fourtell_card.features.batch import FeatureBatch
+from fourtell_card.features.columns import DAY, HOUR, NOT_A_ZONE, SECOND, PaymentColumns, hours, plain, zone_name
 from fourtell_card.features.fraud_reports import LabelChanges
 from fourtell_card.features.point_in_time import point_in_time_features
 from fourtell_card.files.columns import (
@@ -32,6 +31,7 @@ from fourtell_card.settings import CardSettings
 
 # Below the smallest date that could be written as YYYYMMDD.
 _MOST_ELAPSED_SECONDS = 1.9e7
+IN_DISPUTE_WINDOW = "inside the dispute window (FOURTELL_CARD_DISPUTE_DAYS, which is 0 for labels that are final)"
 _FIELDS = ScoreRequest.DESCRIPTOR.fields_by_name
 
 
@@ -56,6 +56,28 @@ class PaymentFile:
     def true_labels(self) -> np.ndarray:
         """1 for fraud, 0 for good, NaN where the label is empty."""
         return self.table.choices("label", LABEL_WORDS).cast(pl.Float64).to_numpy()
+
+    def inside_dispute_window(self) -> np.ndarray:
+        """Whether each payment is so recent that a chargeback may still come."""
+        if "time" not in self.table and "date" not in self.table:
+            return np.zeros(len(self.table), bool)
+        return self.payments.time > now_micros() - round(load(CardSettings).dispute_days * DAY)
+
+    def known_labels(self) -> np.ndarray:
+        """As `true_labels`, but a recent payment is good only if a `label_known_time` shows that someone said so."""
+        labels = self.true_labels()
+        if LABEL_CHANGES in self.table:
+            # The store's export has applied the dispute window already.
+            return labels
+        undisputed = (labels == 0) & self.table.times("label_known_time").is_null().to_numpy()
+        return np.where(undisputed & self.inside_dispute_window(), np.nan, labels)
+
+    def settled_labels(self) -> np.ndarray:
+        """The labels to train and evaluate on. Recent ones are mostly frauds, and would distort the fraud rate."""
+        labels, recent = self.true_labels(), self.inside_dispute_window()
+        if left_out := int((recent & ~np.isnan(labels)).sum()):
+            note(f"Only history, since they are {IN_DISPUTE_WINDOW}: {left_out:,} labelled payments")
+        return np.where(recent, np.nan, labels)
 
     def label_changes(self, delay_days: float) -> LabelChanges:
         if LABEL_CHANGES in self.table:
@@ -115,6 +137,17 @@ def _times(table: Table) -> tuple[pl.Series, bool]:
     return times, not dates_only
 
 
+def _written_zones(table: Table) -> pl.Series:
+    """The zone or UTC offset that each row's time is written in. Null for UTC, or where it names none."""
+    column = "time" if "time" in table else "date"
+    if column in table and not table.frame[column].dtype.is_(pl.String):
+        zone = getattr(table.frame[column].dtype, "time_zone", None)
+        return pl.repeat(None if zone == "UTC" else zone, len(table), dtype=pl.String, eager=True)
+    clocks, regions = zones.with_offsets(table.text(column), "")
+    offsets = clocks.str.extract(r"(?::\d\d|\.\d+|[mM])([+-]\d\d:\d\d)$")
+    return offsets.replace({"+00:00": None, "-00:00": None}).fill_null(regions.replace("", None))
+
+
 def _given_fields(table: Table) -> pl.DataFrame:
     table.require("amount")
     given = {name: table.identifiers(name) for name in ("transaction_id", "card_id", "merchant", "category")}
@@ -159,8 +192,9 @@ def read_payments(
     if need_cards:
         table.require("card_id")
         table.flag(given["card_id"].is_null() & (given["amount"] >= 0), "card_id", "value is required")
-    zones = _mapped(given["time_zone"], lambda name: zone_name(name) if name else "")
-    table.flag(pl.Series(np.equal(zones, None)), "time_zone", "is not an IANA time zone, such as Europe/Paris")  # type: ignore[call-overload]
+    given = given.with_columns(pl.col("time_zone").fill_null(_written_zones(table)))
+    time_zones = _mapped(given["time_zone"], lambda name: zone_name(name) if name else "")
+    table.flag(pl.Series([zone is None for zone in time_zones]), "time_zone", NOT_A_ZONE)
     time = times.fill_null(0).clip(0, now_micros() + HOUR)
     known_time = table.times("known_time").fill_null(time)
     others = other_columns(table)
@@ -168,15 +202,15 @@ def read_payments(
     payments = PaymentColumns(
         card=_mapped(given["card_id"], str),
         merchant=_mapped(given["merchant"], plain),
-        merchant_name=_mapped(names, lambda name: mask(plain(name))),
-        category=_mapped(given["category"], lambda name: mask(plain(name))),
+        merchant_name=_mapped(names, plain),
+        category=_mapped(given["category"], plain),
         time=time.to_numpy(),
         known_time=known_time.to_numpy(),
         amount=given["amount"].to_numpy()
         * _mapped(given["currency"], lambda code: settings.rate(code, currency), float),
         latitude=given["latitude"].to_numpy(),
         longitude=given["longitude"].to_numpy(),
-        hour=hours(time.to_numpy(), zones) if has_hours else np.full(len(table), np.nan),
+        hour=hours(time.to_numpy(), time_zones) if has_hours else np.full(len(table), np.nan),
         currency=_mapped(given["currency"], lambda code: code or currency),
         attributes={
             key: attribute_values(table, others[key])
@@ -187,6 +221,7 @@ def read_payments(
     given = given.with_columns(time=time, known_time=known_time)
     content = given.drop("known_time").with_columns(
         pl.col("merchant", "category").str.to_lowercase(),
+        table.text("time_zone"),
         table.text("label"),
         *(table.frame[others[key]].alias(ATTRIBUTE + key) for key in payments.attributes),
     )

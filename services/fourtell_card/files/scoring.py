@@ -1,4 +1,4 @@
-"""A file's payments through the judge, a chunk at a time."""
+"""Scores a file's payments a chunk at a time, and chooses the rows to evaluate a model on."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from fourtell.errors import InvalidInput
 from fourtell.offline.evaluation.predictions import held_out_rows
 from fourtell.offline.tables.table import Table
 from fourtell.progress import progress
-from fourtell_card.features.definitions import FeatureBatch
+from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.files.columns import flag_non_numbers
 from fourtell_card.files.reading import PaymentFile, read_payments
 from fourtell_card.inputs.spec import ATTRIBUTE
@@ -40,17 +40,17 @@ def score_in_chunks(
 
 @dataclass(frozen=True)
 class HeldOutRows:
-    """The rows of a labelled file that a model is judged on."""
+    """The rows of a labelled file that a model is evaluated on."""
 
     feature_batch: FeatureBatch
     rows: np.ndarray
     true_labels: np.ndarray
+    inside_dispute_window: np.ndarray
     which: str
 
 
-def held_out(scorer: Scorer, file: PaymentFile, split: str | None) -> HeldOutRows:
-    """Earlier rows still count as history. A model's own training file is judged from its test period on."""
-    true_labels = file.true_labels()
+def held_out(scorer: Scorer, file: PaymentFile, true_labels: np.ndarray, split: str | None) -> HeldOutRows:
+    """Earlier rows still count as history. A model's own training file is evaluated from its test period on."""
     counted, feature_batch = file.feature_batch(scorer.input_spec.label_delay_days)
     keep, which = held_out_rows(file.table, split) if "split" in file.table else (None, "")
     file.table.require_clean()
@@ -63,4 +63,5 @@ def held_out(scorer: Scorer, file: PaymentFile, split: str | None) -> HeldOutRow
         which = "all" if split == "all" else f"the model's {split} period"
     if not chosen.any():
         raise InvalidInput(f"{file.table.path} has no payment in {which}; --split all takes every row")
-    return HeldOutRows(feature_batch, np.flatnonzero(chosen), true_labels[counted], which)
+    recent = file.inside_dispute_window()[counted]
+    return HeldOutRows(feature_batch, np.flatnonzero(chosen), true_labels[counted], recent, which)

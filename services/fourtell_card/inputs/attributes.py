@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fourtell_card.features.columns import plain
+from fourtell_card.redaction import is_redacted
 
 _WORDS = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.0}
 _WORDS |= dict.fromkeys(("", "na", "n/a", "nan", "null", "none", "-"), math.nan)
@@ -28,7 +29,7 @@ def number_of(value: Any) -> float | None:
     try:
         number = float(value)
     except ValueError:
-        return None
+        return math.nan if is_redacted(value) else None
     return None if abs(number) >= _LARGEST else number
 
 

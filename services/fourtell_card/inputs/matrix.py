@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from fourtell.errors import InvalidInput
+from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.features.columns import PaymentColumns
-from fourtell_card.features.definitions import COLUMNS, FeatureBatch
+from fourtell_card.features.definitions import FEATURE_NAMES
 from fourtell_card.inputs.attributes import as_numbers, number_of, text_of
 from fourtell_card.inputs.spec import ATTRIBUTE, PAIR, InputSpec
 from fourtell_card.inputs.target_encoding import ENCODED_INPUTS, TargetEncoding
@@ -50,10 +51,18 @@ class InputBuilder:
             name: {value: place for place, value in enumerate(values)}
             for name, values in input_spec.vocabularies.items()
         }
-        computed = [*COLUMNS, *(ENCODED_INPUTS if encoding else ())]
-        self._computed_columns = np.flatnonzero([name in computed for name in input_spec.inputs])
-        self._computed = np.array([computed.index(name) for name in input_spec.inputs if name in computed], int)
-        self._others = [(column, name) for column, name in enumerate(input_spec.inputs) if name not in computed]
+        encoded = list(ENCODED_INPUTS) if encoding else []
+        self._inputs = tuple(input_spec.inputs)
+        # Where each encoded input goes in the matrix, and where it is in the encoding's output.
+        self._encoded_to = [column for column, name in enumerate(self._inputs) if name in encoded]
+        self._encoded_from = [encoded.index(name) for name in self._inputs if name in encoded]
+        self._given = [
+            (column, name)
+            for column, name in enumerate(self._inputs)
+            if name in self._places or name.startswith(ATTRIBUTE)
+        ]
+        if unknown := {*self._inputs} - {*FEATURE_NAMES, *encoded, *(name for _, name in self._given)}:
+            raise InvalidInput(f"the model reads the feature {min(unknown)}, which this release does not compute")
         self.number_attributes = [
             name.removeprefix(ATTRIBUTE)
             for name in input_spec.inputs
@@ -68,13 +77,10 @@ class InputBuilder:
         """The matrix, and why some rows cannot be assessed."""
         if self._input_spec.simulated:
             feature_batch = _first_payments_without_category(feature_batch)
-        computed = feature_batch.values
+        matrix, lacking = feature_batch.select(self._inputs), np.zeros(len(feature_batch))
         if self._encoding:
-            computed = np.concatenate([computed, self._encoding.inputs(feature_batch)], axis=1, dtype=np.float32)
-        matrix = np.empty((len(feature_batch), len(self._input_spec.inputs)), np.float32)
-        lacking = np.zeros(len(feature_batch))
-        matrix[:, self._computed_columns] = computed[:, self._computed]
-        for column, name in self._others:
+            matrix[:, self._encoded_to] = self._encoding.inputs(feature_batch)[:, self._encoded_from]
+        for column, name in self._given:
             if name in self._places:
                 texts = given_texts(feature_batch.payments, name)
                 matrix[:, column] = [self._places[name].get(text, np.nan) for text in texts]
@@ -85,4 +91,6 @@ class InputBuilder:
             lacking += missing * self._input_spec.reliance.get(name, 0)
         needed = ", ".join(name.removeprefix(ATTRIBUTE) for name in list(self._input_spec.reliance)[:8])
         reason = f"most of what the model reads is missing from `attributes` (it relies most on {needed})"
-        return matrix, dict.fromkeys(np.flatnonzero(lacking > _MOST_THAT_MAY_BE_MISSING).tolist(), reason)
+        return np.ascontiguousarray(matrix), dict.fromkeys(
+            np.flatnonzero(lacking > _MOST_THAT_MAY_BE_MISSING).tolist(), reason
+        )

@@ -23,7 +23,7 @@ class InputSpec(BaseModel):
     simulated: bool = False
     uses_cards: bool
     label_delay_days: float
-    # The columns of the graph's input, in order.
+    # The columns of the graph's input, in order. Features are read by these names.
     inputs: list[str]
     # For an input that is text: the values that the model knows. It reads a value's place in the list.
     vocabularies: dict[str, list[str]] = {}
@@ -34,5 +34,5 @@ class InputSpec(BaseModel):
     # Pairs of a share of the validation rows, and the probability that this share reached.
     score_shares: list[tuple[float, float]] = []
     periods: Periods
-    # Marks of a few training rows, by which `evaluate` knows the training file again.
+    # Fingerprints of a few training rows, by which `evaluate` recognises the training file.
     training_marks: list[int] = []

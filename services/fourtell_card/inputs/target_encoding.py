@@ -1,7 +1,7 @@
-"""How a payment looks on its own, and how the card's recent ones looked.
+"""A target encoding of a payment's amount, category and hour, and of those of the card's recent payments.
 
-A look is the log of how much more often payments of that amount, category and hour were fraud in
-training. A burst of fraud is a row of payments that each look a little wrong, which sums and counts miss.
+The encoding is the log of how much more often such payments were fraud in training. A burst of fraud is a
+series of payments that are each slightly unusual, which sums and counts miss. Bundles call these inputs `look`.
 """
 
 from collections.abc import Sequence
@@ -12,14 +12,17 @@ from pathlib import Path
 import numpy as np
 import orjson
 
+from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.features.columns import HOUR, SECOND, tags
-from fourtell_card.features.definitions import COLUMNS, FeatureBatch
 from fourtell_card.features.history import RECENT
 
 TARGET_ENCODING_FILE = "looks.json"
 UNKNOWN_HOUR = 24
-_AMOUNTS = np.array([COLUMNS["amount"], *(COLUMNS[f"amount_before_{back}"] for back in range(1, RECENT + 1))])
-_SECONDS = np.array([COLUMNS[f"seconds_since_{back}"] for back in range(1, RECENT + 1)])
+_BACK = range(1, RECENT + 1)
+_AMOUNTS = ("amount", *(f"amount_before_{back}" for back in _BACK))
+_HOURS = ("hour", *(f"_hour_before_{back}" for back in _BACK))
+_CATEGORIES = tuple(f"_category_before_{back}" for back in _BACK)
+_SECONDS = tuple(f"seconds_since_{back}" for back in _BACK)
 _RECENT = "RECENT_PAYMENTS"
 _AS_RISKY = "looked {:lift} times as risky as the average"
 # Each input's reason code and sentence.
@@ -59,7 +62,7 @@ class TargetEncoding:
 
     @cached_property
     def _sorted_tags(self) -> tuple[np.ndarray, np.ndarray]:
-        """With one that no category has, so that the list is never empty."""
+        """The categories' tags and positions. The tag -1 keeps the arrays from being empty."""
         return np.unique(np.append(tags(self.categories), np.float32(-1)), return_index=True)
 
     def cells(self, category_tags: np.ndarray, hours: np.ndarray, amounts: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -69,27 +72,19 @@ class TargetEncoding:
         hour = np.fmin(hours, UNKNOWN_HOUR).astype(int)
         return category, hour, self.amount_edges.searchsorted(amounts)
 
-    def inputs(self, feature_batch: FeatureBatch) -> np.ndarray:
-        """[payment, input], in the order of LOOK_INPUTS."""
-        amounts, hour = feature_batch.values[:, _AMOUNTS], feature_batch["hour"]
-        # [payment, this one and then those before it, (category's tag, hour)]
-        facts = np.empty((len(feature_batch), RECENT + 1, 2), np.float32)
-        facts[:, 0, 0], facts[:, 0, 1], facts[:, 1:] = (
-            tags(feature_batch.payments.category),
-            hour,
-            feature_batch.earlier,
-        )
-        encoding = self.table[self.cells(facts[..., 0], facts[..., 1], amounts)]
+    def inputs(self, features: FeatureBatch) -> np.ndarray:
+        """[payment, input], in the order of ENCODED_INPUTS."""
+        # Each is [payment, this one and then those before it].
+        amounts, hours = features.select(_AMOUNTS), features.select(_HOURS)
+        categories = np.column_stack([tags(features.payments.category), features.select(_CATEGORIES)])
+        encoding = self.table[self.cells(categories, hours, amounts)]
         encoding[np.isnan(amounts)] = np.nan
 
-        # [(today, 24 hours, 48 hours), payment, earlier payment]
-        limits = np.empty((3, len(feature_batch), 1))
-        limits[0, :, 0], limits[1], limits[2] = (
-            hour * 3600 + feature_batch.payments.time % HOUR / SECOND,
-            86_400,
-            172_800,
-        )
-        within = np.where(feature_batch.values[:, _SECONDS] <= limits, encoding[:, 1:], np.nan)
+        # Seconds, as [(today, 24 hours, 48 hours), payment, earlier payment].
+        limits = np.empty((3, len(features), 1))
+        limits[0, :, 0] = hours[:, 0] * 3600 + features.payments.time % HOUR / SECOND
+        limits[1], limits[2] = 86_400, 172_800
+        within = np.where(features.select(_SECONDS) <= limits, encoding[:, 1:], np.nan)
         known = ~np.isnan(within)
         sums, counts = np.where(known, within, 0).sum(axis=2), known.sum(axis=2)
         means = sums / np.where(counts, counts, np.nan)

@@ -6,9 +6,10 @@ import numpy as np
 import sqlalchemy as sa
 
 from fourtell.decisions.labels import RANK, labels
+from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.features.card_history import card_pasts
 from fourtell_card.features.columns import DAY
-from fourtell_card.features.definitions import FeatureBatch, describe
+from fourtell_card.features.definitions import compute_features
 from fourtell_card.features.history import DAYS, SETTLED_AGE, CardPast, Reports
 from fourtell_card.labelling import FRAUD
 from fourtell_card.payment import Payment, as_columns
@@ -52,4 +53,4 @@ def features_as_of(
     connection: sa.Connection, payment: Payment, known_time: int, settings: CardSettings, currency: str
 ) -> FeatureBatch:
     columns = as_columns([replace(payment, known_time=known_time)], settings, currency)
-    return describe(columns, *past_as_of(connection, payment, known_time, settings, currency))
+    return compute_features(columns, *past_as_of(connection, payment, known_time, settings, currency))

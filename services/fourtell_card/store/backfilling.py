@@ -16,9 +16,9 @@ from fourtell.offline.tables.table import Table
 from fourtell.progress import note, progress
 from fourtell.v1.common_pb2 import Receipt
 from fourtell_card.constants import LABELS
-from fourtell_card.features.columns import DAY
+from fourtell_card.features.columns import is_offset
 from fourtell_card.files.columns import other_columns
-from fourtell_card.files.reading import PaymentFile, read_payments
+from fourtell_card.files.reading import IN_DISPUTE_WINDOW, PaymentFile, read_payments
 from fourtell_card.hashing import Hasher
 from fourtell_card.inputs.attributes import text_of
 from fourtell_card.inputs.spec import InputSpec
@@ -39,9 +39,12 @@ def _payments(file: PaymentFile, hasher: Hasher) -> Iterator[Payment]:
     alike: Counter[str] = Counter()
     for row, given in enumerate(file.given.iter_rows(named=True)):
         time, known_time = given.pop("time"), given.pop("known_time")
+        # An offset is left out of a row's id, as it is out of a payment's fingerprint.
+        offset = given.pop("time_zone") if is_offset(given["time_zone"] or "") else ""
         request = ScoreRequest(**given)
         request.time.FromMicroseconds(time)
         fields = hasher("content", request.SerializeToString(deterministic=True).hex())
+        request.time_zone = offset or request.time_zone
         values = ((key, column.item(row)) for key, column in file.payments.attributes.items())
         if attributes := {key: value for key, value in values if text_of(value)}:
             request.attributes.update(attributes)
@@ -74,18 +77,20 @@ def _in_chunks(
         yield start, chunk, classify_repeats(chunk, stored)
 
 
-def _file_labels(file: PaymentFile, delay_days: float, dispute_days: float) -> dict[int, tuple[bool, int]]:
-    """By row, the verdict and its known time. A good payment past its dispute window needs no label."""
-    true_labels, now = file.true_labels(), now_micros()
-    known, settled = np.minimum(file.label_times(delay_days), now), file.payments.time <= now - dispute_days * DAY
+def _file_labels(file: PaymentFile, delay_days: float) -> dict[int, tuple[bool, int]]:
+    """By row, the label and its known time. A good payment past its dispute window needs no label."""
+    true_labels, settled = file.known_labels(), ~file.inside_dispute_window()
+    known = np.minimum(file.label_times(delay_days), now_micros())
     if unlabelled := int((np.isnan(true_labels) & settled).sum()):
         note(f"Without a label and past the dispute window, so good to `card train`: {unlabelled:,} payments")
+    if undisputed := int((np.isnan(true_labels) & (file.true_labels() == 0)).sum()):
+        note(f"Not labelled good, since they are {IN_DISPUTE_WINDOW}: {undisputed:,} payments")
     rows = np.flatnonzero((true_labels == 1) | ((true_labels == 0) & ~settled)).tolist()
     return {row: (bool(true_labels[row]), int(known[row])) for row in rows}
 
 
 def _attach_new(repository: SqlPaymentRepository, namespace: str, labels: list[NewLabel]) -> int:
-    """A file never overturns what has been said since, or by anyone else."""
+    """A file never overturns what was labelled since, or by anyone else."""
     with repository.database.writing() as connection:
         said = label_histories(connection, "card", namespace, [label.subject for label in labels])
         new = [
@@ -108,7 +113,7 @@ def backfill(
         read_payments(table, input_spec.currency, None, input_spec.uses_cards),
         repository.hasher_for(namespace),
     )
-    verdicts = _file_labels(file, delay_days, repository.settings.dispute_days)
+    verdicts = _file_labels(file, delay_days)
     table.require_clean()
     unfit = {
         key: reason for key, values in file.payments.attributes.items() if (reason := why_unfit(file, key, values))

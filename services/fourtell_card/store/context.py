@@ -9,6 +9,7 @@ from fourtell.settings import load
 from fourtell.signal import SignalContext
 from fourtell_card.hashing import Hasher
 from fourtell_card.settings import CardSettings
+from fourtell_card.store.schemas import Schemas
 from fourtell_card.store.tables import payments
 
 
@@ -16,6 +17,7 @@ class CardStore:
     def __init__(self, context: SignalContext) -> None:
         self.context, self.database, self.settings = context, context.database, load(CardSettings)
         self.hasher_for = cache(partial(Hasher, load_hash_key(context.settings, context.database)))
+        self.schemas = Schemas(context.database)
 
     def decision_id_of(self, namespace: str, transaction_id: str) -> str | None:
         with self.database.reading() as connection:

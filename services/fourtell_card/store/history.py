@@ -1,4 +1,4 @@
-"""Reads cards' pasts and merchants' reports as they stand now, in time that does not grow with them."""
+"""Reads cards' histories and merchants' fraud reports as they stand now, in time that does not grow with them."""
 
 from collections.abc import Container, Sequence
 from itertools import chain

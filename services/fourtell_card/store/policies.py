@@ -8,9 +8,10 @@ from fourtell.card.v1.policy_pb2 import GetPolicyResponse, Policy
 from fourtell.core import now_micros
 from fourtell.db.bulk import look_up_each
 from fourtell.db.database import lock
-from fourtell.errors import NotFound
+from fourtell.errors import Conflict, NotFound
 from fourtell_card.hashing import Hasher
-from fourtell_card.policy.compiled import BUILT_IN, CompiledPolicy, check_policy, storable
+from fourtell_card.policy.built_in import built_in_rules
+from fourtell_card.policy.compiled import CompiledPolicy, check_policy, storable
 from fourtell_card.store.tables import policies
 
 _LATEST = "SELECT version FROM card_policies WHERE namespace = :namespace ORDER BY version DESC LIMIT 1"
@@ -21,28 +22,43 @@ def _latest_version(connection: sa.Connection, namespace: str) -> int:
 
 
 def get_policy(connection: sa.Connection, namespace: str, version: int | None) -> GetPolicyResponse:
-    version = _latest_version(connection, namespace) if version is None else version
-    if version == 0:
-        return GetPolicyResponse(policy=BUILT_IN)
-    row = connection.execute(policies.select().filter_by(namespace=namespace, version=version)).first()
-    if row is None:
-        raise NotFound(f"there is no policy {version}", field="version")
-    found = GetPolicyResponse(version=version, policy=Policy.FromString(row.policy), author=row.author)
-    found.create_time.FromMicroseconds(row.create_time)
+    """The policy in force, unless a version is given."""
+    in_force = _latest_version(connection, namespace)
+    found = GetPolicyResponse(version=in_force if version is None else version)
+    if found.version:
+        row = connection.execute(policies.select().filter_by(namespace=namespace, version=found.version)).first()
+        if row is None:
+            raise NotFound(f"there is no policy {version}", field="version")
+        found.policy.ParseFromString(row.policy)
+        found.author = row.author
+        found.create_time.FromMicroseconds(row.create_time)
+    found.policy.base_version = in_force
+    found.built_in_rules.extend(built_in_rules(found.policy))
     return found
 
 
 def set_policy(connection: sa.Connection, hasher: Hasher, author: str, policy: Policy) -> int:
+    """Gives the new version. Refuses a policy that was read before the one in force was set."""
     check_policy(policy)
-    row = {"namespace": hasher.namespace, "policy": storable(policy, hasher).SerializeToString(), "author": author}
+    kept = storable(policy, hasher)
     lock(connection, f"policy {hasher.namespace}")
-    version = _latest_version(connection, hasher.namespace) + 1
-    connection.execute(policies.insert(), row | {"version": version, "create_time": now_micros()})
-    return version
+    current = get_policy(connection, hasher.namespace, None)
+    if policy.HasField("base_version") and policy.base_version != current.version:
+        if storable(current.policy, hasher) == kept:
+            # A retry of a call that succeeded.
+            return current.version
+        raise Conflict(
+            f"this policy was read at version {policy.base_version}, and version {current.version} is in force "
+            f"now{current.author and f', set by `{current.author}`'}: read it again and repeat your change",
+            field="policy.base_version",
+        )
+    row = {"namespace": hasher.namespace, "policy": kept.SerializeToString(), "author": author}
+    connection.execute(policies.insert(), row | {"version": current.version + 1, "create_time": now_micros()})
+    return current.version + 1
 
 
 class PolicyCache:
-    """Asks for the version with every batch, so that a new policy holds at once on every replica."""
+    """Compiled policies. It reads the version with every batch, so that a new policy holds at once on every replica."""
 
     def __init__(self, hasher_for: Callable[[str], Hasher]) -> None:
         self._hasher_for = hasher_for

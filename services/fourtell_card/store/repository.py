@@ -18,14 +18,16 @@ class SqlPaymentRepository:
     def __init__(self, store: CardStore, currency: str) -> None:
         """`currency` is the model's, in which totals are kept."""
         self.database, self.settings, self.hasher_for = store.database, store.settings, store.hasher_for
-        self.currency = currency
+        self.currency, self._schemas = currency, store.schemas
         self.policies = PolicyCache(self.hasher_for)
         self.archive = Archive(store)
 
     @contextmanager
     def unit_of_work(self, payments: Sequence[Payment]) -> Iterator[SqlUnitOfWork]:
         with self.database.writing() as connection:
-            yield SqlUnitOfWork(connection, payments, self.settings, self.currency, self.policies.in_force)
+            yield SqlUnitOfWork(
+                connection, payments, self.settings, self.currency, self.policies.in_force, self._schemas
+            )
 
     def first_reply(self, payment: Payment, explain: bool) -> ScoreResponse:
         return self.archive.decision(payment.namespace, payment.key, "", explain).decision

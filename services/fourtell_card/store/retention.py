@@ -19,6 +19,7 @@ from fourtell_card.store.history import totals_at
 from fourtell_card.store.tables import card_totals, days, first_seen, payments
 from fourtell_card.store.totals import retotal
 from fourtell_card.store.unit_of_work import lock_cards
+from fourtell_card.store.unlinked_refunds import unlinked_refunds
 
 # Deleting a card's payments rewrites its running totals, so it waits until there is a month of them to delete.
 _SLACK, _UNUSED_FOR = 30 * DAY, 730 * DAY
@@ -91,14 +92,14 @@ class CardRetention:
 
 
 def erase_card(database: Database, hasher: Hasher, card_id: str) -> int:
-    """Its payments, decisions, labels and counts. A merchant's daily totals, which name no card, stay."""
+    """Its payments, refunds, decisions, labels and counts. A merchant's daily totals, which name no card, stay."""
     card = hasher("card", card_id.strip())
     with database.writing() as connection:
         database.allow_long_transaction(connection)
         lock_cards(connection, [card])
-        rows = connection.execute(
-            sa.select(*payments.c["payment", "decision_id", "merchant_name", "category"]).filter_by(card=card)
-        ).all()
+        is_its_refund = (payments.c.card == "") & (payments.c.refunded_card == card)
+        rows = list(connection.execute(payments.select().where((payments.c.card == card) | is_its_refund)))
+        rows += unlinked_refunds(connection, hasher, card_id, [row.attributes for row in rows])
         delete_decisions(connection, "card", hasher.namespace, [row.decision_id for row in rows if row.decision_id])
         _delete_payments(connection, [row.payment for row in rows])
         # By place too, for rows from before they named their card.

@@ -27,13 +27,15 @@ payments = sa.Table(
     _column("latitude", sa.Double, optional=True),
     _column("longitude", sa.Double, optional=True),
     _column("attributes", sa.JSON),
-    # The amount in the currency of the card's head row.
+    # The amount in the currency of the card's totals.
     _column("converted", sa.Double, optional=True),
     _column("thousandths"),
     # Totals up to this payment, in time order. Any window is the difference of two, however busy the card.
     *(_column(f"running_{name}") for name in ("count", "priced", "thousandths")),
     _column("decision_id", sa.Text, optional=True),
     _column("action", sa.Integer, optional=True),
+    # For a refund: the card that it is erased with. The refunds of release 0.1.0 have none.
+    _column("refunded_card", sa.Text, optional=True),
     # With all that scoring reads, which then needs no row of the table.
     sa.Index(
         "card_payments_by_card",
@@ -74,6 +76,11 @@ days = sa.Table(
     _column("day", key=True),
     _column("payments"),
     _column("frauds"),
+)
+
+# The names of the features that decisions hold, in their stored order.
+feature_schemas = sa.Table(
+    "card_feature_schemas", metadata, _column("schema_id", sa.Text, key=True), _column("names", sa.JSON)
 )
 
 policies = sa.Table(

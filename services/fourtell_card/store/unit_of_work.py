@@ -1,6 +1,6 @@
 """One transaction on a batch of payments.
 
-Locks are always taken in the same order, so batches cannot deadlock: cards' heads, then payments'
+Locks are always taken in the same order, so batches cannot deadlock: cards' totals, then payments'
 ids, then merchants' days, each sorted.
 """
 
@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -18,9 +19,10 @@ from fourtell.db.bulk import TAKEN, insert_rows, look_up_each
 from fourtell.decisions.log import insert_decisions
 from fourtell.inference.model import Model
 from fourtell.telemetry.stages import stage
+from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.features.card_history import card_pasts
-from fourtell_card.features.columns import DAY, PaymentColumns
-from fourtell_card.features.definitions import FeatureBatch, describe
+from fourtell_card.features.columns import DAY, PaymentColumns, plain
+from fourtell_card.features.definitions import compute_features
 from fourtell_card.features.fraud_reports import LabelChanges, ReportIndex
 from fourtell_card.features.history import SETTLED_AGE, CardPast, Reports, thousandths
 from fourtell_card.payment import Payment, as_columns
@@ -30,13 +32,14 @@ from fourtell_card.settings import CardSettings
 from fourtell_card.store import tables
 from fourtell_card.store.as_of import past_as_of
 from fourtell_card.store.history import first_times, stored_past, stored_reports, totals_at
+from fourtell_card.store.schemas import Schemas
 from fourtell_card.store.totals import reconvert, retotal
 
 _FOR_EVER = 2**62
 _STORED = "SELECT fingerprint, time, decision_id, card, amount FROM card_payments WHERE payment = :payment"
 _COPIED = (
-    *("namespace", "fingerprint", "card", "merchant", "merchant_name", "category", "currency", "time_zone", "time"),
-    *("known_time", "amount", "latitude", "longitude", "attributes", "decision_id", "action"),
+    *("namespace", "fingerprint", "card", "merchant", "currency", "time_zone", "time", "known_time", "amount"),
+    *("latitude", "longitude", "decision_id", "action", "refunded_card"),
 )
 _copied_from = attrgetter(*_COPIED)
 
@@ -91,6 +94,7 @@ class SqlUnitOfWork:
         settings: CardSettings,
         currency: str,
         policy_of: Callable[[sa.Connection, str], CompiledPolicy],
+        schemas: Schemas,
     ) -> None:
         self._connection, self._settings, self._currency, self._policy_of = (
             connection,
@@ -98,8 +102,9 @@ class SqlUnitOfWork:
             currency,
             policy_of,
         )
-        # The new payments as columns, once they have been described.
-        self._feature_batch: PaymentColumns | None = None
+        self._schemas = schemas
+        # The new payments as columns, once their features have been computed.
+        self._columns: PaymentColumns | None = None
         self._attributes = {"db.system.name": connection.dialect.name}
         cards = {payment.card for payment in payments} - {""}
         with stage("sql.lock", self._attributes):
@@ -121,7 +126,7 @@ class SqlUnitOfWork:
     def compiled_policy(self, namespace: str) -> CompiledPolicy:
         return self._policy_of(self._connection, namespace)
 
-    def describe(self, new: Sequence[Payment], undecided: Sequence[Payment]) -> FeatureBatch:
+    def features(self, new: Sequence[Payment], undecided: Sequence[Payment]) -> FeatureBatch:
         self._give_times(new)
         for payment in undecided:
             payment.time, payment.known_time = self.stored[payment.key].time, _FOR_EVER
@@ -136,9 +141,11 @@ class SqlUnitOfWork:
                 for whole, part in zip((past, reports), others, strict=True):
                     for name, values in vars(part).items():
                         getattr(whole, name)[row] = values[0]
-        self._feature_batch = columns.take(slice(len(new))) if undecided else columns
-        _add_batch_mates(self._feature_batch, past, reports)
-        return describe(columns, past, reports)
+        self._columns = columns.take(slice(len(new))) if undecided else columns
+        _add_earlier_in_batch(self._columns, past, reports)
+        features = compute_features(columns, past, reports)
+        self._schemas.store(self._connection, features.schema)
+        return features
 
     def commit(
         self, model: Model, answers: Sequence[DecisionRecord], new: Sequence[Payment], undecided: Sequence[Payment]
@@ -157,10 +164,8 @@ class SqlUnitOfWork:
 
     def add(self, new: Sequence[Payment]) -> None:
         self._give_times(new)
-        columns = (
-            self._feature_batch if self._feature_batch is not None else as_columns(new, self._settings, self._currency)
-        )
-        rows = []
+        columns = self._columns if self._columns is not None else as_columns(new, self._settings, self._currency)
+        rows: list[dict[str, Any]] = []
         late: dict[str, int] = {}
         for payment, amount, whole, hour in zip(
             new, columns.amount.tolist(), thousandths(columns.amount).tolist(), columns.hour.tolist(), strict=True
@@ -179,7 +184,8 @@ class SqlUnitOfWork:
                 "running_thousandths": totals.thousandths,
             }
             row.update(zip(_COPIED, _copied_from(payment), strict=True))
-            rows.append(row)
+            row["merchant_name"], row["category"] = plain(payment.redacted.merchant), plain(payment.redacted.category)
+            rows.append(row | {"attributes": payment.redacted.attributes})
         try:
             insert_rows(self._connection, tables.payments, sorted(rows, key=lambda row: row["payment"]))
         except TAKEN:
@@ -212,13 +218,13 @@ class SqlUnitOfWork:
         insert_rows(self._connection, tables.first_seen, rows, "ON CONFLICT (place) DO UPDATE SET time = excluded.time")
 
 
-def _add_batch_mates(new: PaymentColumns, past: CardPast, reports: Reports) -> None:
+def _add_earlier_in_batch(new: PaymentColumns, past: CardPast, reports: Reports) -> None:
     """Each new payment also sees those before it in its batch. Most batches have nothing to add."""
     if len(set(new.card)) < len(new):
         times_seen = Counter(new.card)
         repeated = np.flatnonzero([times_seen[card] > 1 for card in new.card])
-        for rows, among_mates in card_pasts(new.take(repeated)):
-            past.add(repeated[rows], among_mates)
+        for rows, within_batch in card_pasts(new.take(repeated)):
+            past.add(repeated[rows], within_batch)
     if (times := new.time.tolist()) and max(times) // DAY - min(times) // DAY >= SETTLED_AGE:
         settled = ReportIndex(new, LabelChanges.none()).reports(np.arange(len(new)))
         reports.merchant_payments[: len(new)] += settled.merchant_payments

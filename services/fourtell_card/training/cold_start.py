@@ -1,4 +1,4 @@
-"""Training payments told again as if their cards were new to us, or seldom used, or their fields missing.
+"""Cold-start augmentation: copies of training payments whose cards are new or seldom used, or that lack fields.
 
 Every deployment begins with no history, and many callers send no category. Without these rows a model
 learns whatever its data's few new cards happened to be, and in simulated data they are thieves.
@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.features.columns import DAY, codes
-from fourtell_card.features.definitions import FeatureBatch
 from fourtell_card.features.point_in_time import point_in_time_features
 from fourtell_card.training.dataset import Dataset
 
@@ -18,7 +18,7 @@ _FIRST_PAYMENTS, _SHARE_OF_THE_REST = 3, 0.15
 
 
 def cold_start_copies(dataset: Dataset, rng: np.random.Generator) -> tuple[np.ndarray, FeatureBatch]:
-    """Training rows, and their features in the other telling. Which rows are kept never depends on labels."""
+    """Some training rows, and their features under a shortened history. The choice never depends on labels."""
     rows = np.flatnonzero(
         dataset.feature_batch.payments.time <= dataset.feature_batch.payments.time[dataset.train].max()
     )

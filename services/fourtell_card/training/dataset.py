@@ -14,12 +14,13 @@ from fourtell.inference.bundle import DataSource
 from fourtell.offline.tables import cells
 from fourtell.offline.tables.table import Table
 from fourtell.progress import note
+from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.features.columns import DAY, SECOND
-from fourtell_card.features.definitions import FeatureBatch
 from fourtell_card.features.fraud_reports import LabelChanges
-from fourtell_card.files.reading import PaymentFile, read_payments
+from fourtell_card.files.reading import IN_DISPUTE_WINDOW, PaymentFile, read_payments
 from fourtell_card.inputs.attributes import attribute_key
 from fourtell_card.inputs.spec import InputSpec
+from fourtell_card.redaction import holds_card_number
 from fourtell_card.settings import LABEL_DELAY_DAYS, Currency
 from fourtell_card.training.periods import choose_periods, fingerprints, in_period
 from fourtell_card.training.screening import Screened, screen
@@ -55,7 +56,7 @@ class Dataset:
     changes: LabelChanges
     # NaN where a payment has no label, and only counts as history.
     true_labels: np.ndarray
-    # Labelled rows of `described`.
+    # Labelled rows of `feature_batch`.
     train: np.ndarray
     validation: np.ndarray
     test: np.ndarray
@@ -69,9 +70,11 @@ class Dataset:
 
 
 def vocabulary(texts: list[str], true_labels: np.ndarray) -> list[str]:
-    """The common values, from the safest to the riskiest, so that one split can part them well."""
+    """The common values, from the safest to the riskiest, so that one split of a tree separates them well."""
     counts, frauds = Counter(texts), Counter(text for text, fraud in zip(texts, true_labels, strict=True) if fraud)
     common = [text for text, count in counts.most_common(_MOST_WORDS) if text and count >= _LEAST_ROWS_FOR_A_WORD]
+    # A bundle is stored, and so may not hold a card number.
+    common = [text for text in common if not holds_card_number(text)]
     prior = true_labels.mean()
     return sorted(common, key=lambda text: ((frauds[text] + 1) / (counts[text] + 1 / prior), text))
 
@@ -113,7 +116,7 @@ def load_dataset(tables: Sequence[Table], options: DataOptions) -> Dataset:
     currency = options.currency or (written.mode().sort()[0] if len(written) else "USD")
     file = read_payments(table, currency, None)
     all_labels, splits, changes = (
-        file.true_labels(),
+        file.settled_labels(),
         np.array(table.splits()),
         file.label_changes(options.label_delay_days),
     )
@@ -126,7 +129,7 @@ def load_dataset(tables: Sequence[Table], options: DataOptions) -> Dataset:
         true_labels[np.isnan(file.payments.amount[rows])] = np.nan
     labelled = ~np.isnan(true_labels)
     if not labelled.any():
-        raise InvalidInput(f"{table.path} has no labelled payment in {currency}")
+        raise InvalidInput(f"{table.path} has no labelled payment in {currency}, other than any {IN_DISPUTE_WINDOW}")
     periods = choose_periods(
         times[labelled],
         splits[rows][labelled],

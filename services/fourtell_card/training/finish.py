@@ -1,4 +1,4 @@
-"""From an exported graph to a manifest: calibration, thresholds, and figures on the test period."""
+"""From an exported graph to a manifest: calibration, thresholds, and metrics on the test period."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -27,7 +27,7 @@ _PROFILE_ROWS, _WATCHED_INPUTS = 50_000, 20
 _HARDLY_BETTER_THAN_CHANCE = 0.65
 _DECLINE_FROM = 0.9
 _LOWEST_REVIEW, _HIGHEST_REVIEW = 0.02, 0.5
-_KEPT_FIGURES = ("rows", "positives", "pr_auc", "recall_at_fpr_0.001", "precision", "recall", "f1", "calibration_error")
+_KEPT_METRICS = ("rows", "positives", "pr_auc", "recall_at_fpr_0.001", "precision", "recall", "f1", "calibration_error")
 
 
 def best_threshold(true_labels: np.ndarray, scores: np.ndarray) -> float:
@@ -78,7 +78,7 @@ def finish(
         found = compute_metrics(
             Predictions(LABELS, dataset.labels(dataset.test), probabilities, "test", review, groups)
         )
-        measured = {f"test_{name}": found[name] for name in _KEPT_FIGURES if name in found}
+        measured = {f"test_{name}": found[name] for name in _KEPT_METRICS if name in found}
         note(
             "Test period: "
             + ", ".join(f"{name[5:]} {value:,.{6 if value > 1 else 4}g}" for name, value in measured.items())

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.features.columns import card_groups
-from fourtell_card.features.definitions import FeatureBatch
 from fourtell_card.inputs.attributes import as_numbers
 from fourtell_card.inputs.matrix import InputBuilder, given_texts, given_values
 from fourtell_card.inputs.spec import ATTRIBUTE, InputSpec
@@ -60,7 +60,7 @@ def input_spec_for(dataset: Dataset, inputs: Sequence[str]) -> InputSpec:
 
 
 def matrices(dataset: Dataset, inputs: Sequence[str], folder: Path, rng: np.random.Generator) -> Matrices:
-    """Adds the strangers, writes the looks if `inputs` has any, and drops the inputs that never vary."""
+    """Adds the cold-start copies, writes the target encoding if `inputs` reads it, and drops constant inputs."""
     feature_batch, input_spec = dataset.feature_batch, input_spec_for(dataset, inputs)
     has_cards = bool((feature_batch.payments.card != "").any())
     variants = [(dataset.train, feature_batch, dataset.train)]
@@ -75,7 +75,7 @@ def matrices(dataset: Dataset, inputs: Sequence[str], folder: Path, rng: np.rand
             feature_batch.payments.take(rows), dataset.labels(rows), input_spec.vocabularies["category"]
         )
 
-    # A training row's looks come from other cards' labels, as a live payment's do.
+    # A training row is encoded with other cards' labels, as a live payment is.
     fold_of = card_groups(feature_batch.payments.card) % _FOLDS
     train = np.empty((sum(len(rows) for rows, _, _ in variants), len(inputs)), np.float32)
     labels: list[np.ndarray] = []

@@ -1,4 +1,4 @@
-"""The split by time, and knowing a model's own training file again."""
+"""The split by time, and the fingerprints by which a model recognises its own training file."""
 
 import numpy as np
 
@@ -43,7 +43,7 @@ def in_period(periods: Periods, times: np.ndarray, split: str) -> np.ndarray:
 
 
 def fingerprints(payments: PaymentColumns) -> np.ndarray:
-    """A number for each payment that tells nothing about it, and that another payment is unlikely to have."""
+    """A fingerprint of each payment: a short hash of its time and amount."""
     cents = np.rint(np.nan_to_num(payments.amount) * 100).astype(np.uint64)
     mixed = (payments.time.astype(np.uint64) * np.uint64(1_000_003) + cents) * np.uint64(0x9E3779B97F4A7C15)
     return (mixed >> np.uint64(28)).astype(np.int64)

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 from sklearn.tree import DecisionTreeClassifier
 
-from fourtell.card_numbers import MASK
 from fourtell.errors import InvalidInput
 from fourtell.ranking import Ranking
 from fourtell_card.features.columns import codes
-from fourtell_card.files.columns import flag_non_numbers, other_columns, why_private
+from fourtell_card.files.columns import flag_non_numbers, is_contact_detail, other_columns, why_private
 from fourtell_card.files.reading import PaymentFile
 from fourtell_card.inputs.attributes import as_numbers, number_of, text_of
+from fourtell_card.redaction import holds_card_number
 
 _SAMPLE = 50_000
 _FEWEST_FRAUDS = 10
@@ -41,8 +41,11 @@ def why_unfit(file: PaymentFile, key: str, values: np.ndarray) -> str | None:
     rows = np.unique(np.linspace(0, len(values) - 1, _SAMPLE).astype(int))
     sample = [value for value in values[rows].tolist() if text_of(value)]
     distinct = set(sample)
-    if sum(MASK in str(value) for value in sample) >= len(sample) / 2:
+    texts = [str(value).removesuffix(".0") for value in sample[:: 1 + len(sample) // 1000]]
+    if sum(map(holds_card_number, texts)) >= len(texts) / 2:
         return "card numbers, or empty"
+    if sum(map(is_contact_detail, texts)) >= len(texts) / 10:
+        return "a personal detail"
     if file.table.frame[header].dtype.is_temporal():
         return "a date"
     if not _is_numbers(values):
@@ -87,7 +90,7 @@ def _by_fraud_rate(values: np.ndarray, true_labels: np.ndarray) -> np.ndarray:
 
 
 def screen(file: PaymentFile, rows: np.ndarray, true_labels: np.ndarray, trusted: list[str]) -> Screened:
-    """`rows` are the training rows, and `truth` their labels. Stops at a column that gives the label away."""
+    """`rows` are the training rows, and `true_labels` their labels. Stops at a column that gives the label away."""
     found, headers = Screened(), other_columns(file.table)
     for key, values in file.payments.attributes.items():
         if key not in trusted and (reason := why_unfit(file, key, values)):

@@ -1,7 +1,7 @@
 """A GRU over each card's real history: its eight latest payments, oldest first, and then this one.
 
 Each step is a payment's amount and its age. The last state joins the other features, the category and
-the looks in a small network.
+the target encoding in a small network.
 """
 
 import numpy as np
@@ -12,7 +12,7 @@ from torch import nn
 from fourtell.errors import InvalidInput
 from fourtell.inference.bundle import Manifest
 from fourtell.offline.training.job import Job
-from fourtell_card.features.definitions import COLUMNS
+from fourtell_card.features.definitions import FEATURE_NAMES
 from fourtell_card.features.history import RECENT
 from fourtell_card.inputs.spec import InputSpec
 from fourtell_card.inputs.target_encoding import ENCODED_INPUTS
@@ -84,7 +84,7 @@ def train(job: Job) -> Manifest:
     options, rng = job.options(Options), np.random.default_rng(job.seed)
     torch.manual_seed(job.seed)
     dataset = load_dataset(job.tables, options)
-    data = matrices(dataset, [*COLUMNS, "category", *ENCODED_INPUTS, *attribute_inputs(dataset)], job.folder, rng)
+    data = matrices(dataset, [*FEATURE_NAMES, "category", *ENCODED_INPUTS, *attribute_inputs(dataset)], job.folder, rng)
     # Leaving good payments out shifts the log-odds by a constant, which calibration takes back.
     rows = (data.train_labels == 1) | (rng.random(len(data.train)) < _GOOD_ROWS / len(data.train))
     network = _Logits(data.input_spec, data.train)

@@ -1,4 +1,4 @@
-"""Learns the table of looks."""
+"""Fits the target encoding of amount, category and hour."""
 
 import numpy as np
 import xgboost

@@ -1,4 +1,4 @@
-"""The default: boosted trees over the features, the looks and the attributes."""
+"""The default: boosted trees over the features, the target encoding and the attributes."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from fourtell.inference.bundle import GRAPH, Manifest
 from fourtell.offline.training.export import best_trees, export_booster
 from fourtell.offline.training.job import Job
 from fourtell.progress import note
-from fourtell_card.features.definitions import COLUMNS, FEATURES
+from fourtell_card.features.definitions import FEATURE_NAMES, FEATURES
 from fourtell_card.inputs.spec import BOOSTER, INPUT
 from fourtell_card.inputs.target_encoding import ENCODED_INPUTS
 from fourtell_card.training.dataset import DataOptions, Dataset, load_dataset
@@ -30,10 +30,10 @@ class Options(DataOptions):
     learning_rate: PositiveFloat = 0.05
 
 
-def _chances(
+def _sampling_rates(
     inputs: np.ndarray, labels: np.ndarray, settings: dict[str, object], rng: np.random.Generator
 ) -> np.ndarray:
-    """Each row's chance of being trained on. Most good payments are plain, and a weighted few will do."""
+    """Each row's probability of being trained on. A weighted sample of the easy good payments is enough."""
     good = labels == 0
     if good.sum() <= _ENOUGH_GOOD_ROWS:
         return np.ones(len(labels))
@@ -54,7 +54,7 @@ def _bins(inputs: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> x
 def fit(dataset: Dataset, options: Options, folder: Path, seed: int) -> Manifest:
     rng = np.random.default_rng(seed)
     encoding = ENCODED_INPUTS if (dataset.feature_batch.payments.card != "").any() else ()
-    data = matrices(dataset, [*COLUMNS, "category", *encoding, *attribute_inputs(dataset)], folder, rng)
+    data = matrices(dataset, [*FEATURE_NAMES, "category", *encoding, *attribute_inputs(dataset)], folder, rng)
     settings: dict[str, object] = {
         "objective": "binary:logistic",
         "eta": options.learning_rate,
@@ -67,11 +67,11 @@ def fit(dataset: Dataset, options: Options, folder: Path, seed: int) -> Manifest
         "monotone_constraints": tuple(int(name in _RISING) for name in data.input_spec.inputs),
         "seed": seed,
     }
-    chances = _chances(data.train, data.train_labels, settings, rng)
-    rows = rng.random(len(chances)) < chances
+    rates = _sampling_rates(data.train, data.train_labels, settings, rng)
+    rows = rng.random(len(rates)) < rates
     note(f"Growing up to {options.trees} trees on {len(data.input_spec.inputs)} inputs")
     bins = _bins(data.train, data.train_labels, rng)
-    train = xgboost.QuantileDMatrix(data.train[rows], data.train_labels[rows], weight=1 / chances[rows], ref=bins)
+    train = xgboost.QuantileDMatrix(data.train[rows], data.train_labels[rows], weight=1 / rates[rows], ref=bins)
     validation = xgboost.QuantileDMatrix(data.validation, data.validation_labels, ref=train)
     booster = best_trees(
         xgboost.train(

@@ -67,14 +67,18 @@ class ScoreRequest(_message.Message):
     longitude: _builtins.float
     """Where the payment was made, in degrees east."""
     time_zone: _builtins.str
-    """The cardholder's IANA zone, such as `Asia/Tokyo`, for the local hour. Omitted, the hour is UTC's."""
+    """The cardholder's IANA zone or UTC offset, such as `Asia/Tokyo` or `-08:00`, for the local hour.
+    Omitted, it is the offset that `time` has in JSON, or else UTC.
+    """
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
         """When the payment happened. Omitted, it is now. More than an hour ahead is refused."""
 
     @_builtins.property
     def attributes(self) -> _struct_pb2.Struct:
-        """Your own facts, for rules and for a model trained on them: up to 256 numbers, booleans or texts."""
+        """Your own facts, for rules and for a model trained on them: up to 256 numbers, booleans or texts.
+        A security code, a PIN or track data is replaced by `[removed]` on arrival.
+        """
 
     def __init__(
         self,
@@ -536,7 +540,7 @@ class GetDecisionResponse(_message.Message):
     """The call's trace, as 32 hex digits."""
     @_builtins.property
     def payment(self) -> Global___ScoreRequest:
-        """The payment, with the card's keyed hash for its id, and any card number masked."""
+        """The payment, with the card's keyed hash for its id, and a token in place of any card number."""
 
     @_builtins.property
     def decision(self) -> Global___ScoreResponse:

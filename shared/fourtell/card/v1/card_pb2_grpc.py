@@ -138,7 +138,8 @@ class CardServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def SetPolicy(self, request, context):
-        """Puts a policy in force for the key's namespace, on every replica, under a new version.
+        """Puts a policy in force for the key's namespace, on every replica, under a new version. A policy that
+        was read before someone else changed it is ALREADY_EXISTS (409).
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

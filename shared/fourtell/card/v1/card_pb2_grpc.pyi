@@ -51,7 +51,9 @@ class CardServiceStub:
     GetFeatures: _grpc.UnaryUnaryMultiCallable[_card_pb2.GetFeaturesRequest, _card_pb2.GetFeaturesResponse]
     """Returns the features that a payment would have had at any time. Nothing is stored."""
     SetPolicy: _grpc.UnaryUnaryMultiCallable[_policy_pb2.SetPolicyRequest, _policy_pb2.SetPolicyResponse]
-    """Puts a policy in force for the key's namespace, on every replica, under a new version."""
+    """Puts a policy in force for the key's namespace, on every replica, under a new version. A policy that
+    was read before someone else changed it is ALREADY_EXISTS (409).
+    """
     GetPolicy: _grpc.UnaryUnaryMultiCallable[_policy_pb2.GetPolicyRequest, _policy_pb2.GetPolicyResponse]
     """Returns the policy in force, or an earlier one."""
 
@@ -77,7 +79,9 @@ class CardServiceAsyncStub(CardServiceStub):
     GetFeatures: _aio.UnaryUnaryMultiCallable[_card_pb2.GetFeaturesRequest, _card_pb2.GetFeaturesResponse]  # type: ignore[assignment]
     """Returns the features that a payment would have had at any time. Nothing is stored."""
     SetPolicy: _aio.UnaryUnaryMultiCallable[_policy_pb2.SetPolicyRequest, _policy_pb2.SetPolicyResponse]  # type: ignore[assignment]
-    """Puts a policy in force for the key's namespace, on every replica, under a new version."""
+    """Puts a policy in force for the key's namespace, on every replica, under a new version. A policy that
+    was read before someone else changed it is ALREADY_EXISTS (409).
+    """
     GetPolicy: _aio.UnaryUnaryMultiCallable[_policy_pb2.GetPolicyRequest, _policy_pb2.GetPolicyResponse]  # type: ignore[assignment]
     """Returns the policy in force, or an earlier one."""
 
@@ -148,7 +152,9 @@ class CardServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _policy_pb2.SetPolicyRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_policy_pb2.SetPolicyResponse, _abc.Awaitable[_policy_pb2.SetPolicyResponse]]:
-        """Puts a policy in force for the key's namespace, on every replica, under a new version."""
+        """Puts a policy in force for the key's namespace, on every replica, under a new version. A policy that
+        was read before someone else changed it is ALREADY_EXISTS (409).
+        """
 
     @_abc_1.abstractmethod
     def GetPolicy(

@@ -50,8 +50,9 @@ Global___Action: _TypeAlias = Action  # noqa: Y015
 
 @_typing.final
 class Policy(_message.Message):
-    """Turns a probability into an action. The first of these that applies decides: the block list,
-    the allow list, the rules in their order, the probability.
+    """Turns a probability into an action. The first of these that applies decides: the block list, the allow
+    list, the rules in their order, the built-in rules, the probability. A rule that asks for review
+    softens neither a later rule's decline nor the model's.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -62,6 +63,12 @@ class Policy(_message.Message):
     BLOCK_FIELD_NUMBER: _builtins.int
     ALLOW_FIELD_NUMBER: _builtins.int
     RULES_FIELD_NUMBER: _builtins.int
+    DISABLED_BUILT_IN_RULES_FIELD_NUMBER: _builtins.int
+    BASE_VERSION_FIELD_NUMBER: _builtins.int
+    base_version: _builtins.int
+    """The version that was in force when `GetPolicy` returned this policy, like an etag. `SetPolicy` refuses
+    the policy if another has been set since. Omitted, it replaces whichever is in force.
+    """
     @_builtins.property
     def thresholds(self) -> Global___Thresholds:
         """By fixed probabilities."""
@@ -86,6 +93,10 @@ class Policy(_message.Message):
     def rules(self) -> _containers.RepeatedCompositeFieldContainer[Global___Rule]:
         """Tried in order."""
 
+    @_builtins.property
+    def disabled_built_in_rules(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of the built-in rules to switch off. All others apply."""
+
     def __init__(
         self,
         *,
@@ -95,13 +106,20 @@ class Policy(_message.Message):
         block: Global___Members | None = ...,
         allow: Global___Members | None = ...,
         rules: _abc.Iterable[Global___Rule] | None = ...,
+        disabled_built_in_rules: _abc.Iterable[_builtins.str] | None = ...,
+        base_version: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["allow", b"allow", "block", b"block", "budget", b"budget", "costs", b"costs", "judgement", b"judgement", "thresholds", b"thresholds"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_base_version", b"_base_version", "allow", b"allow", "base_version", b"base_version", "block", b"block", "budget", b"budget", "costs", b"costs", "judgement", b"judgement", "thresholds", b"thresholds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow", b"allow", "block", b"block", "budget", b"budget", "costs", b"costs", "judgement", b"judgement", "rules", b"rules", "thresholds", b"thresholds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_base_version", b"_base_version", "allow", b"allow", "base_version", b"base_version", "block", b"block", "budget", b"budget", "costs", b"costs", "disabled_built_in_rules", b"disabled_built_in_rules", "judgement", b"judgement", "rules", b"rules", "thresholds", b"thresholds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__base_version: _TypeAlias = _typing.Literal["base_version"]  # noqa: Y015
+    _WhichOneofArgType__base_version: _TypeAlias = _typing.Literal["_base_version", b"_base_version"]  # noqa: Y015
     _WhichOneofReturnType_judgement: _TypeAlias = _typing.Literal["thresholds", "costs", "budget"]  # noqa: Y015
     _WhichOneofArgType_judgement: _TypeAlias = _typing.Literal["judgement", b"judgement"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__base_version) -> _WhichOneofReturnType__base_version | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType_judgement) -> _WhichOneofReturnType_judgement | None: ...
 
 Global___Policy: _TypeAlias = Policy  # noqa: Y015
@@ -231,7 +249,7 @@ class Rule(_message.Message):
     """Shown in the reasons."""
     when: _builtins.str
     """A CEL condition over the features, `fraud_probability`, `merchant`, `category`, `currency` and
-    `attributes`, such as `card_count_10m >= 5 && amount < 2`.
+    `attributes`, such as `card_count_10m >= 5 && amount < 2`. Text is compared whatever its letter case.
     """
     action: Global___Action.ValueType
     """What to do when it holds."""
@@ -282,19 +300,25 @@ class SetPolicyResponse(_message.Message):
 
     VERSION_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """Counts up from 1."""
     trace_id: _builtins.str
     """The call's trace, as 32 hex digits."""
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Rules that are unlikely ever to hold, such as one on an attribute that no recent payment has."""
+
     def __init__(
         self,
         *,
         version: _builtins.int = ...,
         trace_id: _builtins.str = ...,
+        warnings: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["trace_id", b"trace_id", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["trace_id", b"trace_id", "version", b"version", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -335,6 +359,8 @@ class GetPolicyResponse(_message.Message):
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     AUTHOR_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
+    BUILT_IN_RULES_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """Its version."""
     author: _builtins.str
@@ -349,6 +375,14 @@ class GetPolicyResponse(_message.Message):
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When it was set."""
 
+    @_builtins.property
+    def built_in_rules(self) -> _containers.RepeatedCompositeFieldContainer[Global___Rule]:
+        """The built-in rules that apply after its own."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Rules that are unlikely ever to hold, such as one on an attribute that no recent payment has."""
+
     def __init__(
         self,
         *,
@@ -357,10 +391,12 @@ class GetPolicyResponse(_message.Message):
         create_time: _timestamp_pb2.Timestamp | None = ...,
         author: _builtins.str = ...,
         trace_id: _builtins.str = ...,
+        built_in_rules: _abc.Iterable[Global___Rule] | None = ...,
+        warnings: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "policy", b"policy"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "create_time", b"create_time", "policy", b"policy", "trace_id", b"trace_id", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "built_in_rules", b"built_in_rules", "create_time", b"create_time", "policy", b"policy", "trace_id", b"trace_id", "version", b"version", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -19,7 +19,7 @@ NOT_IN_FILES = ("decision_id", "trace_id")
 _IDS, _CHUNK = ("id", "transaction_id", "address"), 256
 
 
-def with_ids(table: Table) -> tuple[list[str], Iterator[dict[str, Any]]]:
+def with_ids(table: Table, secret_field: str = "") -> tuple[list[str], Iterator[dict[str, Any]]]:
     """The columns that identify the input's rows, and each row's values, to be carried into its result."""
     found = {
         name: header
@@ -28,9 +28,9 @@ def with_ids(table: Table) -> tuple[list[str], Iterator[dict[str, Any]]]:
         if column_key(header) == column_key(name) and not table.frame[header].dtype.is_nested()
     }
     ids = table.frame.select(pl.col(header).cast(pl.String).alias(name) for name, header in found.items())
-    if found and "card_id" in table:
+    if found and secret_field in table:
         # An id that is made from its row's card number. Other long ids often pass for one, and must stay whole.
-        card = table.text("card_id")
+        card = table.text(secret_field)
         holds_card = pl.all().str.contains(pl.lit(card), literal=True) & pl.lit(card.str.contains(r"^\d{12,}$"))
         ids = ids.select(pl.when(holds_card).then(pl.lit(MASK)).otherwise(pl.all()).name.keep())
     return list(found), ids.iter_rows(named=True) if found else repeat({})
