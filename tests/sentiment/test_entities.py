@@ -91,6 +91,7 @@ def test_companies_are_found(text, tickers):
         "SELL NOW OR REGRET IT",
         "Order Room Service Now And Save",
         "an apple a day, says the IT desk at Pineapple",
+        "$İ and $\u0667\u0667\u0667.T, (S\u0130X: X)",
         "Big Apple rents soar",
         "Powell says rates will stay high",
         "Harrison Ford returns to the screen",

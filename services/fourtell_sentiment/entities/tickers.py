@@ -44,12 +44,12 @@ _SHARE_CLASS = r"[.-](?:P[A-Z]|WT|WS|UN|[A-Z])"
 
 # "$5" is money and "$7203.T" a ticker. The "-led" of "$TSLA-led" is no share class.
 _CASHTAG = re.compile(
-    rf"(?<![\w$])\$((?:[A-Z][A-Z0-9]{{0,11}}(?:{_SHARE_CLASS})?|\d{{3,6}})\.(?:{_ANY_SUFFIX})"
-    rf"|[A-Z]{{1,6}}(?:{_SHARE_CLASS}|[.-]USD)?)(?![\w$])",
+    rf"(?<![\w$])\$((?a:(?:[A-Z][A-Z0-9]{{0,11}}(?:{_SHARE_CLASS})?|\d{{3,6}})\.(?:{_ANY_SUFFIX})"
+    rf"|[A-Z]{{1,6}}(?:{_SHARE_CLASS}|[.-]USD)?))(?![\w$])",
     re.IGNORECASE,
 )
 _ON_EXCHANGE = re.compile(
-    rf"(?:(?<=[(\[,;] )|(?<=[(\[,;])|\b(?=\w+:\w))((?i:{'|'.join(_SUFFIXES)})) ?: ?"
+    rf"(?:(?<=[(\[,;] )|(?<=[(\[,;])|\b(?=\w+:\w))((?ai:{'|'.join(_SUFFIXES)})) ?: ?"
     rf"([A-Z0-9]{{1,12}}(?:{_SHARE_CLASS})?)(?!\w)"
 )
 # Reuters writes (IBM.N), (AAPL.O) and (BP.L).

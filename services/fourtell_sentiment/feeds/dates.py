@@ -7,6 +7,8 @@ import polars as pl
 from fourtell.offline.tables import cells
 
 _DAY = 86_400 * 10**6
+# A time of day, a Unix time, or a number with a fraction.
+_SHOWS_THE_TIME = r":|^\d{9,}$|^\d+\.\d+$"
 
 
 def at_days_end(times: pl.Series, written: pl.Series, zone: str) -> pl.Series:
@@ -15,7 +17,7 @@ def at_days_end(times: pl.Series, written: pl.Series, zone: str) -> pl.Series:
     The story may have come at any hour, and counting it from midnight would let a backtest see it early.
     """
     words = cells.text(written)
-    is_date = ~words.str.contains(r":|^[\d.]{9,}$|^\d{12}") | words.str.contains(r"^\d\d?\.\d\d?\.\d{4}$")
+    is_date = ~words.str.contains(_SHOWS_THE_TIME)
     # Spreadsheets and data frames write dates with a midnight.
     if len(words) > 1 and words.drop_nulls().str.contains(r"[T ]00:00(:00(\.0+)?)?( ?[A-Za-z+-].*)?$").all():
         return times + _DAY - 1

@@ -100,7 +100,7 @@ def _publication_times(table: Table) -> pl.Series:
 def read_stories(path: Path, columns: Columns, *, known_now: bool, zone: str = "") -> list[Story]:
     """In the order in which they were known. One bad row refuses the file, so nothing is half loaded."""
     table = read_table(path, _STORY_ALIASES, columns)
-    table.require("title" if "title" in table else "body")
+    table.require("body" if "body" in table else "title")
     stated = _name_columns_with_zones(table)
     zone = stated.get("time") or stated.get("date") or zone
     times = _times(table, "time", _publication_times(table), zone)

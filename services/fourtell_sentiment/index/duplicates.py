@@ -10,6 +10,9 @@ from fourtell_sentiment.entities import Watchlist
 from fourtell_sentiment.index.arrivals import EDIT_WINDOW, Arrival, Content, without_publisher
 from fourtell_sentiment.index.tables import Kind, stories, story_keys
 
+# Thousands of stories can fill in one template in a day. Only the latest are compared, which bounds the work.
+_MOST_UNDER_A_KEY = 100
+
 
 @dataclass(frozen=True)
 class Placement:
@@ -65,10 +68,16 @@ class DuplicateFinder:
 
     def _stored_versions(self, connection: sa.Connection, arrivals: Sequence[Arrival]) -> dict[str, list[_Version]]:
         keys = {key for arrival in arrivals for key in arrival.search_keys}
-        query = (
-            sa.select(story_keys.c.key, stories)
-            .join(stories, (stories.c.namespace == self._namespace) & (stories.c.story_id == story_keys.c.story_id))
+        place = sa.func.row_number().over(partition_by=story_keys.c.key, order_by=story_keys.c.known_time.desc())
+        keyed = (
+            sa.select(story_keys.c.key, story_keys.c.story_id, place.label("place"))
             .where(story_keys.c.namespace == self._namespace, story_keys.c.key.in_(keys))
+            .subquery()
+        )
+        query = (
+            sa.select(keyed.c.key, stories)
+            .join(stories, (stories.c.namespace == self._namespace) & (stories.c.story_id == keyed.c.story_id))
+            .where(keyed.c.place <= _MOST_UNDER_A_KEY)
         )
         by_key: dict[str, list[_Version]] = defaultdict(list)
         for row in connection.execute(query):

@@ -1,23 +1,21 @@
 """Goes through the stored stories, to score them all with one model and to find companies that were added later."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
-from fourtell.core import Caller, DecisionRecord, NoDecisionLog
 from fourtell.db.database import Database
 from fourtell.errors import NotFound
 from fourtell.inference.model import Model
 from fourtell.sentiment.v1.index_pb2 import RebuildIndexResponse
-from fourtell.sentiment.v1.sentiment_pb2 import ScoreRequest, ScoreResponse
-from fourtell_sentiment.core import MENTIONS, SentimentCore
+from fourtell_sentiment.classifier import SentimentClassifier
 from fourtell_sentiment.entities import Mention, Watchlist
 from fourtell_sentiment.index.arrivals import mentions_in
-from fourtell_sentiment.index.stories import scores_by_ticker
 from fourtell_sentiment.index.tables import stories, story_scores
+from fourtell_sentiment.passages import passages_about
 
 # One call searches, and scores, at most this many stories.
 _MOST_SEARCHED, _MOST_SCORED = 1000, 100
@@ -49,6 +47,7 @@ class Rebuild:
         self._is_stored: dict[str, bool] = {}
 
     def step(self, version: str, cursor: str) -> RebuildIndexResponse:
+        # An unknown version is refused even if there is nothing to score.
         self._model_of(version)
         with self._database.reading() as connection:
             found = connection.execute(self._stories_after(cursor)).all()
@@ -84,10 +83,10 @@ class Rebuild:
     ) -> tuple[dict[str, list[Row]], dict[str, set[str]]]:
         """The score rows of each version of these stories, and the tickers that each story counts for."""
         versions = sa.select(stories.c.story_id, stories.c.original_id).filter_by(namespace=self._namespace)
-        originals = dict(connection.execute(versions.where(stories.c.original_id.in_(original_ids))).all())
+        versions = versions.where(stories.c.original_id.in_(original_ids))
+        originals, ids = dict(connection.execute(versions).all()), versions.with_only_columns(stories.c.story_id)
         rows: dict[str, list[Row]] = defaultdict(list)
         counted: dict[str, set[str]] = defaultdict(set)
-        ids = versions.with_only_columns(stories.c.story_id).where(stories.c.original_id.in_(original_ids))
         query = story_scores.select().filter_by(namespace=self._namespace).where(story_scores.c.story_id.in_(ids))
         for row in connection.execute(query).mappings():
             rows[row["story_id"]].append(dict(row))
@@ -125,19 +124,17 @@ class Rebuild:
         return self._is_stored[version]
 
     def _score(self, work: Sequence[_Work]) -> None:
-        """Fills in each row's score."""
-        for version in {row["model_version"] for each in work for row in each.rows}:
-            asked = [(each, rows) for each in work if (rows := _of_model(each.rows, version))]
-            records = [self._record(each, rows) for each, rows in asked]
-            SentimentCore(self._model_of(version), NoDecisionLog()).fill(records)
-            for (_, rows), record in zip(asked, records, strict=True):
-                for ticker, score in scores_by_ticker(record.response, list(rows)).items():
-                    rows[ticker]["score"] = score
-
-    def _record(self, work: _Work, rows: Mapping[str, Row]) -> DecisionRecord:
-        mentions = {ticker: spellings for ticker, spellings in work.spellings.items() if spellings and ticker in rows}
-        request = ScoreRequest(text=work.story.text)
-        return DecisionRecord(Caller(self._namespace), request, ScoreResponse(), {MENTIONS: mentions})
+        """Fills in each row's score. A ticker that the text does not mention takes the whole story's."""
+        for version in dict.fromkeys(row["model_version"] for each in work for row in each.rows):
+            classifier = SentimentClassifier(self._model_of(version))
+            asked = [(each, row) for each in work for row in each.rows if row["model_version"] == version]
+            passages = [
+                passages_about(each.story.text, each.spellings.get(row["ticker"], ()), classifier.handling)
+                or passages_about(each.story.text, (), classifier.handling)
+                for each, row in asked
+            ]
+            for (_, row), sentiment in zip(asked, classifier.sentiments(passages), strict=True):
+                row["score"] = sentiment.score
 
     def _store(self, work: Sequence[_Work]) -> None:
         if not work:
@@ -149,7 +146,3 @@ class Rebuild:
                 if each.new_mentions:
                     story = stories.update().filter_by(namespace=self._namespace, story_id=each.story.story_id)
                     connection.execute(story.values(mentions=each.spellings))
-
-
-def _of_model(rows: Sequence[Row], version: str) -> dict[str, Row]:
-    return {row["ticker"]: row for row in rows if row["model_version"] == version}

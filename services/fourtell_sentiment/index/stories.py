@@ -14,12 +14,6 @@ from fourtell_sentiment.index.duplicates import DuplicateFinder, Placement
 from fourtell_sentiment.index.tables import WHOLE, Kind, stories, story_keys, story_scores
 
 
-def scores_by_ticker(response: ScoreResponse, tickers: Sequence[str]) -> dict[str, float]:
-    """A ticker that the text does not mention takes the whole story's score."""
-    toward = {entity.ticker: entity.score for entity in response.entities}
-    return {ticker: toward.get(ticker, response.score) for ticker in tickers}
-
-
 class StoryBatch:
     """The stories of one call. The model runs between `unscored` and `store`, outside any transaction."""
 
@@ -65,7 +59,8 @@ class StoryBatch:
         earlier = story_scores.update().where(
             scores.namespace == self._namespace,
             scores.story_id.in_(versions),
-            scores.ticker.in_([WHOLE, *arrival.tickers]),
+            # As an expression, or SQLite would search every score of the ticker and not the few of the story.
+            (scores.ticker + "").in_([WHOLE, *arrival.tickers]),
         )
         if placement.kind == Kind.EDIT:
             connection.execute(earlier.where(scores.replaced_time.is_(None)).values(replaced_time=known_time))
@@ -118,6 +113,8 @@ def _score_rows(arrival: Arrival, placement: Placement, response: ScoreResponse)
     relevance = {ticker: mention.relevance for ticker, mention in content.mentions.items()}
     relevance |= dict.fromkeys([WHOLE, *content.given], 1.0)
     counted = set() if placement.kind == Kind.ORIGINAL else {WHOLE, *placement.counted}
+    # A ticker that the text does not mention takes the whole story's score.
+    toward = {entity.ticker: entity.score for entity in response.entities}
     tickers = [ticker for ticker in relevance if placement.kind == Kind.EDIT or ticker not in counted]
     return [
         {
@@ -125,9 +122,9 @@ def _score_rows(arrival: Arrival, placement: Placement, response: ScoreResponse)
             "ticker": ticker,
             "time": placement.time,
             "live": True,
-            "score": score,
+            "score": toward.get(ticker, response.score),
             "relevance": relevance[ticker],
             "is_edit": ticker in counted,
         }
-        for ticker, score in scores_by_ticker(response, tickers).items()
+        for ticker in tickers
     ]

@@ -40,7 +40,7 @@ stories = sa.Table(
     # Each ticker with its spellings. One without any was given by the sender, and takes the whole story's score.
     sa.Column("mentions", sa.JSON, nullable=False),
     sa.Column("decision_id", sa.Text, nullable=False),
-    sa.Index("stories_by_original", "namespace", "original_id"),
+    sa.Index("stories_by_original", "namespace", "original_id", "known_time"),
     sa.Index("stories_by_known_time", "namespace", "known_time", "story_id"),
 )
 # The keys under which an arrival finds the scored stories that it may repeat. `Arrival.keys` makes them.

@@ -43,7 +43,7 @@ def _link_copies_to_their_stories() -> None:
 
     op.drop_index("stories_by_headline")
     op.drop_column("stories", "headline")
-    op.create_index("stories_by_original", "stories", ["namespace", "original_id"])
+    op.create_index("stories_by_original", "stories", ["namespace", "original_id", "known_time"])
     op.create_index("stories_by_known_time", "stories", ["namespace", "known_time", "story_id"])
 
 
