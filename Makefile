@@ -46,5 +46,5 @@ $(BIN)/python:
 	@echo "Installing the training and test packages"
 	@-$(PIP) --no-deps --no-index torch 2>/dev/null || \
 		$(PIP) --no-deps --index-url https://download.pytorch.org/whl/cpu torch
-	@$(PIP) --editable '.[train,dev]'
+	@$(PIP) --editable '.[train,kafka,dev]'
 	@touch $@

@@ -17,16 +17,20 @@ if TYPE_CHECKING:
 _CALL_SECONDS, _CHECK_SECONDS = 600, 2
 
 
+def api_key(settings: Settings) -> str:
+    """FOURTELL_API_KEY, or else the key that `up` left in the home folder."""
+    if settings.api_key:
+        return settings.api_key.get_secret_value()
+    if not (key_file := settings.home / "api.key").exists():
+        raise SetupError("FOURTELL_API_KEY must hold a key for the deployment")
+    return key_file.read_text().strip()
+
+
 def gateway_client(settings: Settings) -> "Client":
-    """With FOURTELL_API_KEY, or else with the key that `up` left in the home folder."""
     from fourtell.client import Client
     from fourtell.rpc.tls import client_context
 
-    key_file = settings.home / "api.key"
-    if not (settings.api_key or key_file.exists()):
-        raise SetupError("FOURTELL_URL is set, so FOURTELL_API_KEY must hold a key for it")
-    key = settings.api_key.get_secret_value() if settings.api_key else key_file.read_text()
-    return Client(settings.url, key, timeout=_CALL_SECONDS, tls=client_context(settings))
+    return Client(settings.url, api_key(settings), timeout=_CALL_SECONDS, tls=client_context(settings))
 
 
 def _key_at_gateway(settings: Settings) -> dict[str, Any]:

@@ -2,6 +2,8 @@
 
 import signal
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -9,8 +11,10 @@ from fourtell.card_numbers import mask
 from fourtell.errors import FourtellError
 from fourtell_cli.commands import (
     card,
+    decisions,
     demo,
     doctor,
+    feed,
     files,
     ingest,
     keys,
@@ -19,6 +23,7 @@ from fourtell_cli.commands import (
     sentiment,
     serve,
     store,
+    stream,
     training,
     triton,
     up,
@@ -31,8 +36,41 @@ app = typer.Typer(
     # A traceback with local variables could show a card number.
     pretty_exceptions_enable=False,
 )
-for group in (up, demo, serve, files, training, models, card, ponzi, ingest, sentiment, keys, store, triton, doctor):
+for group in (
+    up,
+    demo,
+    serve,
+    files,
+    training,
+    models,
+    card,
+    ponzi,
+    ingest,
+    sentiment,
+    decisions,
+    feed,
+    stream,
+    keys,
+    store,
+    triton,
+    doctor,
+):
     app.add_typer(group.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"fourtell {version('fourtell')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -34,6 +34,7 @@ Split = Annotated[
     Literal["train", "validation", "test", "all"] | None,
     typer.Option(help="Rows to judge on. Omitted, those that the model did not learn from."),
 ]
+MetricsPort = Annotated[int | None, typer.Option(min=0, max=65535, help="Omitted, no metrics are served.")]
 ReportFormat = Annotated[Literal["table", "json"], typer.Option("--format")]
 Namespace = Annotated[
     str, typer.Option(callback=check_namespace, help="Keeps one team's or one stage's data apart from another's.")

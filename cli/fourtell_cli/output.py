@@ -15,12 +15,11 @@ from rich.console import Console
 from rich.table import Table
 
 from fourtell.errors import InvalidInput
-from fourtell.files import staged_file
+from fourtell.files import FORMULA_STARTS, staged_file
 from fourtell.offline.tables.scoring import NOT_IN_FILES
 
 Row = Mapping[str, Any]
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _ROWS_THAT_SET_WIDTHS = 1000
 
 
@@ -35,7 +34,7 @@ def reply_columns(reply: Descriptor) -> list[str]:
 
 def _csv_cell(value: Any) -> Any:
     if isinstance(value, str):
-        return "'" + value if value.startswith(_FORMULA_STARTS) else value
+        return "'" + value if value.startswith(FORMULA_STARTS) else value
     if isinstance(value, dict | list | bool):
         return orjson.dumps(value).decode() if value or value is False else ""
     return value

@@ -2,12 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from fourtell.card.v1 import card_pb2
+from fourtell.card.v1 import card_pb2, policy_pb2
 from fourtell.scopes import READ, SCORE
-from fourtell.signal import FileInput, Labelling, Rescoring, Retention, Signal, SignalContext
+from fourtell.signal import (
+    EntityFilter,
+    FileInput,
+    Labelling,
+    Rescoring,
+    Retention,
+    ReviewPriority,
+    Signal,
+    SignalContext,
+)
 from fourtell_card.constants import FEATURES_VERSIONS, LABELS
 from fourtell_card.methods import METHODS
 
@@ -22,6 +32,7 @@ class CardSignal(Signal):
     service = card_pb2.DESCRIPTOR.services_by_name["CardService"]
     port = 50051
     classes = LABELS
+    result_field = "action"
     features_versions = FEATURES_VERSIONS
     starter = Path(__file__).with_name("starter")
     methods = METHODS
@@ -61,6 +72,20 @@ class CardSignal(Signal):
         from fourtell_card.store.context import CardStore
 
         return CardStore(context).decision_id_of(namespace, transaction_id)
+
+    def is_flagged(self, response: card_pb2.ScoreResponse) -> bool:
+        return response.action > policy_pb2.ACTION_APPROVE
+
+    def review_priority(self, response: card_pb2.ScoreResponse, details: Mapping[str, Any]) -> ReviewPriority:
+        # An amount that could not be converted is NaN, or null once it has been stored.
+        amount = details.get("amount") or 0.0
+        return ReviewPriority(1.0 if response.not_assessed else response.fraud_probability, max(0.0, amount))
+
+    def entity_filter(self, context: SignalContext, namespace: str, kind: str, value: str) -> EntityFilter:
+        from fourtell_card.entity_filter import entity_filter
+        from fourtell_card.store.context import CardStore
+
+        return entity_filter(CardStore(context).hasher_for(namespace), kind, value)
 
     def file_input(self) -> FileInput:
         from fourtell_card.offline import FILE_INPUT

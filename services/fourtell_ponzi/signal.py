@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
+from fourtell.errors import InvalidInput
 from fourtell.ponzi.v1 import ponzi_pb2
 from fourtell.scopes import READ
-from fourtell.signal import FileInput, Labelling, Rescoring, Signal, SignalContext
+from fourtell.signal import EntityFilter, FileInput, Labelling, Rescoring, ReviewPriority, Signal, SignalContext
 from fourtell_ponzi.constants import FEATURES_VERSIONS, LABELS
 from fourtell_ponzi.methods import METHODS
 
@@ -20,6 +22,7 @@ class PonziSignal(Signal):
     service = ponzi_pb2.DESCRIPTOR.services_by_name["PonziService"]
     port = 50052
     classes = LABELS
+    result_field = "verdict"
     features_versions = FEATURES_VERSIONS
     starter = Path(__file__).with_name("starter")
     methods = METHODS
@@ -40,6 +43,20 @@ class PonziSignal(Signal):
         from fourtell_ponzi.labelling import PonziLabelling
 
         return PonziLabelling()
+
+    def is_flagged(self, response: ponzi_pb2.ScoreResponse) -> bool:
+        return response.verdict == ponzi_pb2.VERDICT_PONZI
+
+    def review_priority(self, response: ponzi_pb2.ScoreResponse, details: Mapping[str, Any]) -> ReviewPriority:
+        return ReviewPriority(response.ponzi_probability)
+
+    def entity_filter(self, context: SignalContext, namespace: str, kind: str, value: str) -> EntityFilter:
+        wanted = value.strip().lower()
+        if kind == "address":
+            return EntityFilter(wanted, lambda decision: decision.request.address.lower() == wanted)
+        if kind == "code_hash":
+            return EntityFilter(wanted, lambda decision: decision.response.code_hash == wanted)
+        raise InvalidInput("must be address or code_hash", field="entity.kind")
 
     def file_input(self) -> FileInput:
         from fourtell_ponzi.offline import FILE_INPUT

@@ -5,13 +5,15 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
+from fourtell.errors import InvalidInput
 from fourtell.scopes import READ, SCORE
 from fourtell.sentiment.v1 import sentiment_pb2
-from fourtell.signal import FileInput, Rescoring, Retention, Signal, SignalContext
+from fourtell.signal import EntityFilter, FileInput, Rescoring, Retention, Signal, SignalContext
 from fourtell_sentiment.constants import FEATURES_VERSIONS, LABELS
 from fourtell_sentiment.methods import METHODS
 
 if TYPE_CHECKING:
+    from fourtell.decisions.log import Decision
     from fourtell.inference.bundle import Manifest
     from fourtell.offline.training.job import Job
     from fourtell.serving.servicer import ServiceContext, Servicer
@@ -22,6 +24,7 @@ class SentimentSignal(Signal):
     service = sentiment_pb2.DESCRIPTOR.services_by_name["SentimentService"]
     port = 50053
     classes = LABELS
+    result_field = "label"
     features_versions = FEATURES_VERSIONS
     starter = Path(__file__).with_name("starter")
     methods = METHODS
@@ -49,6 +52,20 @@ class SentimentSignal(Signal):
         from fourtell_sentiment.retention import SentimentRetention
 
         return SentimentRetention(context.database)
+
+    def entity_filter(self, context: SignalContext, namespace: str, kind: str, value: str) -> EntityFilter:
+        """Matches the entity that a request asked about, and the tickers that were found in its text."""
+        if kind != "entity":
+            raise InvalidInput("must be entity", field="entity.kind")
+
+        def plain(name: str) -> str:
+            return name.strip().removeprefix("$").casefold()
+
+        def matches(decision: Decision) -> bool:
+            names = (decision.request.entity, *(found.ticker for found in decision.response.entities))
+            return plain(value) in map(plain, names)
+
+        return EntityFilter(plain(value), matches)
 
     def file_input(self) -> FileInput:
         from fourtell_sentiment.offline import FILE_INPUT

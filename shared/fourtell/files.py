@@ -8,6 +8,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+# A spreadsheet runs a cell that begins with one of these, so a CSV file gets a quote in front of it.
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
 
 @contextmanager
 def staged_folder(target: Path, *, replace: bool = True) -> Iterator[Path]:

@@ -18,6 +18,7 @@ M = TypeVar("M", bound=Message)
 
 _MAX_NESTING = 12
 _OFFSET = re.compile(r"[+-](?!00:00)\d\d:\d\d$")
+_LOCAL_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?")
 _SECONDS = range(-62_135_596_800, 253_402_300_800)
 
 
@@ -66,17 +67,22 @@ def check(message: M) -> M:
     return message
 
 
-def _refuse_stray_booleans(value: object, field: Any, depth: int = 0) -> None:
+def _refuse_misleading_values(value: object, field: Any, depth: int = 0) -> None:
+    """Those that protobuf's parser would accept, or would refuse without saying what to change."""
+    if field.message_type is Timestamp.DESCRIPTOR and isinstance(value, str) and _LOCAL_TIME.fullmatch(value):
+        raise InvalidInput(
+            "has no UTC offset: add one, as in 2026-01-31T14:05:00Z or 2026-01-31T14:05:00+01:00", field=field.name
+        )
     if depth > _MAX_NESTING or (field.message_type and field.message_type.full_name.startswith("google.")):
         return
     if isinstance(value, bool) and field.type != field.TYPE_BOOL:
         raise InvalidInput("must not be true or false", field=field.name)
     if isinstance(value, list):
         for item in value:
-            _refuse_stray_booleans(item, field, depth + 1)
+            _refuse_misleading_values(item, field, depth + 1)
     elif isinstance(value, dict) and field.message_type:
         for inner in field.message_type.fields:
-            _refuse_stray_booleans(value.get(inner.name, value.get(inner.json_name)), inner, depth + 1)
+            _refuse_misleading_values(value.get(inner.name, value.get(inner.json_name)), inner, depth + 1)
 
 
 def from_json(document: object, message: M) -> M:
@@ -99,7 +105,7 @@ def from_json(document: object, message: M) -> M:
             # Most of a request, and far quicker than the parser.
             setattr(message, field.name, value)
             continue
-        _refuse_stray_booleans(value, field)
+        _refuse_misleading_values(value, field)
         try:
             json_format.ParseDict({name: value}, message, max_recursion_depth=_MAX_NESTING)
         except (json_format.ParseError, OverflowError, RecursionError) as error:

@@ -1,10 +1,12 @@
 """`FOURTELL_*` environment variables."""
 
 import os
+import re
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import (
+    AfterValidator,
     Field,
     FilePath,
     PositiveFloat,
@@ -23,6 +25,16 @@ FIRST_GRPC_PORT = 50051
 HTTP_PORT = 8080
 
 S = TypeVar("S", bound=BaseSettings)
+
+
+def _http_url(url: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"https?://[^\s/?#]+\S*", url.get_secret_value()):
+        raise ValueError("must begin with http:// or https://")
+    return url
+
+
+# An HTTP URL, which may have a key in it.
+SecretUrl = Annotated[SecretStr, AfterValidator(_http_url)]
 
 
 class Settings(BaseSettings):

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 from google.protobuf.descriptor import ServiceDescriptor
 from google.protobuf.message import Message
@@ -89,6 +89,26 @@ class Retention(Protocol):
         """Gives the number of rows deleted."""
 
 
+class ReviewPriority(NamedTuple):
+    """What the review queue can be sorted and filtered by."""
+
+    # From 0 to 1. What could not be assessed is not safe, so it has the highest.
+    risk: float = 1.0
+    # The money at stake, in the model's currency.
+    amount: float = 0.0
+
+
+@dataclass(frozen=True)
+class EntityFilter:
+    """Picks out the stored decisions about one entity, such as a card or a contract."""
+
+    # The entity as it is stored, which for a card is its keyed hash.
+    key: str
+    matches: Callable[[Decision], bool]
+    # Whether the stored request of every match has the key in it, so that the store can skip the others.
+    is_in_request: bool = False
+
+
 @dataclass(frozen=True)
 class FileInput:
     """Scores and evaluates a file's rows, with no server and no store."""
@@ -133,6 +153,8 @@ class Signal(ABC):
     # The default gRPC port. Signals are listed in the order of their ports.
     port: ClassVar[int]
     classes: ClassVar[Sequence[str]]
+    # The enum field of a response that holds its result. Without one, the result is the predicted class.
+    result_field: ClassVar[str] = ""
     # The values of a manifest's `features_version` that this release can serve. A released one stays for ever.
     features_versions: ClassVar[Container[int]]
     # The bundle that serves until another is configured or promoted.
@@ -168,6 +190,17 @@ class Signal(ABC):
     def decision_id_of(self, context: SignalContext, namespace: str, transaction_id: str) -> str | None:
         """The decision on a caller's own id, for a signal whose requests have one."""
         return None
+
+    def is_flagged(self, response: Any) -> bool:
+        """Whether the decision goes to the decision feed."""
+        return False
+
+    def review_priority(self, response: Any, details: Mapping[str, Any]) -> ReviewPriority:
+        """For a decision that goes on the review queue."""
+        return ReviewPriority()
+
+    def entity_filter(self, context: SignalContext, namespace: str, kind: str, value: str) -> EntityFilter:
+        raise InvalidInput(f"{self.name} decisions are not about an entity", field="entity")
 
     def file_input(self) -> FileInput:
         raise InvalidInput(f"{self.name} does not read files")

@@ -9,7 +9,10 @@ from harness.needs import ROOT, needs
 from harness.processes import KEY, environment
 from tests.support.tools import FOLDER, PATH, program, tool
 
-PAGES = ["README.md", *(f"docs/{name}.md" for name in ("api", "console", "sentiment", "sentiment-index", "sarcasm"))]
+PAGES = [
+    "README.md",
+    *(f"docs/{name}.md" for name in ("api", "console", "decisions", "sentiment", "sentiment-index", "sarcasm")),
+]
 
 
 @pytest.fixture

@@ -3,8 +3,14 @@ import json
 
 import httpx
 import pytest
+import sqlalchemy as sa
+from pydantic import SecretStr
 
-from fourtell.db.schema import open_database
+from fourtell.db.database import Database
+from fourtell.db.schema import migrate, open_database, pending_migrations
+from fourtell.decisions.feed.delivery import Delivery
+from fourtell.decisions.feed.subscriptions import subscribe
+from fourtell.decisions.feed.webhook import Webhook
 from fourtell.errors import Unavailable
 from fourtell.settings import Settings
 from fourtell_ponzi.settings import PonziSettings
@@ -103,6 +109,33 @@ def test_alerts_wait_in_order_for_a_webhook_that_is_down(watch, anvil, contracts
     inbox.status = 200
     assert watch(database) == []
     assert inbox.told() == [("alert", scheme) for scheme in schemes]
+
+
+def test_the_first_releases_undelivered_alerts_are_sent_as_they_were(watch, inbox, database_url):
+    old = Database(database_url)
+    bodies = [{"type": "alert", "id": f"alert-{number}", "address": "0x1"} for number in range(3)]
+    with old.writing() as connection:
+        for revision, owner in pending_migrations(connection):
+            if revision == "0005":
+                owner.upgrade(connection, revision)
+        columns = "namespace, chain, block_number, stands, body, delivery_time"
+        for body, delivery_time in zip(bodies, (1, None, None), strict=True):
+            insert = f"INSERT INTO ponzi_alerts ({columns}) VALUES ('default', 'local', 0, true, :body, :time)"
+            connection.execute(sa.text(insert), {"body": json.dumps(body), "time": delivery_time})
+    migrate(old)
+    watch(old)
+    old.engine.dispose()
+    assert inbox.posts == bodies[1:] and all(inbox.signed)
+
+
+def test_a_feed_gets_the_alerts_too(watch, anvil, contracts, inbox, database):
+    subscribe(database, "default", "all", [], [])
+    anvil.deploy(contracts["Doubler"])
+    (printed,) = watch(database)
+    assert Delivery(database, "default", "all", Webhook(SecretStr(inbox.url), SecretStr("shh")), 1).deliver()
+    own, flagged, alert = inbox.posts
+    assert own == printed and alert == own | {"signal": "ponzi", "namespace": "default", "time": alert["time"]}
+    assert (flagged["type"], flagged["reply"]) == ("flagged", own["reply"])
 
 
 def test_a_block_waits_for_its_confirmations(watch, anvil, contracts):

@@ -6,9 +6,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from fourtell.core import now_micros
 from fourtell.db.database import Database, metadata
 from fourtell.db.migrations.columns import SERIAL
+from fourtell.decisions.feed.outbox import Event, publish
 from fourtell_ponzi.store import sightings
 
 Alert = dict[str, Any]
@@ -31,13 +31,10 @@ alerts = sa.Table(
     # False for a retraction, and for an alert that has been retracted.
     sa.Column("stands", sa.Boolean, nullable=False),
     sa.Column("body", sa.JSON, nullable=False),
-    sa.Column("delivery_time", sa.BigInteger),
     sa.Index("ponzi_alerts_by_block", "namespace", "chain", "block_number"),
-    sa.Index("ponzi_alerts_by_delivery", "namespace", "chain", "delivery_time"),
 )
 
 _RETRACTION_FIELDS = ("chain", "address", "block_number", "block_hash")
-_DELIVERIES_AT_ONCE = 100
 
 
 class WatchLog:
@@ -45,6 +42,8 @@ class WatchLog:
         self._database = database
         self._key = {"namespace": namespace, "chain": chain}
         self._blocks_remembered = blocks_remembered
+        # Where its alerts wait for the watcher's own webhook.
+        self.feed = f"watch:{chain}"
 
     def recent_blocks(self) -> list[tuple[int, str]]:
         """Numbers and hashes, newest first."""
@@ -87,20 +86,12 @@ class WatchLog:
             connection.execute(self._database.upsert(blocks).on_conflict_do_nothing(), last)
         return retractions
 
-    def undelivered(self) -> list[tuple[int, Alert]]:
-        """Oldest first."""
-        query = sa.select(alerts.c.id, alerts.c.body).filter_by(**self._key, delivery_time=None).order_by(alerts.c.id)
-        with self._database.reading() as connection:
-            return [(row, body) for row, body in connection.execute(query.limit(_DELIVERIES_AT_ONCE))]
-
-    def mark_delivered(self, row: int) -> None:
-        with self._database.writing() as connection:
-            connection.execute(alerts.update().filter_by(id=row).values(delivery_time=now_micros()))
-
     def _add(self, connection: sa.Connection, bodies: Sequence[Alert], *, stands: bool) -> None:
         rows = [self._key | {"block_number": body["block_number"], "stands": stands, "body": body} for body in bodies]
         if rows:
             connection.execute(alerts.insert(), rows)
+        events = [Event(body["type"], body) for body in bodies]
+        publish(connection, self._key["namespace"], "ponzi", events, also_to=self.feed)
 
 
 def new_id() -> str:

@@ -7,13 +7,13 @@ from threading import Event
 from typing import Any
 
 from fourtell.core import Caller, Item
+from fourtell.decisions.feed.delivery import Delivery
 from fourtell.errors import FourtellError, InvalidInput, Unavailable, as_known
 from fourtell.messages import error_message, to_json
 from fourtell.ponzi.v1.ponzi_pb2 import ScoreRequest, ScoreResponse
 from fourtell_ponzi.core import PonziCore
 from fourtell_ponzi.watch.blocks import Block, Blocks
 from fourtell_ponzi.watch.log import Alert, WatchLog, new_id
-from fourtell_ponzi.watch.webhook import Webhook
 
 # Under `fourtell`, whose level the settings choose.
 _log = logging.getLogger("fourtell.watch")
@@ -27,7 +27,7 @@ class Watcher:
     # Gives the core for the model that is active now.
     core: Callable[[], PonziCore]
     log: WatchLog
-    webhook: Webhook | None
+    webhook: Delivery | None
     # Is told of every contract and every retraction.
     report: Callable[[dict[str, Any]], None]
     confirmations: int = 0

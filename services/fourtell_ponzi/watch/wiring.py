@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from fourtell.core import Caller
+from fourtell.decisions.feed.delivery import Delivery
+from fourtell.decisions.feed.webhook import Webhook
 from fourtell.errors import SetupError
 from fourtell.inference.bundle import Bundle
 from fourtell.registry.manager import ModelManager
@@ -15,7 +17,6 @@ from fourtell_ponzi.store import PonziStore
 from fourtell_ponzi.watch.blocks import Blocks
 from fourtell_ponzi.watch.log import WatchLog
 from fourtell_ponzi.watch.watcher import Watcher
-from fourtell_ponzi.watch.webhook import Webhook
 
 
 def build_watcher(
@@ -33,14 +34,14 @@ def build_watcher(
     log = WatchLog(database, namespace, node.chain, settings.blocks_remembered)
     models = ModelManager(context, bundle, lambda model: PonziCore(model, PonziStore(database), nodes))
     models.start()
-    url = settings.webhook_url
+    webhook = Webhook(settings.webhook_url, settings.webhook_secret) if settings.webhook_url else None
     return Watcher(
         node.chain,
         Caller(namespace, "watch"),
         Blocks(node.with_timeout(settings.trace_timeout_seconds)),
         lambda: models.current,
         log,
-        Webhook(log, url, settings.webhook_secret, settings.poll_seconds) if url else None,
+        Delivery(database, namespace, log.feed, webhook, settings.poll_seconds) if webhook else None,
         report,
         settings.confirmations,
     )

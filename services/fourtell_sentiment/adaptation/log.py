@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from fourtell.core import now_micros
 from fourtell.db.database import Database, lock, metadata
+from fourtell.decisions.feed.outbox import DRIFT, Event, publish
 from fourtell.sentiment.v1.adaptation_pb2 import GetAdaptationResponse
 
 _LEASE = 300 * 10**6
@@ -62,6 +63,8 @@ class AdaptationLog:
             self._set(connection, state=state)
             for event in happened:
                 self._note(connection, *event)
+            alarms = [Event(DRIFT, {"detail": detail}) for kind, detail, _ in happened if kind == "alarm"]
+            publish(connection, self._namespace, "sentiment", alarms)
 
     def freeze(self, frozen: bool, why: str) -> None:
         with self._database.writing() as connection:

@@ -48,14 +48,25 @@ def _json(value: object) -> str:
     return orjson.dumps(value, default=lambda content: "\\x" + content.hex()).decode()
 
 
-def insert_rows(connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]], tail: str = "") -> None:
-    """Insert in the order given. Every row has the same keys. `tail` is an ON CONFLICT clause."""
+def insert_rows(
+    connection: sa.Connection,
+    table: sa.Table,
+    rows: Sequence[Mapping[str, Any]],
+    tail: str = "",
+    computed: tuple[str, str, Sequence[Any]] = ("", "", ()),
+) -> None:
+    """Insert in the order given. Every row has the same keys. `tail` is an ON CONFLICT clause.
+
+    `computed` is for PostgreSQL alone: a column, the SQL expression that fills it, and that one's parameters.
+    """
     if not rows:
         return
     columns = ", ".join(rows[0])
     if connection.dialect.name == "postgresql":
-        source = f"SELECT {columns} FROM json_populate_recordset(NULL::{table.name}, %s::json)"
-        connection.exec_driver_sql(f"INSERT INTO {table.name} ({columns}) {source} {tail}", (_json(rows),))
+        computed_column, expression, parameters = computed
+        selected = ", ".join(expression if name == computed_column else name for name in rows[0])
+        source = f"SELECT {selected} FROM json_populate_recordset(NULL::{table.name}, %s::json)"
+        connection.exec_driver_sql(f"INSERT INTO {table.name} ({columns}) {source} {tail}", (*parameters, _json(rows)))
     else:
         width, cursor = len(rows[0]), connection.connection.cursor()
         values = list(itertools.chain.from_iterable(row.values() for row in rows))

@@ -10,10 +10,13 @@ from fourtell.card_numbers import mask
 from fourtell.core import Caller, now_micros
 from fourtell.db.bulk import in_chunks, insert_rows
 from fourtell.db.database import Database, lock, metadata
+from fourtell.decisions.feed.outbox import LABEL, Event, publish
 from fourtell.decisions.log import load_decisions
 from fourtell.decisions.reviews import close_reviews
 from fourtell.errors import Conflict, FourtellError, NotFound
+from fourtell.messages import to_json
 from fourtell.signal import Signal
+from fourtell.v1 import common_pb2
 from fourtell.v1.common_pb2 import Receipt
 
 labels = sa.Table(
@@ -56,6 +59,11 @@ class Label:
     @property
     def rank(self) -> tuple[int, int, int]:
         return self.precedence, self.known_time, self.revision
+
+    def as_message(self) -> common_pb2.Label:
+        message = common_pb2.Label(label=self.label, source=self.source, author=self.author)
+        message.known_time.FromMicroseconds(self.known_time)
+        return message
 
 
 @dataclass(frozen=True)
@@ -140,6 +148,11 @@ def _stale_view(new: NewLabel, author: str, history: Sequence[Label]) -> Conflic
     )
 
 
+def _label_event(label: Label, *, stands: bool) -> Event:
+    fields = to_json(label.as_message()) | {"subject": label.subject, "stands": stands}
+    return Event(LABEL, fields, label.decision_id)
+
+
 def add_labels(
     connection: sa.Connection, signal_name: str, caller: Caller, new_labels: Sequence[NewLabel]
 ) -> list[Receipt | Conflict]:
@@ -148,7 +161,7 @@ def add_labels(
     subjects = {new.subject for new in new_labels}
     histories, now = label_histories(connection, signal_name, caller.namespace, subjects), now_micros()
     results: list[Receipt | Conflict] = []
-    rows = []
+    rows, events = [], []
     for new in new_labels:
         history = histories[new.subject]
         # Never before an earlier label, whatever the replicas' clocks say.
@@ -172,10 +185,12 @@ def add_labels(
                 continue
             history.append(label)
             rows.append({"namespace": caller.namespace, "signal": signal_name} | asdict(label))
+            events.append(_label_event(label, stands=standing(history) is label))
         current = standing(history) or label
         is_outranked = current.precedence > label.precedence and current.label != label.label
         results.append(Receipt(added=is_new, outranked=is_outranked or None))
     insert_rows(connection, labels, rows)
+    publish(connection, caller.namespace, signal_name, events)
     close_reviews(connection, caller.namespace, signal_name, subjects)
     return results
 

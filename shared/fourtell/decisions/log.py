@@ -7,12 +7,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from fourtell.core import Caller, DecisionRecord, Item, now_micros
-from fourtell.db.bulk import in_chunks, insert_rows
+from fourtell.core import Caller, DecisionRecord, Item
+from fourtell.db.bulk import in_chunks
 from fourtell.db.database import Database, metadata
+from fourtell.decisions.feed.outbox import FLAGGED, Event, publish
+from fourtell.decisions.ordering import insert_in_order
 from fourtell.decisions.reviews import queue_reviews
 from fourtell.inference.model import Model
-from fourtell.signal import Signal
+from fourtell.signal import Signal, installed_signals
 from fourtell.telemetry.stages import stage, timings
 
 decisions = sa.Table(
@@ -35,23 +37,30 @@ decisions = sa.Table(
 
 
 def insert_decisions(connection: sa.Connection, model: Model, records: Sequence[DecisionRecord]) -> None:
-    now, shared = now_micros(), {"stage_ms": timings(), "inference": model.inference.name}
-    rows = [
-        {
-            "namespace": record.caller.namespace,
-            "decision_id": record.response.decision_id,
-            "signal": model.manifest.domain,
-            "time": now,
-            "trace_id": record.caller.trace_id,
-            "model_version": model.bundle.version,
-            "request": record.request.SerializeToString(),
-            "response": record.response.SerializeToString(),
-            "details": shared | record.details,
-        }
-        for record in records
-    ]
-    insert_rows(connection, decisions, rows)
-    queue_reviews(connection, model.manifest.domain, records, now)
+    """Call it shortly before the commit, since a reader who pages through the log waits for that."""
+    signal = installed_signals()[model.manifest.domain]
+    shared = {"stage_ms": timings(), "inference": model.inference.name}
+    by_namespace = defaultdict(list)
+    for record in records:
+        by_namespace[record.caller.namespace].append(record)
+    for namespace, own in by_namespace.items():
+        rows = [
+            {
+                "namespace": namespace,
+                "decision_id": record.response.decision_id,
+                "signal": signal.name,
+                "trace_id": record.caller.trace_id,
+                "model_version": model.bundle.version,
+                "request": record.request.SerializeToString(),
+                "response": record.response.SerializeToString(),
+                "details": shared | record.details,
+            }
+            for record in own
+        ]
+        insert_in_order(connection, decisions, namespace, signal.name, rows)
+        flagged = [record.response.decision_id for record in own if signal.is_flagged(record.response)]
+        publish(connection, namespace, signal.name, [Event(FLAGGED, decision_id=each) for each in flagged])
+    queue_reviews(connection, signal, records)
 
 
 class SqlDecisionLog:
@@ -82,21 +91,16 @@ class Decision:
         return self.namespace, self.decision_id
 
 
+def decision_from_row(signal: Signal, row: sa.Row) -> Decision:
+    """`row` has all the table's columns."""
+    namespace, decision_id, _, time, _, model_version, request, response, details = row
+    request, response = signal.request_type.FromString(request), signal.response_type.FromString(response)
+    return Decision(namespace, decision_id, time, model_version, request, response, details)
+
+
 def _read(connection: sa.Connection, signal: Signal, query: sa.Select) -> list[Decision]:
-    return [
-        Decision(
-            row.namespace,
-            row.decision_id,
-            row.time,
-            row.model_version,
-            signal.request_type.FromString(row.request),
-            signal.response_type.FromString(row.response),
-            row.details,
-        )
-        for row in connection.execute(query)
-        # Tested here, so that a query by id cannot be planned on the index by signal and time.
-        if row.signal == signal.name
-    ]
+    # The signal is tested here, so that a query by id cannot be planned on the index by signal and time.
+    return [decision_from_row(signal, row) for row in connection.execute(query) if row.signal == signal.name]
 
 
 def load_decisions(connection: sa.Connection, signal: Signal, keys: Sequence[tuple[str, str]]) -> list[Decision]:

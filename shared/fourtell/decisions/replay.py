@@ -56,9 +56,7 @@ def _replayed(context: SignalContext, decision: Decision, response: Any, history
         ),
     ):
         struct.update(document)
-    for label in history:
-        shown = found.labels.add(label=label.label, source=label.source, author=label.author)
-        shown.known_time.FromMicroseconds(label.known_time)
+    found.labels.extend(label.as_message() for label in history)
     return found
 
 

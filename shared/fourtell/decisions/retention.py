@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from fourtell.db.bulk import CHUNK_ROWS, in_chunks
+from fourtell.db.bulk import CHUNK_ROWS, delete_rows, in_chunks
 from fourtell.db.database import Database
+from fourtell.decisions.feed.outbox import outbox
 from fourtell.decisions.labels import delete_labels
 from fourtell.decisions.log import decisions
 from fourtell.decisions.reviews import reviews
@@ -21,7 +22,8 @@ def delete_decisions(connection: sa.Connection, signal_name: str, namespace: str
 
 
 def prune_decisions(database: Database, signal_name: str, before: int) -> int:
-    """In short transactions, so that live calls hardly wait."""
+    """In short transactions, so that live calls hardly wait. Events that were never delivered go too."""
+    delete_rows(database, outbox, (outbox.c.signal == signal_name) & (outbox.c.time < before))
     with database.reading() as connection:
         namespaces = connection.scalars(sa.select(decisions.c.namespace).distinct()).all()
     deleted = 0

@@ -1,12 +1,15 @@
 """The review queue. A label on a decision's subject takes the decision off it."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from fourtell.core import DecisionRecord
+from fourtell.core import DecisionRecord, now_micros
 from fourtell.db.bulk import insert_rows
 from fourtell.db.database import metadata
+from fourtell.decisions.page_tokens import Position
+from fourtell.signal import Signal
 
 reviews = sa.Table(
     "reviews",
@@ -14,14 +17,39 @@ reviews = sa.Table(
     *(sa.Column(name, sa.Text, primary_key=True) for name in ("namespace", "signal", "subject")),
     sa.Column("decision_id", sa.Text, nullable=False),
     sa.Column("time", sa.BigInteger, nullable=False),
+    # As in `ReviewPriority`.
+    sa.Column("risk", sa.Double, nullable=False, server_default="1"),
+    sa.Column("amount", sa.Double, nullable=False, server_default="0"),
 )
 
 
-def queue_reviews(connection: sa.Connection, signal_name: str, records: Sequence[DecisionRecord], now: int) -> None:
-    waiting = sorted((each.caller.namespace, each.review, each.response.decision_id) for each in records if each.review)
+@dataclass(frozen=True)
+class ReviewFilters:
+    signal_name: str
+    namespace: str
+    start_time: int | None
+    end_time: int | None
+    min_risk: float
+    min_amount: float
+    # A column of the table.
+    order_by: str
+    descending: bool
+
+
+def queue_reviews(connection: sa.Connection, signal: Signal, records: Sequence[DecisionRecord]) -> None:
+    now = now_micros()
+    # In one order everywhere, so that two replicas with the same subjects cannot deadlock.
+    waiting = sorted((each for each in records if each.review), key=lambda each: (each.caller.namespace, each.review))
     rows = [
-        {"namespace": namespace, "signal": signal_name, "subject": subject, "decision_id": decision_id, "time": now}
-        for namespace, subject, decision_id in waiting
+        {
+            "namespace": record.caller.namespace,
+            "signal": signal.name,
+            "subject": record.review,
+            "decision_id": record.response.decision_id,
+            "time": now,
+            **signal.review_priority(record.response, record.details)._asdict(),
+        }
+        for record in waiting
     ]
     insert_rows(connection, reviews, rows, "ON CONFLICT DO NOTHING")
 
@@ -32,10 +60,26 @@ def close_reviews(connection: sa.Connection, namespace: str, signal_name: str, s
     )
 
 
+def _matching(query: sa.Select, filters: ReviewFilters) -> sa.Select:
+    query = query.select_from(reviews).filter_by(namespace=filters.namespace, signal=filters.signal_name)
+    if filters.start_time is not None:
+        query = query.where(reviews.c.time >= filters.start_time)
+    if filters.end_time is not None:
+        query = query.where(reviews.c.time < filters.end_time)
+    return query.where(reviews.c.risk >= filters.min_risk, reviews.c.amount >= filters.min_amount)
+
+
+def count_reviews(connection: sa.Connection, filters: ReviewFilters) -> int:
+    return connection.scalars(_matching(sa.select(sa.func.count()), filters)).one()
+
+
 def waiting_reviews(
-    connection: sa.Connection, namespace: str, signal_name: str, limit: int
-) -> tuple[Sequence[str], int]:
-    """The oldest decisions' ids, and how many wait in all."""
-    ids = sa.select(reviews.c.decision_id).filter_by(namespace=namespace, signal=signal_name)
-    total = connection.scalar(sa.select(sa.func.count()).select_from(ids.subquery())) or 0
-    return connection.scalars(ids.order_by(reviews.c.time, reviews.c.decision_id).limit(limit)).all(), total
+    connection: sa.Connection, filters: ReviewFilters, after: Position | None, limit: int
+) -> list[Position]:
+    key, decision_id = reviews.c[filters.order_by], reviews.c.decision_id
+    query = _matching(sa.select(key, decision_id), filters)
+    if after:
+        is_past = key < after.key if filters.descending else key > after.key
+        query = query.where(is_past | ((key == after.key) & (decision_id > after.decision_id)))
+    query = query.order_by(key.desc() if filters.descending else key, decision_id)
+    return [Position(*row) for row in connection.execute(query.limit(limit))]

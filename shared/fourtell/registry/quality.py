@@ -11,6 +11,7 @@ from fourtell.db.keys import Keys
 from fourtell.decisions.log import Decision
 from fourtell.errors import FourtellError
 from fourtell.inference.bundle import Bundle
+from fourtell.registry.drift_alarms import update_drift_alarm
 from fourtell.registry.evidence import FEWEST_OF_A_CLASS, LabelledDecision, gather_evidence, scarce_classes
 from fourtell.registry.v1.registry_pb2 import ClassQuality, Drift, GetQualityResponse
 from fourtell.signal import SignalContext
@@ -80,6 +81,7 @@ def publish_quality(context: SignalContext, bundle: Bundle) -> None:
             for field, value in measured.ListFields():
                 if field.name != "label":
                     metrics.QUALITY.labels(namespace, measured.label, field.name).set(value)
+        update_drift_alarm(context.database, context.signal.name, namespace, quality)
 
 
 def start_quality_metrics(context: SignalContext, active: Callable[[], Bundle]) -> None:

@@ -4,13 +4,11 @@ from dataclasses import replace
 
 from fourtell.core import DEFAULT_NAMESPACE, Caller, now_micros
 from fourtell.db.schema import store_id
-from fourtell.decisions.log import load_decisions
+from fourtell.decisions.listing import list_decisions, list_reviews
 from fourtell.decisions.replay import replay
-from fourtell.decisions.reviews import waiting_reviews
 from fourtell.errors import Conflict, Forbidden, InvalidInput, NotFound
 from fourtell.inference.choice import inference_for
 from fourtell.inference.model import Model
-from fourtell.messages import to_json
 from fourtell.registry.archives import add_part, list_bundles
 from fourtell.registry.cache import BundleCache
 from fourtell.registry.comparison import Comparison
@@ -22,7 +20,7 @@ from fourtell.registry.v1 import registry_pb2 as registry
 from fourtell.signal import SignalContext
 from fourtell.v1 import common_pb2
 
-_REVIEWS_LISTED, _CHANGES_LISTED = 50, 200
+_CHANGES_LISTED = 200
 # A rollback this soon after another is more likely a second person's answer to the same trouble.
 _SAME_INCIDENT = 60 * 10**6
 
@@ -134,17 +132,11 @@ class RegistryServicer:
     def Replay(self, request: registry.ReplayRequest, caller: Caller) -> registry.ReplayResponse:
         return replay(self._context, self._bundles.rescorer, caller.namespace, request)
 
+    def ListDecisions(self, request: registry.ListDecisionsRequest, caller: Caller) -> registry.ListDecisionsResponse:
+        return list_decisions(self._context, caller.namespace, request)
+
     def ListReviews(self, request: registry.ListReviewsRequest, caller: Caller) -> registry.ListReviewsResponse:
-        with self._database.reading() as connection:
-            ids, total = waiting_reviews(connection, caller.namespace, self._name, _REVIEWS_LISTED)
-            decisions = load_decisions(connection, self._context.signal, [(caller.namespace, each) for each in ids])
-        found = registry.ListReviewsResponse(total=total)
-        for decision in sorted(decisions, key=lambda decision: ids.index(decision.decision_id)):
-            review = found.reviews.add(decision_id=decision.decision_id)
-            review.decision_time.FromMicroseconds(decision.time)
-            review.request.update(to_json(decision.request))
-            review.stored.update(to_json(decision.response))
-        return found
+        return list_reviews(self._context, caller.namespace, request)
 
     def GetKey(self, request: registry.GetKeyRequest, caller: Caller) -> registry.GetKeyResponse:
         return registry.GetKeyResponse(

@@ -23,6 +23,10 @@ QUALITY = Gauge(
 )
 READY = Gauge("fourtell_ready", "1 while a call would succeed.")
 FALLBACK_ITEMS = Counter("fourtell_fallback_items", "Items scored in process because Triton did not answer.")
+FEED_EVENTS = Counter("fourtell_feed_events", "Events delivered.", ["feed", "type"])
+FEED_FAILURES = Counter("fourtell_feed_failures", "Attempts to deliver that failed.", ["feed"])
+FEED_LAG = Gauge("fourtell_feed_lag_seconds", "The age of the oldest event that waits.", ["feed"])
+STREAM_MESSAGES = Counter("fourtell_stream_messages", "Kafka messages: answered, or sent to dead letters.", ["outcome"])
 
 
 def serve_metrics(host: str, port: int) -> None:

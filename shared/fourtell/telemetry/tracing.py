@@ -3,6 +3,7 @@
 import os
 import random
 import time
+from collections.abc import Collection
 from functools import cache
 
 from opentelemetry import trace
@@ -56,6 +57,21 @@ def server_span(name: str, traceparent: str | None) -> trace.Span:
     # `tracestate` is left out: it is free text from the caller, and would be copied into every span.
     parent = _W3C.extract({"traceparent": traceparent}) if traceparent else Context()
     span = tracer.start_span(name, parent, trace.SpanKind.SERVER) if _exporting() else trace.get_current_span(parent)
+    return _with_trace_id(span)
+
+
+def consumer_span(name: str, traceparents: Collection[str]) -> trace.Span:
+    """For a batch of messages. It continues their trace if they have one between them, and otherwise links to each."""
+    parents = [_W3C.extract({"traceparent": traceparent}) for traceparent in traceparents]
+    parent = parents[0] if len(parents) == 1 else Context()
+    if not _exporting():
+        return _with_trace_id(trace.get_current_span(parent))
+    contexts = (trace.get_current_span(each).get_span_context() for each in parents if each is not parent)
+    links = [trace.Link(context) for context in contexts if context.is_valid]
+    return tracer.start_span(name, parent, trace.SpanKind.CONSUMER, links=links)
+
+
+def _with_trace_id(span: trace.Span) -> trace.Span:
     if span.get_span_context().is_valid:
         return span
     # Ids that begin with the time go to one page of the store's index, and not each to its own.

@@ -54,6 +54,38 @@ FINDING_WORSE: Finding.ValueType  # 4
 """The candidate is measurably worse, or cannot assess much of what the active model can."""
 Global___Finding: _TypeAlias = Finding  # noqa: Y015
 
+class _ReviewOrder:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ReviewOrderEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ReviewOrder.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    REVIEW_ORDER_UNSPECIFIED: _ReviewOrder.ValueType  # 0
+    """The oldest."""
+    REVIEW_ORDER_OLDEST: _ReviewOrder.ValueType  # 1
+    """The oldest."""
+    REVIEW_ORDER_NEWEST: _ReviewOrder.ValueType  # 2
+    """The newest."""
+    REVIEW_ORDER_RISK: _ReviewOrder.ValueType  # 3
+    """Those with the highest probability. One that was not assessed counts as 1."""
+    REVIEW_ORDER_AMOUNT: _ReviewOrder.ValueType  # 4
+    """The largest payments, in the model's currency. One that could not be converted counts as 0."""
+
+class ReviewOrder(_ReviewOrder, metaclass=_ReviewOrderEnumTypeWrapper):
+    """Which reviews come first."""
+
+REVIEW_ORDER_UNSPECIFIED: ReviewOrder.ValueType  # 0
+"""The oldest."""
+REVIEW_ORDER_OLDEST: ReviewOrder.ValueType  # 1
+"""The oldest."""
+REVIEW_ORDER_NEWEST: ReviewOrder.ValueType  # 2
+"""The newest."""
+REVIEW_ORDER_RISK: ReviewOrder.ValueType  # 3
+"""Those with the highest probability. One that was not assessed counts as 1."""
+REVIEW_ORDER_AMOUNT: ReviewOrder.ValueType  # 4
+"""The largest payments, in the model's currency. One that could not be converted counts as 0."""
+Global___ReviewOrder: _TypeAlias = ReviewOrder  # noqa: Y015
+
 @_typing.final
 class ListModelsRequest(_message.Message):
     """Asks for the list."""
@@ -866,17 +898,224 @@ class GetQualityResponse(_message.Message):
 Global___GetQualityResponse: _TypeAlias = GetQualityResponse  # noqa: Y015
 
 @_typing.final
+class Entity(_message.Message):
+    """Something that decisions are about."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    kind: _builtins.str
+    """For card, a field of the request, such as `card_id` or `merchant`. For Ponzi, `address` or `code_hash`.
+    For sentiment, `entity`.
+    """
+    value: _builtins.str
+    """As it was sent, or as a stored request shows it."""
+    def __init__(
+        self,
+        *,
+        kind: _builtins.str = ...,
+        value: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Entity: _TypeAlias = Entity  # noqa: Y015
+
+@_typing.final
+class ListDecisionsRequest(_message.Message):
+    """Asks for the decisions that match all the filters that are set."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    END_TIME_FIELD_NUMBER: _builtins.int
+    RESULT_FIELD_NUMBER: _builtins.int
+    LABEL_FIELD_NUMBER: _builtins.int
+    MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    ENTITY_FIELD_NUMBER: _builtins.int
+    NEWEST_FIRST_FIELD_NUMBER: _builtins.int
+    page_size: _builtins.int
+    """The most decisions on a page. Omitted, 50."""
+    page_token: _builtins.str
+    """A `next_page_token` or a `resume_token`. The filters and the order must be those of the call that gave it."""
+    result: _builtins.str
+    """Only decisions with this `result`, such as `ACTION_REVIEW`, `VERDICT_PONZI` or `NOT_ASSESSED`."""
+    label: _builtins.str
+    """Only decisions whose standing label is this class, such as `fraud`. `none` gives those without a label."""
+    model_version: _builtins.str
+    """Only this model's decisions."""
+    newest_first: _builtins.bool
+    """Omitted, the oldest come first."""
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """Only decisions made at this time or later."""
+
+    @_builtins.property
+    def end_time(self) -> _timestamp_pb2.Timestamp:
+        """Only decisions made before this time."""
+
+    @_builtins.property
+    def entity(self) -> Global___Entity:
+        """Only decisions about this entity."""
+
+    def __init__(
+        self,
+        *,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        end_time: _timestamp_pb2.Timestamp | None = ...,
+        result: _builtins.str = ...,
+        label: _builtins.str = ...,
+        model_version: _builtins.str = ...,
+        entity: Global___Entity | None = ...,
+        newest_first: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "entity", b"entity", "start_time", b"start_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "entity", b"entity", "label", b"label", "model_version", b"model_version", "newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token", "result", b"result", "start_time", b"start_time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListDecisionsRequest: _TypeAlias = ListDecisionsRequest  # noqa: Y015
+
+@_typing.final
+class ListedDecision(_message.Message):
+    """A stored decision."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DECISION_ID_FIELD_NUMBER: _builtins.int
+    DECISION_TIME_FIELD_NUMBER: _builtins.int
+    REQUEST_FIELD_NUMBER: _builtins.int
+    STORED_FIELD_NUMBER: _builtins.int
+    RESULT_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    decision_id: _builtins.str
+    """Names it."""
+    result: _builtins.str
+    """The reply's action, verdict or class, or `NOT_ASSESSED` if it has none."""
+    @_builtins.property
+    def decision_time(self) -> _timestamp_pb2.Timestamp:
+        """When it was made."""
+
+    @_builtins.property
+    def request(self) -> _struct_pb2.Struct:
+        """The input, as it was stored."""
+
+    @_builtins.property
+    def stored(self) -> _struct_pb2.Struct:
+        """The reply that was sent."""
+
+    @_builtins.property
+    def labels(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Label]:
+        """Its labels. The last one stands."""
+
+    def __init__(
+        self,
+        *,
+        decision_id: _builtins.str = ...,
+        decision_time: _timestamp_pb2.Timestamp | None = ...,
+        request: _struct_pb2.Struct | None = ...,
+        stored: _struct_pb2.Struct | None = ...,
+        result: _builtins.str = ...,
+        labels: _abc.Iterable[_common_pb2.Label] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["decision_time", b"decision_time", "request", b"request", "stored", b"stored"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision_id", b"decision_id", "decision_time", b"decision_time", "labels", b"labels", "request", b"request", "result", b"result", "stored", b"stored"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListedDecision: _TypeAlias = ListedDecision  # noqa: Y015
+
+@_typing.final
+class ListDecisionsResponse(_message.Message):
+    """A page of decisions."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DECISIONS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    RESUME_TOKEN_FIELD_NUMBER: _builtins.int
+    TRACE_ID_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Send it as `page_token` for the next page. Empty at the end of the list."""
+    resume_token: _builtins.str
+    """Send it as `page_token` at any later time for the decisions that follow this page. Empty with `newest_first`."""
+    trace_id: _builtins.str
+    """The call's trace, as 32 hex digits."""
+    @_builtins.property
+    def decisions(self) -> _containers.RepeatedCompositeFieldContainer[Global___ListedDecision]:
+        """There may be fewer than `page_size`, or none, before the list ends: a call searches for about a second."""
+
+    def __init__(
+        self,
+        *,
+        decisions: _abc.Iterable[Global___ListedDecision] | None = ...,
+        next_page_token: _builtins.str = ...,
+        resume_token: _builtins.str = ...,
+        trace_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions", "next_page_token", b"next_page_token", "resume_token", b"resume_token", "trace_id", b"trace_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListDecisionsResponse: _TypeAlias = ListDecisionsResponse  # noqa: Y015
+
+@_typing.final
 class ListReviewsRequest(_message.Message):
     """Asks for the review queue."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    ORDER_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    END_TIME_FIELD_NUMBER: _builtins.int
+    MIN_RISK_FIELD_NUMBER: _builtins.int
+    MIN_AMOUNT_FIELD_NUMBER: _builtins.int
+    page_size: _builtins.int
+    """The most reviews on a page. Omitted, 50."""
+    page_token: _builtins.str
+    """A `next_page_token`. The filters and the order must be those of the call that gave it."""
+    order: Global___ReviewOrder.ValueType
+    """Omitted, the oldest come first."""
+    min_risk: _builtins.float
+    """Only those with at least this probability."""
+    min_amount: _builtins.float
+    """Only payments of at least this amount, in the model's currency."""
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """Only those that were queued at this time or later."""
+
+    @_builtins.property
+    def end_time(self) -> _timestamp_pb2.Timestamp:
+        """Only those that were queued before this time."""
+
     def __init__(
         self,
+        *,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+        order: Global___ReviewOrder.ValueType = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        end_time: _timestamp_pb2.Timestamp | None = ...,
+        min_risk: _builtins.float = ...,
+        min_amount: _builtins.float = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "min_amount", b"min_amount", "min_risk", b"min_risk", "order", b"order", "page_size", b"page_size", "page_token", b"page_token", "start_time", b"start_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -924,20 +1163,23 @@ Global___Review: _TypeAlias = Review  # noqa: Y015
 
 @_typing.final
 class ListReviewsResponse(_message.Message):
-    """The review queue."""
+    """A page of the review queue."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     REVIEWS_FIELD_NUMBER: _builtins.int
     TOTAL_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     total: _builtins.int
-    """How many wait in all."""
+    """How many match the filters, on all pages."""
     trace_id: _builtins.str
     """The call's trace, as 32 hex digits."""
+    next_page_token: _builtins.str
+    """Send it as `page_token` for the next page. Empty at the end of the queue."""
     @_builtins.property
     def reviews(self) -> _containers.RepeatedCompositeFieldContainer[Global___Review]:
-        """The 50 oldest."""
+        """In the order that was asked for."""
 
     def __init__(
         self,
@@ -945,10 +1187,11 @@ class ListReviewsResponse(_message.Message):
         reviews: _abc.Iterable[Global___Review] | None = ...,
         total: _builtins.int = ...,
         trace_id: _builtins.str = ...,
+        next_page_token: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["reviews", b"reviews", "total", b"total", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "reviews", b"reviews", "total", b"total", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -77,6 +77,11 @@ class RegistryServiceStub:
                 request_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.GetQualityRequest.SerializeToString,
                 response_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.GetQualityResponse.FromString,
                 _registered_method=True)
+        self.ListDecisions = channel.unary_unary(
+                '/fourtell.registry.v1.RegistryService/ListDecisions',
+                request_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListDecisionsRequest.SerializeToString,
+                response_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListDecisionsResponse.FromString,
+                _registered_method=True)
         self.ListReviews = channel.unary_unary(
                 '/fourtell.registry.v1.RegistryService/ListReviews',
                 request_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListReviewsRequest.SerializeToString,
@@ -151,6 +156,14 @@ class RegistryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListDecisions(self, request, context):
+        """Lists stored decisions, a page at a time. A reader who follows the tokens sees each decision exactly once,
+        whatever replicas commit meanwhile.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListReviews(self, request, context):
         """Gives the decisions that wait for a person: payments held for review, and contracts called Ponzi.
         """
@@ -207,6 +220,11 @@ def add_RegistryServiceServicer_to_server(servicer, server):
                     servicer.GetQuality,
                     request_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.GetQualityRequest.FromString,
                     response_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.GetQualityResponse.SerializeToString,
+            ),
+            'ListDecisions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDecisions,
+                    request_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListDecisionsRequest.FromString,
+                    response_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListDecisionsResponse.SerializeToString,
             ),
             'ListReviews': grpc.unary_unary_rpc_method_handler(
                     servicer.ListReviews,
@@ -438,6 +456,33 @@ class RegistryService:
             '/fourtell.registry.v1.RegistryService/GetQuality',
             fourtell_dot_registry_dot_v1_dot_registry__pb2.GetQualityRequest.SerializeToString,
             fourtell_dot_registry_dot_v1_dot_registry__pb2.GetQualityResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListDecisions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.registry.v1.RegistryService/ListDecisions',
+            fourtell_dot_registry_dot_v1_dot_registry__pb2.ListDecisionsRequest.SerializeToString,
+            fourtell_dot_registry_dot_v1_dot_registry__pb2.ListDecisionsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -52,6 +52,10 @@ class RegistryServiceStub:
     """Scores stored inputs again with the features, model and policy of their moment."""
     GetQuality: _grpc.UnaryUnaryMultiCallable[_registry_pb2.GetQualityRequest, _registry_pb2.GetQualityResponse]
     """Returns the active model's drift, and its precision and recall on the labels so far."""
+    ListDecisions: _grpc.UnaryUnaryMultiCallable[_registry_pb2.ListDecisionsRequest, _registry_pb2.ListDecisionsResponse]
+    """Lists stored decisions, a page at a time. A reader who follows the tokens sees each decision exactly once,
+    whatever replicas commit meanwhile.
+    """
     ListReviews: _grpc.UnaryUnaryMultiCallable[_registry_pb2.ListReviewsRequest, _registry_pb2.ListReviewsResponse]
     """Gives the decisions that wait for a person: payments held for review, and contracts called Ponzi."""
     GetKey: _grpc.UnaryUnaryMultiCallable[_registry_pb2.GetKeyRequest, _registry_pb2.GetKeyResponse]
@@ -81,6 +85,10 @@ class RegistryServiceAsyncStub(RegistryServiceStub):
     """Scores stored inputs again with the features, model and policy of their moment."""
     GetQuality: _aio.UnaryUnaryMultiCallable[_registry_pb2.GetQualityRequest, _registry_pb2.GetQualityResponse]  # type: ignore[assignment]
     """Returns the active model's drift, and its precision and recall on the labels so far."""
+    ListDecisions: _aio.UnaryUnaryMultiCallable[_registry_pb2.ListDecisionsRequest, _registry_pb2.ListDecisionsResponse]  # type: ignore[assignment]
+    """Lists stored decisions, a page at a time. A reader who follows the tokens sees each decision exactly once,
+    whatever replicas commit meanwhile.
+    """
     ListReviews: _aio.UnaryUnaryMultiCallable[_registry_pb2.ListReviewsRequest, _registry_pb2.ListReviewsResponse]  # type: ignore[assignment]
     """Gives the decisions that wait for a person: payments held for review, and contracts called Ponzi."""
     GetKey: _aio.UnaryUnaryMultiCallable[_registry_pb2.GetKeyRequest, _registry_pb2.GetKeyResponse]  # type: ignore[assignment]
@@ -155,6 +163,16 @@ class RegistryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_registry_pb2.GetQualityResponse, _abc.Awaitable[_registry_pb2.GetQualityResponse]]:
         """Returns the active model's drift, and its precision and recall on the labels so far."""
+
+    @_abc_1.abstractmethod
+    def ListDecisions(
+        self,
+        request: _registry_pb2.ListDecisionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_registry_pb2.ListDecisionsResponse, _abc.Awaitable[_registry_pb2.ListDecisionsResponse]]:
+        """Lists stored decisions, a page at a time. A reader who follows the tokens sees each decision exactly once,
+        whatever replicas commit meanwhile.
+        """
 
     @_abc_1.abstractmethod
     def ListReviews(

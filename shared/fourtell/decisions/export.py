@@ -1,0 +1,112 @@
+"""Exports decisions to one Parquet or CSV file, through parts on disk from which a stopped export resumes."""
+
+import fcntl
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+import polars.selectors as cs
+
+from fourtell.db.schema import store_id
+from fourtell.decisions.flattening import flatten
+from fourtell.decisions.page_tokens import Position, read_token, write_token
+from fourtell.decisions.search import Filters, Search
+from fourtell.errors import Conflict, InvalidInput
+from fourtell.files import FORMULA_STARTS, staged_file
+from fourtell.progress import note, progress
+from fourtell.signal import SignalContext
+
+_CHUNK_ROWS = 2000
+# Of decisions in memory. It bounds both what an export holds and what a stopped one loses.
+PART_BYTES = 16 * 2**20
+
+
+@dataclass(frozen=True)
+class Exported:
+    decisions: int
+    # Continues with the decisions that follow, in an export or in `ListDecisions`.
+    resume_token: str
+
+
+class _Parts:
+    """A folder of Parquet files. Each is written whole, and holds the position that it reaches in its metadata."""
+
+    def __init__(self, folder: Path, query: object) -> None:
+        self._folder, self._query = folder, query
+        self.paths, self.position = sorted(folder.glob("*.parquet")), None
+        if self.paths:
+            try:
+                self.position = read_token(pl.read_parquet_metadata(self.paths[-1])["position"], query)
+                note(f"Resuming after the {self.rows():,} decisions that were exported before.")
+            except InvalidInput:
+                note("An unfinished export to this file had other options, so this one starts again.")
+                while self.paths:
+                    self.paths.pop().unlink()
+
+    def add(self, frames: list[pl.DataFrame], position: Position) -> None:
+        path = self._folder / f"{len(self.paths):08}.parquet"
+        with staged_file(path) as file:
+            metadata = {"position": write_token(position, self._query)}
+            pl.concat(frames, how="diagonal").write_parquet(file, compression="lz4", metadata=metadata)
+        self.paths.append(path)
+
+    def rows(self) -> int:
+        return sum(pl.scan_parquet(path, glob=False).select(pl.len()).collect().item() for path in self.paths)
+
+    def whole(self) -> pl.LazyFrame:
+        """Parts differ in their features, since models change and an unknown feature is not stored."""
+        schema = {name: kind for path in self.paths for name, kind in pl.read_parquet_schema(path).items()}
+        return pl.scan_parquet(self.paths, schema=schema, missing_columns="insert", glob=False, low_memory=True)
+
+
+@contextmanager
+def _folder_of_parts(out: Path) -> Iterator[Path]:
+    """It is removed only if the block succeeds."""
+    folder = out.absolute().with_name(f".{out.name}.parts")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Conflict(f"another export is writing {out}") from None
+        yield folder
+        shutil.rmtree(folder)
+    finally:
+        os.close(descriptor)
+
+
+def _write(table: pl.LazyFrame, out: Path) -> None:
+    with staged_file(out) as file:
+        if out.suffix.lower() == ".parquet":
+            table.sink_parquet(file, row_group_size=20_000)
+        else:
+            table = table.with_columns(cs.string().str.replace(f"^([{re.escape(''.join(FORMULA_STARTS))}])", "'$1"))
+            table.sink_csv(file, datetime_format="%Y-%m-%dT%H:%M:%S%.6fZ")
+
+
+def export_decisions(context: SignalContext, filters: Filters, out: Path, after_token: str = "") -> Exported:
+    if out.suffix.lower() not in (".parquet", ".csv"):
+        raise InvalidInput("the name must end in .parquet or .csv", field="--out")
+    if out.exists():
+        raise Conflict(f"{out} exists, and was left as it is")
+    if not out.absolute().parent.is_dir():
+        raise InvalidInput(f"there is no folder {out.parent}", field="--out")
+    search = Search(context, filters)
+    after = read_token(after_token, search.identity, "--after")
+    with _folder_of_parts(out) as folder:
+        parts = _Parts(folder, (search.identity, after, store_id(context.database)))
+        frames = [flatten(context, [])]
+        for chunk in progress(search.chunks(parts.position or after, _CHUNK_ROWS), "Exporting"):
+            if chunk.matches:
+                frames.append(flatten(context, chunk.matches))
+            if chunk.is_last or sum(frame.estimated_size() for frame in frames) >= PART_BYTES:
+                parts.add(frames, chunk.position)
+                del frames[1:]
+        _write(parts.whole(), out)
+        return Exported(parts.rows(), write_token(chunk.position, search.identity))

@@ -1,0 +1,1 @@
+"""Kafka: requests scored from a topic, and the decision feed sent to one. It needs the `kafka` extra."""
