@@ -2,17 +2,19 @@
 
 import os
 import random
+import signal
 import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
 import grpc
 import httpx
+import psutil
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from fourtell.rpc.channels import CHANNEL_OPTIONS
@@ -76,6 +78,22 @@ def running(command, env, log):
             process.wait(40)
         finally:
             process.kill()
+
+
+def send_signal(processes, number):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+
+
+@contextmanager
+def frozen(processes):
+    """Their sockets stay open, and the kernel goes on acknowledging what is sent to them."""
+    send_signal(processes, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        send_signal(processes, signal.SIGCONT)
 
 
 def channel_to(port):

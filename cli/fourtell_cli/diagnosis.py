@@ -14,9 +14,11 @@ import sqlalchemy as sa
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from tritonclient.grpc import service_pb2
 
+from fourtell.db.backend import driver_error
 from fourtell.db.database import Database
 from fourtell.db.hash_key import check_hash_key
 from fourtell.db.keys import Keys
+from fourtell.db.postgres.connection import ReadOnlyServer
 from fourtell.db.schema import pending_migrations
 from fourtell.errors import InvalidInput, SetupError, Unavailable
 from fourtell.inference.triton import triton_stub
@@ -58,10 +60,17 @@ def _store(settings: Settings) -> list[Finding]:
     except SetupError as error:
         return [Finding("store", str(error), "upgrade Fourtell, or restore a backup")]
     except (Unavailable, sa.exc.DatabaseError) as error:
-        cause = str(getattr(error.__cause__, "orig", error.__cause__)).splitlines()[0]
-        return [Finding("store", cause, "start the database, and check FOURTELL_DATABASE_URL and its disk")]
+        return [_store_failure(driver_error(error))]
     finally:
         database.engine.dispose()
+
+
+def _store_failure(cause: BaseException) -> Finding:
+    if isinstance(cause, ReadOnlyServer):
+        fix = "promote it, or have FOURTELL_DATABASE_URL name the primary; the URL may list several hosts"
+    else:
+        fix = "start the database, or fail over if it has hung; check FOURTELL_DATABASE_URL and its disk"
+    return Finding("store", str(cause).splitlines()[0], fix)
 
 
 def _secrets(settings: Settings, database: Database) -> list[Finding]:

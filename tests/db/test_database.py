@@ -10,7 +10,7 @@ from alembic.migration import MigrationContext
 
 from fourtell.db import checkpoints
 from fourtell.db.bulk import insert_rows, look_up_each
-from fourtell.db.database import heartbeats, metadata
+from fourtell.db.database import heartbeats, metadata, parse_url
 from fourtell.db.schema import VERSION_TABLE, open_database
 from fourtell.db.writer_lock import writer_lock
 from fourtell.decisions.reviews import reviews
@@ -50,6 +50,29 @@ def test_a_database_that_cannot_be_reached_is_named_without_its_password():
     assert "hunter2" not in str(refusal.value)
 
 
+@pytest.mark.parametrize(
+    ("url", "password", "hosts", "ports"),
+    [
+        ("postgresql://me:secret@a:5432,b:5433/risk", "secret", "a,b", "5432,5433"),
+        ("postgres://me:x/y,z@a,b.example.com/risk?sslmode=require", "x/y,z", "a,b.example.com", ","),
+        ("postgresql://me:p%40ss@[::1]:1,[fe80::2]/risk", "p@ss", "::1,fe80::2", "1,"),
+        ("postgresql://me:x,y/z@/risk?host=a,b&port=1,2", "x,y/z", "a,b", "1,2"),
+        ("postgresql://me:x,y?z@a/risk", "x,y?z", None, None),
+    ],
+)
+def test_a_url_may_list_several_hosts(url, password, hosts, ports):
+    parsed = parse_url(url)
+    assert (parsed.username, parsed.password, parsed.database) == ("me", password, "risk")
+    assert (parsed.query.get("host"), parsed.query.get("port")) == (hosts, ports)
+
+
+@pytest.mark.parametrize("url", ["postgresql://me:hunter2@a:x,b/risk", "postgresql://me:hunter2@a/risk?colour=red"])
+def test_a_bad_url_is_refused_without_its_password(url):
+    with pytest.raises(SetupError, match="FOURTELL_DATABASE_URL") as refusal:
+        open_database(Settings(database_url=url))
+    assert "hunter2" not in str(refusal.value)
+
+
 def test_a_writer_gives_up_on_one_that_is_stuck_and_leaves_no_lock_behind(tmp_path):
     with writer_lock(tmp_path / "db", 1), pytest.raises(TimeoutError), writer_lock(tmp_path / "db", 0.05):
         pass
@@ -74,7 +97,8 @@ def test_many_rows_and_look_ups_in_few_statements(database, count):
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_the_log_starts_afresh_beside_a_writer_that_never_pauses(database, monkeypatch):
     monkeypatch.setattr(checkpoints, "_LONG_LOG_PAGES", 50)
-    copy_log, numbers = database.copy_log, itertools.count()
+    store = database.as_sqlite
+    copy_log, numbers = store.copy_log, itertools.count()
 
     def write(rows):
         with database.writing() as connection:
@@ -91,7 +115,7 @@ def test_the_log_starts_afresh_beside_a_writer_that_never_pauses(database, monke
             return copy_log()
 
     write(50_000)
-    monkeypatch.setattr(database, "copy_log", copy_beside_a_writer)
-    checkpoints.checkpoint(database)
+    monkeypatch.setattr(store, "copy_log", copy_beside_a_writer)
+    checkpoints.checkpoint(store)
     write(1)
     assert copy_log() < 10

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from contextlib import closing
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import sqlalchemy as sa
 
@@ -18,16 +18,23 @@ from fourtell.files import staged_file
 
 
 def _postgres_program(database: Database, program: str, *arguments: str | Path, out: BinaryIO | None = None) -> None:
+    from psycopg.conninfo import make_conninfo
+
     if not shutil.which(program):
         raise SetupError(f"{program} is not installed: install PostgreSQL's client programs, as new as the server")
-    url = database.engine.url
+    with database.reading() as connection:
+        driver: Any = connection.connection.driver_connection
+        # These programs empty the session's search path, which a pooler would then hand to the services.
+        if driver.is_pooled:
+            raise SetupError(f"{program} cannot work through a pooler: name the server itself in FOURTELL_DATABASE_URL")
+        parameters = dict(driver.parameters)
     # A password on a command line would show in the list of processes.
-    secret = {"PGPASSWORD": url.password} if url.password else {}
-    address = url._replace(drivername="postgresql", password=None).render_as_string()
-    command = [program, "--no-password", "--no-owner", "--no-privileges", f"--dbname={address}", *arguments]
-    if (
-        done := subprocess.run(command, env=os.environ | secret, stdout=out, stderr=subprocess.PIPE, text=True)
-    ).returncode:
+    secret = {"PGPASSWORD": parameters.pop("password")} if "password" in parameters else {}
+    options = ["--no-password", "--no-owner", "--no-privileges", f"--dbname={make_conninfo(**parameters)}"]
+    done = subprocess.run(
+        [program, *options, *arguments], env=os.environ | secret, stdout=out, stderr=subprocess.PIPE, text=True
+    )
+    if done.returncode:
         raise SetupError(f"{program} failed: {done.stderr.strip()}")
 
 

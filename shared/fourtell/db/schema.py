@@ -11,6 +11,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from fourtell.db.backend import driver_error
 from fourtell.db.database import Database, lock, metadata
 from fourtell.errors import SetupError, Unavailable
 from fourtell.settings import Settings
@@ -108,5 +109,4 @@ def _explaining_failure(database: Database) -> Iterator[None]:
     try:
         yield
     except (Unavailable, sa.exc.DatabaseError) as error:
-        cause = error.__cause__.orig if isinstance(error.__cause__, sa.exc.DBAPIError) else error.__cause__
-        raise SetupError(f"cannot open the database {database.engine.url.database}: {cause}") from error
+        raise SetupError(f"cannot open the database {database.engine.url.database}: {driver_error(error)}") from error

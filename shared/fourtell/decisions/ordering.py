@@ -13,8 +13,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from fourtell.core import now_micros
+from fourtell.db.backend import LOCK_WAIT_SECONDS
 from fourtell.db.bulk import insert_rows
-from fourtell.db.database import LOCK_WAIT_SECONDS, Database
+from fourtell.db.database import Database
 from fourtell.errors import Unavailable
 
 _LATEST = "SELECT max(time) FROM decisions WHERE namespace = {} AND signal = {}"

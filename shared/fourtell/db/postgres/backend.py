@@ -1,0 +1,85 @@
+"""Transactions on PostgreSQL's primary, wherever that is now."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import cast
+
+import psycopg
+import sqlalchemy as sa
+
+from fourtell.db.backend import ENGINE_OPTIONS, driver_error, store_failed
+from fourtell.db.postgres.cluster import Cluster
+from fourtell.db.postgres.connection import LONG_SECONDS, SILENCE_SECONDS, WatchedConnection
+from fourtell.errors import SetupError
+
+
+class Postgres:
+    def __init__(self, url: sa.URL) -> None:
+        self.engine = sa.create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            creator=self._connect,
+            isolation_level="AUTOCOMMIT",
+            use_native_hstore=False,
+            **ENGINE_OPTIONS,
+        )
+        parameters = dict(self.engine.dialect.create_connect_args(self.engine.url)[1])
+        adapters = parameters.pop("context")
+        try:
+            psycopg.conninfo.make_conninfo(**parameters)
+        except psycopg.ProgrammingError as error:
+            raise SetupError(f"FOURTELL_DATABASE_URL: {str(error).strip()}") from None
+        self.cluster = Cluster(parameters, adapters)
+
+    def _connect(self) -> WatchedConnection:
+        connection = self.cluster.connect()
+        connection.is_working = self.cluster.is_working
+        return connection
+
+    def reading(self) -> AbstractContextManager[sa.Connection]:
+        return self._transaction(write=False)
+
+    def writing(self) -> AbstractContextManager[sa.Connection]:
+        return self._transaction(write=True)
+
+    def allow_long_transaction(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = '{LONG_SECONDS}s'")
+        _driver(connection).silence_seconds = LONG_SECONDS
+
+    @contextmanager
+    def _transaction(self, *, write: bool) -> Iterator[sa.Connection]:
+        try:
+            with self.engine.connect() as connection:
+                self._begin(connection, write)
+                yield connection
+                if write:
+                    connection.commit()
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError, psycopg.Error) as error:
+            if not _may_pass(error):
+                raise
+            raise store_failed(error) from error
+
+    def _begin(self, connection: sa.Connection, write: bool) -> None:
+        """A pooled connection may have been lost while it was idle, so a new one gets a second try."""
+        for is_last in (False, True):
+            connection.begin()
+            driver = _driver(connection)
+            driver.silence_seconds = SILENCE_SECONDS
+            try:
+                driver.begin(write=write, needs_primary=self.cluster.needs_primary)
+                return
+            except psycopg.Error:
+                # Failing to roll back is how SQLAlchemy learns of the loss. It then empties its pool.
+                with suppress(sa.exc.DBAPIError):
+                    connection.rollback()
+                if is_last or not connection.invalidated:
+                    raise
+
+
+def _driver(connection: sa.Connection) -> WatchedConnection:
+    return cast(WatchedConnection, connection.connection.dbapi_connection)
+
+
+def _may_pass(error: Exception) -> bool:
+    """Whether the error is an outage, rather than a fault in the statement."""
+    is_lost = getattr(error, "connection_invalidated", False)
+    return is_lost or isinstance(driver_error(error), psycopg.OperationalError | sa.exc.TimeoutError)
