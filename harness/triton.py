@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from fourtell_cli.stack.triton import LocalTriton
 from harness.needs import needs
 from harness.processes import free_port, running, wait_while_alive
 
-_HOME = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fourtell-tests"
+_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+_HOME = _CACHE / "fourtell-tests" / sys.implementation.cache_tag
 
 
 @functools.cache

@@ -17,8 +17,7 @@ from fourtell_cli.stack.children import LOOPBACK
 
 # NVIDIA's wheel holds the server; its Python dependencies are not needed.
 _SERVER = "nvidia-pytriton==0.7.0"
-# With numpy 2 the Python backend returns empty tensors.
-_BACKEND_NEEDS = ("numpy==1.26.4", "onnxruntime==1.32.0")
+_BACKEND_NEEDS = ("numpy==2.4.6", "onnxruntime==1.32.0")
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
@@ -43,9 +42,9 @@ class LocalTriton:
 
     def install(self) -> None:
         """Downloads only the first time. A cut-off attempt is begun again."""
-        if sys.platform != "linux" or sys.version_info >= (3, 13):
+        if sys.platform != "linux" or sys.version_info >= (3, 14):
             raise SetupError(
-                f"Triton's wheel needs Linux and Python 3.11 or 3.12, and this is {platform.system()} with {_PYTHON}; "
+                f"Triton's wheel needs Linux and Python 3.11 to 3.13, and this is {platform.system()} with {_PYTHON}; "
                 "run NVIDIA's image instead, and set FOURTELL_TRITON_URL"
             )
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -94,8 +93,8 @@ class LocalTriton:
         ]
         if url := otlp_http_url():
             # At rate 0 Triton traces exactly the calls that bring a `traceparent`.
-            settings = ("mode=opentelemetry", "level=TIMESTAMPS", "rate=0", f"opentelemetry,url={url}")
-            settings += ("opentelemetry,resource=service.name=triton", "opentelemetry,bsp_schedule_delay=500")  # type: ignore[assignment]
+            settings = ["mode=opentelemetry", "level=TIMESTAMPS", "rate=0", f"opentelemetry,url={url}"]
+            settings += ["opentelemetry,resource=service.name=triton", "opentelemetry,bsp_schedule_delay=500"]
             command += [f"--trace-config={setting}" for setting in settings]
         return command
 
