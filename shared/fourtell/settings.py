@@ -82,7 +82,7 @@ class Settings(BaseSettings):
     connection_seconds: PositiveFloat = 60.0
     # How often the drift and quality metrics are worked out.
     quality_seconds: PositiveFloat = 60.0
-    # Threads for in-process inference.
+    # Threads for each model, in process or on Triton.
     inference_threads: PositiveInt = 1
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
 

@@ -1,10 +1,12 @@
 """`triton`: what a Triton server needs, whoever runs it."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from fourtell.errors import InvalidInput
 from fourtell.settings import Settings, load
 from fourtell_cli.signals import SIGNALS, bundle_for
 from fourtell_cli.stopping import stop_on_signals
@@ -30,18 +32,33 @@ def repository(
         bool, typer.Option("--from-store", help="Also the store's active and recent models.")
     ] = False,
     follow: Annotated[bool, typer.Option("--follow", help="Keep it in step with the store, until SIGTERM.")] = False,
+    health_port: Annotated[
+        int | None,
+        typer.Option(min=1, max=65535, help="With --follow, gRPC health: whether Triton has each active model."),
+    ] = None,
+    triton_port: Annotated[int, typer.Option(min=1, max=65535, help="Where that Triton is, on loopback.")] = 8001,
 ) -> None:
     """Add the four configured models to a model repository."""
     from fourtell.inference.repository import TritonModel, write_repository
+    from fourtell.telemetry.logs import start_logs
+    from fourtell_cli.stack.following import Follower
+    from fourtell_cli.stack.triton_health import TritonHealth
 
-    configured = [TritonModel.of(bundle_for(signal_name), gpu) for signal_name in SIGNALS]
-    write_repository(configured, folder)
-    if from_store or follow:
-        from fourtell.telemetry.logs import start_logs
-        from fourtell_cli.stack.following import Follower
-
-        start_logs("repository", (settings := load(Settings)).log_level)
-        follower, stop = Follower(settings, configured, gpu, folder), stop_on_signals()
+    if health_port and not follow:
+        raise InvalidInput("--health-port needs --follow")
+    settings = load(Settings)
+    serve = partial(TritonModel.of, gpu=gpu, threads=settings.inference_threads)
+    configured = {signal_name: serve(bundle_for(signal_name)) for signal_name in SIGNALS}
+    write_repository(configured.values(), folder)
+    if not (from_store or follow):
+        return
+    start_logs("repository", settings.log_level)
+    follower, stop = Follower(settings, configured, serve, folder), stop_on_signals()
+    follower.catch_up()
+    health = TritonHealth(settings, triton_port, health_port) if health_port else None
+    while follow and not stop.wait(1.0):
         follower.catch_up()
-        while follow and not stop.wait(1.0):
-            follower.catch_up()
+        if health:
+            health.update(follower.active_models)
+    if health:
+        health.close()

@@ -109,7 +109,8 @@ def _start_triton(
     server = LocalTriton(settings.home)
     server.install()
     repository = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="models-", dir=server.folder)))
-    write_repository([TritonModel(bundle_for(signal_name)) for signal_name in SIGNALS], repository)
+    models = [TritonModel(bundle_for(signal_name), threads=settings.inference_threads) for signal_name in SIGNALS]
+    write_repository(models, repository)
     port, metrics_port = free_ports(2, taken)
     with (server.folder / "server.log").open("wb") as log:
         children.start(

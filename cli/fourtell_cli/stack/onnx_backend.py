@@ -16,7 +16,9 @@ class TritonPythonModel:
         self._inputs = [tensor["name"] for tensor in config["input"]]
         self._output = config["output"][0]["name"]
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
+        threads = config["parameters"].get("intra_op_thread_count", {"string_value": "1"})
+        options.intra_op_num_threads = int(threads["string_value"])
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.enable_cpu_mem_arena = False
         graph = Path(args["model_repository"], args["model_version"], "model.onnx")
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

@@ -28,15 +28,16 @@ class TritonModel:
 
     bundle: Bundle
     on_gpu: bool = False
+    threads: int = 1
 
     @classmethod
-    def of(cls, bundle: Bundle, gpu: bool) -> "TritonModel":
+    def of(cls, bundle: Bundle, gpu: bool, threads: int = 1) -> "TritonModel":
         """Trees and SVMs stay on the CPU, since ONNX Runtime has no CUDA kernels for them."""
         if not gpu:
-            return cls(bundle)
+            return cls(bundle, threads=threads)
         import onnx
 
-        return cls(bundle, not any(node.domain for node in onnx.load(bundle.graph).graph.node))
+        return cls(bundle, not any(node.domain for node in onnx.load(bundle.graph).graph.node), threads)
 
     @property
     def is_half(self) -> bool:
@@ -65,6 +66,12 @@ class TritonModel:
             # Merges calls that are already waiting, and never waits for more.
             dynamic_batching={"default_queue_policy": {"max_queue_size": 1024}},
             instance_group=[{"kind": "KIND_GPU" if self.on_gpu else "KIND_CPU", "count": 1}],
+            parameters={
+                # Unset, each model gets a spinning thread for every core of the node, whatever its pod may use.
+                "intra_op_thread_count": {"string_value": str(self.threads)},
+                # The arena would keep the memory of the largest batch for ever.
+                "enable_mem_arena": {"string_value": "false"},
+            },
             model_warmup=self._warm_up() if self.on_gpu else [],
         )
 

@@ -35,7 +35,7 @@ def triton_stub(settings: Settings) -> Any:
 class TritonInference:
     def __init__(self, bundle: Bundle, settings: Settings) -> None:
         self._served, self._settings, self._stub = (
-            TritonModel.of(bundle, settings.triton_gpu),
+            TritonModel.of(bundle, settings.triton_gpu, settings.inference_threads),
             settings,
             triton_stub(settings),
         )

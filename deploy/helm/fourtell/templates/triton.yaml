@@ -46,14 +46,16 @@
           resources: {{ toJson $resources }}
           {{- include "fourtell.confined" $triton | nindent 10 }}
           ports: [{name: grpc, containerPort: 8001}, {name: metrics, containerPort: 9090}]
-          # Triton opens its ports once the models have loaded.
+          # Triton opens its ports once it has tried to load the models.
           startupProbe: {tcpSocket: {port: 8001}, periodSeconds: 2, failureThreshold: 150}
           readinessProbe: {httpGet: {path: /metrics, port: 9090}, periodSeconds: 5, timeoutSeconds: 3}
           livenessProbe: {httpGet: {path: /metrics, port: 9090}, periodSeconds: 10, timeoutSeconds: 5}
           lifecycle: {preStop: {exec: {command: [sleep, {{ .Values.drainSeconds | quote }}]}}}
         - name: follow
-          args: [triton, repository, /models, --follow]
+          args: [triton, repository, /models, --follow, --triton-port=8001, --health-port=50050]
           {{- include "fourtell.container" $triton | nindent 10 }}
+          # The pod is Ready only while its Triton has loaded each signal's active model.
+          readinessProbe: {grpc: {port: 50050}, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 2}
 ---
 apiVersion: v1
 kind: Service
