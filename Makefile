@@ -1,10 +1,16 @@
-# Every dependency has a wheel for 3.11 and 3.12, so one of those is taken if it is there.
-HAS_WHEELS := import sys; sys.exit(sys.version_info[:2] not in ((3, 11), (3, 12)))
-PYTHON ?= $(firstword $(foreach name,python3 python3.12 python3.11,$(shell $(name) -c '$(HAS_WHEELS)' 2>/dev/null && echo $(name))) python3)
+# Any Python from 3.11 on will do. One below 3.14 comes first, since gensim and Triton have no wheel for that.
+first_python = $(firstword $(foreach name,python3 python3.14 python3.13 python3.12 python3.11,\
+	$(shell $(name) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < $(1))' 2>/dev/null && echo $(name))))
+PYTHON ?= $(or $(call first_python,(3, 14)),$(call first_python,(4,)),python3)
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test bench lint stubs constraints
+ENGINE ?= docker
+REPOSITORY ?= fourtell
+TAG ?= $(shell sed -n 's/^appVersion: //p' deploy/helm/fourtell/Chart.yaml)
+IMAGES ?= gateway card ponzi sentiment sarcasm store adapt ingest all
+
+.PHONY: run test bench lint stubs images constraints
 
 run: .venv/serving
 	$(BIN)/fourtell up $(ARGS)
@@ -25,6 +31,13 @@ lint: .venv/developing
 
 stubs: .venv/developing
 	$(BIN)/python scripts/generate_stubs.py
+
+# REPOSITORY-card:TAG and so on. `all` is REPOSITORY:TAG.
+images:
+	for image in $(IMAGES); do \
+		name=$(REPOSITORY)-$$image; \
+		$(ENGINE) build --file deploy/Dockerfile --build-arg IMAGE=$$image --tag $${name%-all}:$(TAG) $(ARGS) . || exit; \
+	done
 
 # Pins what is installed now. Upgrade a package in .venv, run the tests, then run this.
 constraints:

@@ -1,4 +1,5 @@
 # deploy/new-env && docker compose up --build
+# Other settings, such as FOURTELL_PONZI_NODES and FOURTELL_CARD_RATES, go in .env too.
 # For a GPU, set COMPOSE_PROFILES=gpu and FOURTELL_TRITON_GPU=true in .env.
 name: fourtell
 
@@ -17,6 +18,8 @@ x-settings: &settings
   FOURTELL_TRITON_FOLLOWS: "true"
   FOURTELL_TRITON_GPU: ${FOURTELL_TRITON_GPU:-false}
   FOURTELL_TRACE_URL: http://127.0.0.1:16686/trace/{trace_id}
+  # It is in .env, but none of these processes should see it.
+  GRAFANA_PASSWORD: ""
 
 x-addresses: &addresses
   FOURTELL_CARD_ADDRESS: card:50051
@@ -27,13 +30,15 @@ x-addresses: &addresses
   OTEL_TRACES_SAMPLER: parentbased_traceidratio
   OTEL_TRACES_SAMPLER_ARG: ${TRACE_SHARE:-1}
 
+x-build: &build {context: ., dockerfile: deploy/Dockerfile}
+
 x-fourtell: &fourtell
   <<: *locked-down
-  image: fourtell:0.1.0
   pull_policy: never
   read_only: true
   tmpfs: [/tmp]
   stop_grace_period: 15s
+  env_file: [{path: .env, required: false}]
   environment:
     <<: [*settings, *addresses]
   depends_on:
@@ -65,39 +70,68 @@ x-triton: &triton
 services:
   gateway:
     <<: *fourtell
-    # Here alone: several services that build one tag at once collide.
-    build: {context: ., dockerfile: deploy/Dockerfile}
+    image: fourtell-gateway:0.1.0
+    build: {<<: *build, args: [IMAGE=gateway]}
     command: [serve, gateway, --metrics-port=9090]
-    environment: *addresses
+    # The gateway gets no secret, so it takes only these from .env.
+    env_file: []
+    environment:
+      <<: *addresses
+      FOURTELL_DRAIN_SECONDS:
+      FOURTELL_GRACE_SECONDS:
+      FOURTELL_LOG_LEVEL:
+      FOURTELL_TIMEOUT_SECONDS:
     ports: ["127.0.0.1:8080:8080"]
   card:
     <<: *fourtell
+    image: fourtell-card:0.1.0
+    build: {<<: *build, args: [IMAGE=card]}
     command: [serve, card, --metrics-port=9090]
     ports: ["127.0.0.1:50051:50051"]
   ponzi:
     <<: *fourtell
+    image: fourtell-ponzi:0.1.0
+    build: {<<: *build, args: [IMAGE=ponzi]}
     command: [serve, ponzi, --metrics-port=9090]
     ports: ["127.0.0.1:50052:50052"]
   sentiment:
     <<: *fourtell
+    image: fourtell-sentiment:0.1.0
+    build: {<<: *build, args: [IMAGE=sentiment]}
     command: [serve, sentiment, --metrics-port=9090]
     ports: ["127.0.0.1:50053:50053"]
   sarcasm:
     <<: *fourtell
+    image: fourtell-sarcasm:0.1.0
+    build: {<<: *build, args: [IMAGE=sarcasm]}
     command: [serve, sarcasm, --metrics-port=9090]
     ports: ["127.0.0.1:50054:50054"]
   repository:
     <<: *fourtell
+    image: fourtell-store:0.1.0
+    build: {<<: *build, args: [IMAGE=store]}
     command: [triton, repository, /models, --follow]
     volumes: [models:/models]
   prune:
     <<: *fourtell
+    # `repository` builds it: two services that build one tag at once collide.
+    image: fourtell-store:0.1.0
     command: [store, prune, --daily]
     profiles: [prune]
   adapt:
     <<: *fourtell
+    image: fourtell-adapt:0.1.0
+    build: {<<: *build, args: [IMAGE=adapt]}
     command: [adapt, --metrics-port=9090]
     profiles: [adapt]
+  # For any other command: docker compose run --rm cli keys list
+  cli:
+    <<: *fourtell
+    image: fourtell:0.1.0
+    build: *build
+    command: [--help]
+    restart: "no"
+    profiles: [cli]
 
   triton-cpu:
     <<: *triton

@@ -1,4 +1,7 @@
-"""The checks of `fourtell doctor`: one for each hop that a call takes."""
+"""The checks of `fourtell doctor`: one for each hop that a call takes.
+
+The checks of the store and of Triton import their own libraries, which the gateway's image lacks.
+"""
 
 import os
 import shutil
@@ -7,25 +10,20 @@ from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 import grpc
 import httpx
-import sqlalchemy as sa
 from grpc_health.v1 import health_pb2, health_pb2_grpc
-from tritonclient.grpc import service_pb2
 
-from fourtell.db.backend import driver_error
-from fourtell.db.database import Database
-from fourtell.db.hash_key import check_hash_key
-from fourtell.db.keys import Keys
-from fourtell.db.postgres.connection import ReadOnlyServer
-from fourtell.db.schema import pending_migrations
 from fourtell.errors import InvalidInput, SetupError, Unavailable
-from fourtell.inference.triton import triton_stub
 from fourtell.rpc.channels import open_channel
 from fourtell.rpc.tls import check_tls, client_context
 from fourtell.settings import HTTP_PORT, Settings
 from fourtell_cli.signals import SIGNALS
+
+if TYPE_CHECKING:
+    from fourtell.db.database import Database
 
 _SECONDS, _LOW_DISK = 3.0, 100 * 2**20
 
@@ -39,6 +37,12 @@ class Finding:
 
 
 def _store(settings: Settings) -> list[Finding]:
+    import sqlalchemy as sa
+
+    from fourtell.db.backend import driver_error
+    from fourtell.db.database import Database
+    from fourtell.db.schema import pending_migrations
+
     database = Database.configured(settings)
     if database.file and not database.file.exists():
         fix = "run `fourtell up`, or set FOURTELL_HOME or FOURTELL_DATABASE_URL"
@@ -66,6 +70,8 @@ def _store(settings: Settings) -> list[Finding]:
 
 
 def _store_failure(cause: BaseException) -> Finding:
+    from fourtell.db.postgres.connection import ReadOnlyServer
+
     if isinstance(cause, ReadOnlyServer):
         fix = "promote it, or have FOURTELL_DATABASE_URL name the primary; the URL may list several hosts"
     else:
@@ -73,7 +79,10 @@ def _store_failure(cause: BaseException) -> Finding:
     return Finding("store", str(cause).splitlines()[0], fix)
 
 
-def _secrets(settings: Settings, database: Database) -> list[Finding]:
+def _secrets(settings: Settings, database: "Database") -> list[Finding]:
+    from fourtell.db.hash_key import check_hash_key
+    from fourtell.db.keys import Keys
+
     try:
         check_hash_key(settings, database)
         found = [Finding("hashing key", "fits the store")]
@@ -106,6 +115,10 @@ def _unreachable(hop: str, address: object, failure: grpc.RpcError, variable: st
 def _triton(settings: Settings) -> list[Finding]:
     if not settings.triton_url:
         return []
+    from tritonclient.grpc import service_pb2
+
+    from fourtell.inference.triton import triton_stub
+
     try:
         ready = triton_stub(settings).ServerReady(service_pb2.ServerReadyRequest(), timeout=_SECONDS).ready
     except grpc.RpcError as failure:

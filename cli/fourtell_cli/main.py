@@ -2,7 +2,9 @@
 
 import signal
 import sys
+import traceback
 from importlib.metadata import version
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -80,3 +82,9 @@ def main() -> None:
         app(prog_name="fourtell")
     except (FourtellError, OSError) as error:
         sys.exit(f"fourtell: {mask(str(error))}")
+    except ModuleNotFoundError as error:
+        importer = Path(traceback.extract_tb(error.__traceback__)[-1].filename)
+        sys.exit(
+            f"fourtell: {importer.parent.name}/{importer.name} needs the library {error.name}, which is not installed. "
+            "The image of one process has only that process's libraries; the whole image runs any command"
+        )

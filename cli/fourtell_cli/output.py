@@ -16,7 +16,6 @@ from rich.table import Table
 
 from fourtell.errors import InvalidInput
 from fourtell.files import FORMULA_STARTS, staged_file
-from fourtell.offline.tables.scoring import NOT_IN_FILES
 
 Row = Mapping[str, Any]
 
@@ -28,6 +27,8 @@ def write_jsonl(rows: Iterable[Row]) -> None:
 
 
 def reply_columns(reply: Descriptor) -> list[str]:
+    from fourtell.offline.tables.scoring import NOT_IN_FILES
+
     last = ["not_assessed", "error", "model"]
     return [name for name in reply.fields_by_name if name not in (*NOT_IN_FILES, "fallback", *last)] + last
 

@@ -2,6 +2,7 @@ import pytest
 import yaml
 
 from harness.needs import ROOT
+from tests.deploy.podman import build_images
 from tests.support.tools import tool
 
 
@@ -17,3 +18,8 @@ def render(chart):
         return [document for document in yaml.safe_load_all(text) if document]
 
     return documents
+
+
+@pytest.fixture(scope="session")
+def images():
+    build_images()

@@ -1,165 +1,145 @@
-"""The real processes, with the commands and variables that the chart renders, under mutual TLS."""
+"""The real processes, with the commands, variables and probes that the chart renders."""
 
 import json
-import re
-import subprocess
-from contextlib import ExitStack
+import signal
+from email.utils import formatdate
 
 import grpc
 import httpx
 import pytest
-from grpc_health.v1 import health_pb2, health_pb2_grpc
 
+from fourtell.db.schema import open_database
+from fourtell.inference.repository import TritonModel, write_repository
 from fourtell.rpc.tls import client_context
 from fourtell.settings import Settings
 from fourtell_cli.signals import bundle_for
 from fourtell_sentiment.adaptation.updating import learner_for
-from harness.processes import (
-    AUTHORISED,
-    COMMAND,
-    KEY,
-    SIGNAL_NAMES,
-    environment,
-    fourtell,
-    free_port,
-    is_serving,
-    running,
-    wait_for,
-)
+from harness.processes import AUTHORISED, KEY, SIGNAL_NAMES, fourtell, wait_for
 from harness.samples import PROBABILITY, samples
-from harness.triton import installed_triton
+from tests.deploy.cluster import Cluster, ContainerCluster
+from tests.deploy.podman import REPOSITORY, TAG
 from tests.support.certificates import tls_variables
+from tests.support.store import make_active
+from tests.support.web import rss, serving
 
 
-class Cluster:
-    """Does what Kubernetes would: gives each pod its own ports, name and volumes, and fills in secrets."""
-
-    def __init__(self, documents, folder, secrets):
-        self._folder, self._secrets, self._ports = folder, secrets, {}
-        self.pods = {
-            each["metadata"]["name"].removeprefix("risk-"): each["spec"].get("jobTemplate", each)["spec"]["template"][
-                "spec"
-            ]
-            for each in documents
-            if each["kind"] in ("Deployment", "Job", "CronJob")
-        }
-
-    def port(self, pod, number):
-        return self._ports.setdefault((pod, int(number)), free_port())
-
-    def _local(self, pod, container, text):
-        if name := re.fullmatch(r"dns:///risk-(\w+)\.default\.svc:(\d+)", text):
-            return f"dns:///localhost:{self.port(*name.groups())}"
-        for mount in container["volumeMounts"]:
-            (place := self._folder / ("tls" if mount["name"] == "tls" else f"{pod}-{mount['name']}")).mkdir(
-                exist_ok=True
-            )
-            if re.search(rf"(^|=){mount['mountPath']}\b", text):
-                return text.replace(mount["mountPath"], str(place), 1)
-        return re.sub(r"(?<=port=)\d+", lambda found: str(self.port(pod, found[0])), text).replace(
-            "0.0.0.0", "127.0.0.1"
-        )
-
-    def process(self, pod, container):
-        arguments = [self._local(pod, container, text) for text in container["args"]]
-        if container["command"] == ["tritonserver"]:
-            triton = installed_triton()
-            binary, *options = triton.command("", 0, 0)
-            return [
-                binary,
-                *(option for option in options if option.startswith("--backend")),
-                *arguments,
-            ], triton.variables()
-        assert container["command"] == ["fourtell"]
-        variables = {
-            each["name"]: self._local(pod, container, each["value"])
-            if "value" in each
-            else self._secrets[each["valueFrom"]["secretKeyRef"]["key"]]
-            for each in container["env"]
-        }
-        return [*COMMAND, *arguments], environment(None, FOURTELL_API_KEY=None) | variables
-
-    def finish(self, pod, container):
-        command, variables = self.process(pod, container)
-        done = subprocess.run(command, env=variables, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
+@pytest.fixture
+def secrets(postgres):
+    return {"database-url": postgres.new_database(), "hash-key": "h" * 32, "api-key": KEY}
 
 
-def test_the_rendered_processes_serve_over_mutual_tls_and_follow_a_promotion(render, postgres, tmp_path):
+@pytest.fixture(params=["processes", "containers"])
+def cluster_class(request):
+    if request.param == "processes":
+        return Cluster
+    request.getfixturevalue("images")
+    return ContainerCluster
+
+
+@pytest.fixture
+def feed_url():
+    story = ("$AAPL beats estimates and raises its outlook", "https://example.com/1", formatdate())
+    with serving(lambda _: (200, {}, rss(story))) as url:
+        yield url
+
+
+def next_sentiment_bundle(folder):
+    learner = learner_for(bundle_for("sentiment"))
+    folder.mkdir()
+    learner.write(learner.stored, folder, {})
+    return folder
+
+
+def assert_grpc_needs_a_certificate(port, authority):
+    no_certificate = grpc.ssl_channel_credentials(authority.read_bytes())
+    address = f"localhost:{port}"
+    for channel in (grpc.insecure_channel(address), grpc.secure_channel(address, no_certificate)):
+        with channel:
+            call = channel.unary_unary("/grpc.health.v1.Health/Check").future(b"", timeout=30)
+            assert call.code() == grpc.StatusCode.UNAVAILABLE
+
+
+def test_the_pods_serve_over_mutual_tls_and_follow_a_promotion(cluster_class, render, secrets, feed_url, tmp_path):
     tls = tls_variables(tmp_path / "tls")
-    changes = "triton.gpu=false,tracing.endpoint=,ingest.enabled=false,adapt.args={--every=5},drainSeconds=0"
-    secrets = {"database-url": postgres.new_database(), "hash-key": "h" * 32, "api-key": KEY}
-    cluster = Cluster(render("gpu-tls", f"--set={changes}"), tmp_path, secrets)
-    for job in ("migrate", "prune"):
-        cluster.finish(job, cluster.pods.pop(job)["containers"][0])
-    url, settings = (
-        f"https://127.0.0.1:{cluster.port('gateway', 8080)}",
-        Settings(**{name[9:].lower(): path for name, path in tls.items()}),
+    settings = Settings(**{name.removeprefix("FOURTELL_").lower(): path for name, path in tls.items()})
+    documents = render(
+        "gpu-tls",
+        "--set=triton.gpu=false,tracing.endpoint=,drainSeconds=0,adapt.args={--every=5}",
+        f"--set=ingest.args={{--rss={feed_url}}},image.repository={REPOSITORY}-{{image}},image.tag={TAG}",
     )
-
-    with (
-        ExitStack() as stack,
-        httpx.Client(
-            base_url=url, headers=dict(AUTHORISED), verify=client_context(settings), timeout=120, trust_env=False
-        ) as http,
-    ):
-        processes = {}
-        for name, pod in cluster.pods.items():
-            for container in pod.get("initContainers", []):
-                cluster.finish(name, container)
-            for container in pod["containers"]:
-                log = tmp_path / f"{container['name']}.log"
-                processes[log] = stack.enter_context(running(*cluster.process(name, container), log))
-
-        def all_alive():
-            for log, process in processes.items():
-                assert process.poll() is None, log.read_text()
-            return True
-
-        for domain in SIGNAL_NAMES:
-            (container,) = cluster.pods[domain]["containers"]
-            port = cluster.port(domain, container["readinessProbe"]["grpc"]["port"])
-            wait_for(lambda port=port: all_alive() and is_serving(port), domain)
-            with grpc.insecure_channel(f"127.0.0.1:{port}") as channel:
-                asked = health_pb2.HealthCheckRequest(service=container["livenessProbe"]["grpc"]["service"])
-                assert health_pb2_grpc.HealthStub(channel).Check(asked).status == health_pb2.HealthCheckResponse.SERVING
-        wait_for(lambda: http.get("/readyz").is_success, "the gateway")
-        wait_for(
-            lambda: "fallback" not in http.post("/v1/card/score", json=samples("card")[0]).json(), "card to use Triton"
+    with cluster_class(documents, tmp_path, secrets) as cluster:
+        url = f"https://127.0.0.1:{cluster.port('gateway', 8080)}"
+        http = cluster.enter_context(
+            httpx.Client(
+                base_url=url, headers=dict(AUTHORISED), verify=client_context(settings), timeout=120, trust_env=False
+            )
         )
-        for domain in SIGNAL_NAMES:
-            assert PROBABILITY[domain] in http.post(f"/v1/{domain}/score", json=samples(domain)[0]).json()
 
-        no_certificate = grpc.ssl_channel_credentials(settings.tls_ca.read_bytes())
-        for port in (cluster.port("card", 50051), cluster.port("triton", 8001)):
-            for channel in (
-                grpc.insecure_channel(f"localhost:{port}"),
-                grpc.secure_channel(f"localhost:{port}", no_certificate),
-            ):
-                with channel:
-                    assert (
-                        channel.unary_unary("/grpc.health.v1.Health/Check").future(b"", timeout=30).code()
-                        == grpc.StatusCode.UNAVAILABLE
-                    )
+        def score(signal_name):
+            return http.post(f"/v1/{signal_name}/score", json=samples(signal_name)[0]).json()
+
+        for pod in sorted(cluster.pods, key=lambda pod: pod != "migrate"):
+            cluster.run(pod)
+        for pod in cluster.pods:
+            cluster.wait_until_ready(pod)
+        wait_for(lambda: http.get("/readyz").is_success, "the gateway")
+        wait_for(lambda: "fallback" not in score("card"), "card to use Triton")
+        for signal_name in SIGNAL_NAMES:
+            assert PROBABILITY[signal_name] in score(signal_name)
+        wait_for(lambda: "AAPL" in http.post("/v1/sentiment/list-tickers", json={}).text, "the worker to count a story")
+
+        for pod, port in (("card", 50051), ("triton", 8001)):
+            assert_grpc_needs_a_certificate(cluster.port(pod, port), settings.tls_ca)
         with pytest.raises(httpx.TransportError):
             httpx.get(f"{url}/healthz", verify=client_context(Settings(tls_ca=settings.tls_ca)), trust_env=False)
 
-        learner = learner_for(bundle_for("sentiment"))
-        (tmp_path / "next").mkdir()
-        learner.write(learner.stored, tmp_path / "next", {})
         remote = {"home": tmp_path / "laptop", "FOURTELL_URL": url} | tls
-        version = fourtell("models", "add", tmp_path / "next", **remote).stdout.strip()
+        version = fourtell("models", "add", next_sentiment_bundle(tmp_path / "next"), **remote).stdout.strip()
         fourtell("models", "promote", "sentiment", version, **remote)
-        wait_for(
-            lambda: (
-                http.post("/v1/sentiment/score", json=samples("sentiment")[0]).json()["model"]["version"] == version
-            ),
-            "the switch",
-        )
-        assert "sarcasm_probability" in http.post("/v1/sentiment/score", json=samples("sentiment")[0]).json()
+        wait_for(lambda: score("sentiment")["model"]["version"] == version, "the switch")
+        assert "sarcasm_probability" in score("sentiment")
 
-        _, variables = cluster.process("card", cluster.pods["card"]["containers"][0])
-        hops = json.loads(fourtell("doctor", "--format=json", home=None, **variables | {"FOURTELL_URL": url}).stdout)[
-            "hops"
-        ]
-        assert {"store", "triton", "gateway", *SIGNAL_NAMES} <= {hop["hop"] for hop in hops} and all_alive()
+        # The runbook's commands.
+        for pod, hops in (("card", ("store", "triton")), ("gateway", SIGNAL_NAMES)):
+            findings = json.loads(cluster.execute(pod, "doctor", "--format=json", *hops))["hops"]
+            assert set(hops) <= {finding["hop"] for finding in findings}
+
+        assert all(cluster.passes(pod, "readinessProbe") for pod in cluster.pods)
+        assert set(cluster.stop().values()) == {0}
+
+
+def test_a_triton_pod_is_ready_only_if_it_can_serve_every_signal(render, secrets, tmp_path):
+    documents, promoted = render("cpu"), bundle_for("sentiment", next_sentiment_bundle(tmp_path / "next"))
+
+    def plant_broken_model(cluster):
+        """The sidecar leaves a folder that exists as it is."""
+        write_repository([TritonModel(promoted)], staging := tmp_path / "staging")
+        (staging / promoted.serving_name / "1/model.onnx").write_text("not a graph")
+        return (staging / promoted.serving_name).rename(cluster.volume("triton", "models") / promoted.serving_name)
+
+    def wait_for_two_rounds(cluster):
+        """In each round, the sidecar removes the models that nothing uses."""
+        for _ in range(2):
+            (unused := cluster.volume("triton", "models") / "card_000000000000").mkdir()
+            wait_for(lambda unused=unused: not unused.exists(), "the sidecar")
+
+    with Cluster(documents, tmp_path / "old", secrets) as old:
+        old.run("triton")
+        old.wait_until_ready("triton")
+        database = open_database(Settings(database_url=secrets["database-url"]))
+        old.processes["follow"].send_signal(signal.SIGSTOP)
+        make_active(database, promoted)
+        plant_broken_model(old)
+        old.processes["follow"].send_signal(signal.SIGCONT)
+        database.engine.dispose()
+        wait_for_two_rounds(old)
+        assert old.passes("triton", "readinessProbe"), "one bad promotion must not take every replica out"
+
+    with Cluster(documents, tmp_path / "new", secrets) as new:
+        broken = plant_broken_model(new)
+        new.run("triton")
+        wait_for(lambda: new.passes("triton", "startupProbe") and new.passes("triton", "livenessProbe"), "Triton")
+        wait_for_two_rounds(new)
+        assert not new.passes("triton", "readinessProbe")
+        broken.rename(tmp_path / "broken")
+        new.wait_until_ready("triton")

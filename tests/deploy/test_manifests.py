@@ -1,15 +1,18 @@
 import json
 import os
 import re
-import shutil
 from contextlib import ExitStack
+from importlib.metadata import version
 
 import pytest
 import trustme
 import yaml
 
+from harness.confined.sitecustomize import image_for
+from harness.images import IMAGES
 from harness.needs import ROOT
 from harness.processes import free_port, running, wait_while_alive
+from tests.deploy.cluster import pods_of
 from tests.support.tools import program, tool
 
 VARIANTS = ["cpu", "gpu-tls", "in-process"]
@@ -56,18 +59,6 @@ def kubectl(tmp_path_factory):
         )
         yield run
         process.kill()
-
-
-def pods_of(documents):
-    for document in documents:
-        spec = document.get("spec", {})
-        if template := spec.get("jobTemplate", document).get("spec", {}).get("template"):
-            yield {
-                "apiVersion": "v1",
-                "kind": "Pod",
-                "metadata": {"name": document["metadata"]["name"]},
-                "spec": template["spec"],
-            }
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -119,24 +110,32 @@ def test_the_chart_holds_no_secret_and_names_what_is_missing(chart, render):
     assert "set " in tool("helm", "template", chart, check=False).stderr
 
 
-@pytest.mark.parametrize("profile", ["cpu", "gpu"])
-def test_compose_needs_secrets_and_publishes_on_loopback_alone(profile, tmp_path):
-    shutil.copytree(ROOT / "deploy", tmp_path / "deploy")
-    shutil.copy(ROOT / "docker-compose.yml", tmp_path)
-    plain = {"cwd": tmp_path, "env": {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "COMPOSE_PROFILES": profile}}
-    assert "run deploy/new-env" in tool("docker-compose", "config", check=False, **plain).stderr
-    tool("sh", tmp_path / "deploy/new-env")
-    assert tool("sh", tmp_path / "deploy/new-env", check=False).returncode
-    services = json.loads(tool("docker-compose", "config", "--format=json", **plain).stdout)["services"]
-    assert [name for name in services if name.startswith("triton")] == [f"triton-{profile}"]
-    assert {port["host_ip"] for service in services.values() for port in service.get("ports", [])} == {"127.0.0.1"}
-    mounted = [
-        volume["source"]
-        for service in services.values()
-        for volume in service.get("volumes", [])
-        if volume["type"] == "bind"
+def our_containers(documents):
+    containers = [
+        container
+        for pod in pods_of(documents)
+        for container in (*pod["spec"].get("initContainers", []), *pod["spec"]["containers"])
     ]
-    assert mounted and all((tmp_path / source).exists() for source in mounted)
+    return [container for container in containers if container["command"] == ["fourtell"]]
+
+
+def test_each_pod_runs_the_image_of_its_process(render):
+    containers = our_containers(render("gpu-tls"))
+    assert {image_for(container["args"]) for container in containers} == set(IMAGES) - {"all"}
+    for container in containers:
+        assert (
+            container["image"] == f"registry.example.com/fourtell-{image_for(container['args'])}:{version('fourtell')}"
+        )
+
+
+def test_the_image_may_be_named_in_the_tag(render):
+    containers = our_containers(render("in-process", "--set=image.tag=7-{image}"))
+    assert "registry.example.com/fourtell:7-card" in {container["image"] for container in containers}
+
+
+def test_values_that_name_one_image_run_every_process_from_it(render):
+    containers = our_containers(render("gpu-tls", "--set=image.repository=example.com/whole,image.tag=7"))
+    assert {container["image"] for container in containers} == {"example.com/whole:7"}
 
 
 def test_the_dockerfile_passes_hadolint():
@@ -154,6 +153,7 @@ def test_the_dashboard_and_the_alerts_ask_for_metrics_that_exist(chart, tmp_path
     from prometheus_client import generate_latest
 
     import fourtell.telemetry.metrics  # noqa: F401
+    import fourtell_sentiment.adaptation.metrics  # noqa: F401
 
     queries = [
         target["expr"]

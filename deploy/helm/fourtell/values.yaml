@@ -1,5 +1,6 @@
 image:
-  # Required: where you pushed the image of deploy/Dockerfile.
+  # Required: where `make images` pushed them, such as "registry.example.com/fourtell-{image}".
+  # Each pod puts its own image's name for {image}, here or in the tag. Without it, all run the same whole image.
   repository: ""
   # Omitted, the chart's appVersion.
   tag: ""

@@ -1,4 +1,4 @@
-image: {repository: registry.example.com/fourtell}
+image: {repository: "registry.example.com/fourtell-{image}"}
 existingSecret: fourtell
 networkPolicy:
   database: [{ipBlock: {cidr: 10.1.0.0/24}}]

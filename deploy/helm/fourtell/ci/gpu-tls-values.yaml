@@ -1,4 +1,4 @@
-image: {repository: registry.example.com/fourtell, pullSecrets: [{name: registry}]}
+image: {repository: "registry.example.com/fourtell-{image}", pullSecrets: [{name: registry}]}
 existingSecret: fourtell
 tls: {existingSecret: fourtell-tls, mutualHttp: true}
 triton: {gpu: true, tolerations: [{key: nvidia.com/gpu, operator: Exists}]}

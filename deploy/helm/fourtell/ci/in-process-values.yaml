@@ -1,3 +1,4 @@
+# One whole image for every process.
 image: {repository: registry.example.com/fourtell}
 existingSecret: fourtell
 triton: {enabled: false}

@@ -74,6 +74,13 @@ volumeMounts:
 dns:///{{ include "fourtell.name" . }}.{{ (index . 0).Release.Namespace }}.svc:{{ eq (index . 1) "triton" | ternary 8001 50051 }}
 {{- end }}
 
+{{- define "fourtell.image" -}}
+{{- $ := index . 0 }}
+{{- $own := has (index . 1) (list "migrate" "prune" "triton") | ternary "store" (index . 1) }}
+{{- $repository := required "set image.repository" $.Values.image.repository }}
+{{- printf "%s:%v" $repository ($.Values.image.tag | default $.Chart.AppVersion) | replace "{image}" $own }}
+{{- end }}
+
 {{- /* A container of our image, less its name and arguments. */}}
 {{- define "fourtell.container" -}}
 {{- $ := index . 0 }}
@@ -93,7 +100,7 @@ dns:///{{ include "fourtell.name" . }}.{{ (index . 0).Release.Namespace }}.svc:{
 {{- with $values.tracing.endpoint }}
 {{- $env = merge $env (dict "OTEL_EXPORTER_OTLP_ENDPOINT" . "OTEL_TRACES_SAMPLER" "parentbased_traceidratio" "OTEL_TRACES_SAMPLER_ARG" $values.tracing.share) }}
 {{- end -}}
-image: {{ required "set image.repository" $values.image.repository }}:{{ $values.image.tag | default $.Chart.AppVersion }}
+image: {{ include "fourtell.image" . | quote }}
 command: [fourtell]
 envFrom: {{ toJson $values.envFrom }}
 env:
