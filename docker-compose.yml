@@ -70,7 +70,7 @@ x-triton: &triton
 services:
   gateway:
     <<: *fourtell
-    image: fourtell-gateway:0.1.0
+    image: fourtell-gateway:0.2.0
     build: {<<: *build, args: [IMAGE=gateway]}
     command: [serve, gateway, --metrics-port=9090]
     # The gateway gets no secret, so it takes only these from .env.
@@ -84,50 +84,50 @@ services:
     ports: ["127.0.0.1:8080:8080"]
   card:
     <<: *fourtell
-    image: fourtell-card:0.1.0
+    image: fourtell-card:0.2.0
     build: {<<: *build, args: [IMAGE=card]}
     command: [serve, card, --metrics-port=9090]
     ports: ["127.0.0.1:50051:50051"]
   ponzi:
     <<: *fourtell
-    image: fourtell-ponzi:0.1.0
+    image: fourtell-ponzi:0.2.0
     build: {<<: *build, args: [IMAGE=ponzi]}
     command: [serve, ponzi, --metrics-port=9090]
     ports: ["127.0.0.1:50052:50052"]
   sentiment:
     <<: *fourtell
-    image: fourtell-sentiment:0.1.0
+    image: fourtell-sentiment:0.2.0
     build: {<<: *build, args: [IMAGE=sentiment]}
     command: [serve, sentiment, --metrics-port=9090]
     ports: ["127.0.0.1:50053:50053"]
   sarcasm:
     <<: *fourtell
-    image: fourtell-sarcasm:0.1.0
+    image: fourtell-sarcasm:0.2.0
     build: {<<: *build, args: [IMAGE=sarcasm]}
     command: [serve, sarcasm, --metrics-port=9090]
     ports: ["127.0.0.1:50054:50054"]
   repository:
     <<: *fourtell
-    image: fourtell-store:0.1.0
+    image: fourtell-store:0.2.0
     build: {<<: *build, args: [IMAGE=store]}
     command: [triton, repository, /models, --follow]
     volumes: [models:/models]
   prune:
     <<: *fourtell
     # `repository` builds it: two services that build one tag at once collide.
-    image: fourtell-store:0.1.0
+    image: fourtell-store:0.2.0
     command: [store, prune, --daily]
     profiles: [prune]
   adapt:
     <<: *fourtell
-    image: fourtell-adapt:0.1.0
+    image: fourtell-adapt:0.2.0
     build: {<<: *build, args: [IMAGE=adapt]}
     command: [adapt, --metrics-port=9090]
     profiles: [adapt]
   # For any other command: docker compose run --rm cli keys list
   cli:
     <<: *fourtell
-    image: fourtell:0.1.0
+    image: fourtell:0.2.0
     build: *build
     command: [--help]
     restart: "no"

@@ -1,4 +1,4 @@
-# docker build -f deploy/Dockerfile --build-arg IMAGE=card -t fourtell-card:0.1.0 .
+# docker build -f deploy/Dockerfile --build-arg IMAGE=card -t fourtell-card:0.2.0 .
 # `make images` builds them all. A stage installs the dependency group of its name, from pyproject.toml.
 # The default image, `all`, can run every process and command.
 ARG IMAGE=all

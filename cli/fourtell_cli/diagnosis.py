@@ -41,7 +41,7 @@ def _store(settings: Settings) -> list[Finding]:
 
     from fourtell.db.backend import driver_error
     from fourtell.db.database import Database
-    from fourtell.db.schema import pending_migrations
+    from fourtell.db.revisions import pending_revisions
 
     database = Database.configured(settings)
     if database.file and not database.file.exists():
@@ -49,7 +49,7 @@ def _store(settings: Settings) -> list[Finding]:
         return [Finding("store", f"{database.file.parent} has no database", fix)]
     try:
         with database.reading() as connection:
-            if pending_migrations(connection):
+            if pending_revisions(connection):
                 return [Finding("store", "its schema is older than this release's", "run `fourtell store migrate`")]
         if database.file and (free := shutil.disk_usage(database.file.parent).free) < _LOW_DISK:
             return [

@@ -4,14 +4,15 @@ from contextlib import suppress
 from importlib import import_module
 
 import pytest
-import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from fourtell.db import checkpoints
 from fourtell.db.bulk import insert_rows, look_up_each
-from fourtell.db.database import heartbeats, metadata, parse_url
-from fourtell.db.schema import VERSION_TABLE, open_database
+from fourtell.db.database import metadata, parse_url
+from fourtell.db.releases import heartbeats
+from fourtell.db.revisions import VERSION_TABLE
+from fourtell.db.schema import open_database
 from fourtell.db.writer_lock import writer_lock
 from fourtell.decisions.reviews import reviews
 from fourtell.errors import SetupError
@@ -35,13 +36,6 @@ def test_processes_that_start_together_migrate_once(database_url, tmp_path):
 
     with ThreadPoolExecutor(3) as pool:
         assert len(set(pool.map(create, "abc"))) == 3
-
-
-def test_a_newer_releases_database_is_left_alone(database, database_url):
-    with database.writing() as connection:
-        connection.execute(sa.text(f"UPDATE {VERSION_TABLE} SET version_num = '9999'"))
-    with pytest.raises(SetupError, match="newer release"):
-        open_database(Settings(database_url=database_url))
 
 
 def test_a_database_that_cannot_be_reached_is_named_without_its_password():
@@ -102,7 +96,9 @@ def test_the_log_starts_afresh_beside_a_writer_that_never_pauses(database, monke
 
     def write(rows):
         with database.writing() as connection:
-            insert_rows(connection, heartbeats, [{"slot": next(numbers), "time": 0} for _ in range(rows)])
+            insert_rows(
+                connection, heartbeats, [{"release": "", "slot": next(numbers), "time": 0} for _ in range(rows)]
+            )
 
     def copy_beside_a_writer():
         """The open snapshot keeps the copy from reaching what is written meanwhile."""

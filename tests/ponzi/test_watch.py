@@ -7,7 +7,9 @@ import sqlalchemy as sa
 from pydantic import SecretStr
 
 from fourtell.db.database import Database
-from fourtell.db.schema import migrate, open_database, pending_migrations
+from fourtell.db.migrating import migrate
+from fourtell.db.revisions import pending_revisions
+from fourtell.db.schema import open_database
 from fourtell.decisions.feed.delivery import Delivery
 from fourtell.decisions.feed.subscriptions import subscribe
 from fourtell.decisions.feed.webhook import Webhook
@@ -115,9 +117,9 @@ def test_the_first_releases_undelivered_alerts_are_sent_as_they_were(watch, inbo
     old = Database(database_url)
     bodies = [{"type": "alert", "id": f"alert-{number}", "address": "0x1"} for number in range(3)]
     with old.writing() as connection:
-        for revision, owner in pending_migrations(connection):
-            if revision == "0005":
-                owner.upgrade(connection, revision)
+        for revision in pending_revisions(connection):
+            if revision.number == "0005":
+                revision.apply(connection)
         columns = "namespace, chain, block_number, stands, body, delivery_time"
         for body, delivery_time in zip(bodies, (1, None, None), strict=True):
             insert = f"INSERT INTO ponzi_alerts ({columns}) VALUES ('default', 'local', 0, true, :body, :time)"

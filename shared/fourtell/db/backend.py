@@ -13,6 +13,9 @@ _log = logging.getLogger(__name__)
 
 LOCK_WAIT_SECONDS = 8
 
+# Every table, as this release's code knows it.
+metadata = sa.MetaData()
+
 ENGINE_OPTIONS: dict[str, Any] = {
     "hide_parameters": True,
     "json_serializer": lambda value: orjson.dumps(value).decode(),

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 import sqlalchemy as sa
 
 from fourtell.db.database import Database
-from fourtell.db.schema import VERSION_TABLE
+from fourtell.db.revisions import VERSION_TABLE
 from fourtell.errors import Conflict, InvalidInput, SetupError
 from fourtell.files import staged_file
 

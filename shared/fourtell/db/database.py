@@ -1,26 +1,17 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
-import random
 import re
-import time
 from contextlib import AbstractContextManager
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from fourtell.db.backend import Backend
+from fourtell.db.backend import metadata as metadata
+from fourtell.db.releases import too_old, write_heartbeat
 from fourtell.db.sqlite import Sqlite
-from fourtell.errors import SetupError
+from fourtell.errors import SetupError, Unavailable
 from fourtell.settings import Settings
-
-metadata = sa.MetaData()
-
-heartbeats = sa.Table(
-    "heartbeats",
-    metadata,
-    sa.Column("slot", sa.Integer, primary_key=True, autoincrement=False),
-    sa.Column("time", sa.BigInteger, nullable=False),
-)
 
 # libpq's list of hosts, as in postgresql://USER@ONE:5432,TWO:5432/NAME, which SQLAlchemy cannot parse.
 _HOST_LIST = re.compile(r"(postgres[^:]*://(?:[^@]*@)?)([^@/?]*,[^@/?]*)([/?][^@]*|)")
@@ -87,12 +78,11 @@ class Database:
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
     def ping(self) -> None:
-        """Raises unless a write succeeds, which on a full disk or a standby it does not."""
-        now = {"time": time.time_ns() // 1000}
-        # Several slots, so that a frozen replica's lock holds up few others.
-        insert = self.upsert(heartbeats).values(slot=random.randrange(64), **now)
+        """Raises unless this release may use the store, and a write succeeds, which on a full disk it does not."""
         with self.writing() as connection:
-            connection.execute(insert.on_conflict_do_update(index_elements=["slot"], set_=now))
+            if reason := too_old(connection):
+                raise Unavailable(reason)
+            write_heartbeat(connection)
 
     def empty_log(self) -> bool:
         """SQLite's write-ahead log still holds the pages of deleted rows. False if a long read keeps them there."""
