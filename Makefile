@@ -8,7 +8,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 ENGINE ?= docker
 REPOSITORY ?= fourtell
 TAG ?= $(shell sed -n 's/^appVersion: //p' deploy/helm/fourtell/Chart.yaml)
-IMAGES ?= gateway card ponzi sentiment sarcasm store adapt ingest all
+IMAGES ?= gateway card ponzi sentiment sarcasm store adapt ingest stream feed all
 
 .PHONY: run test bench lint stubs images constraints
 

@@ -124,6 +124,18 @@ services:
     build: {<<: *build, args: [IMAGE=adapt]}
     command: [adapt, --metrics-port=9090]
     profiles: [adapt]
+  feed:
+    <<: *fourtell
+    image: fourtell-feed:0.2.0
+    build: {<<: *build, args: [IMAGE=feed]}
+    command: feed run --metrics-port=9090 ${FEED_ARGS:-}
+    profiles: [feed]
+  stream:
+    <<: *fourtell
+    image: fourtell-stream:0.2.0
+    build: {<<: *build, args: [IMAGE=stream]}
+    command: stream --metrics-port=9090 ${STREAM_ARGS:-card}
+    profiles: [stream]
   # For any other command: docker compose run --rm cli keys list
   cli:
     <<: *fourtell

@@ -41,12 +41,18 @@ RUN --mount=from=wheels,source=/build,target=/build /build/install-group common
 FROM common AS gateway
 RUN --mount=from=wheels,source=/build,target=/build /build/install-group gateway
 
+FROM common AS stream
+RUN --mount=from=wheels,source=/build,target=/build /build/install-group stream
+
 FROM common AS service
 RUN --mount=from=wheels,source=/build,target=/build /build/install-group service
 
 FROM service AS store
 RUN --mount=from=wheels,source=/build,target=/build /build/install-group store
 COPY --from=package /starters/* /
+
+FROM service AS feed
+RUN --mount=from=wheels,source=/build,target=/build /build/install-group feed
 
 FROM service AS card
 RUN --mount=from=wheels,source=/build,target=/build /build/install-group card

@@ -1,4 +1,4 @@
-"""Hatchling's hook that makes the dependency group `all` the package's dependencies, so that each is written once."""
+"""Hatchling's hook that takes the dependencies and the extras from dependency groups, so that each is written once."""
 
 import tomllib
 from pathlib import Path
@@ -10,5 +10,10 @@ from packaging.dependency_groups import resolve_dependency_groups
 
 class DependenciesFromGroups(MetadataHookInterface):
     def update(self, metadata: dict[str, Any]) -> None:
-        project = tomllib.loads(Path(self.root, "pyproject.toml").read_text())
-        metadata["dependencies"] = sorted(set(resolve_dependency_groups(project["dependency-groups"], "all")))
+        groups = tomllib.loads(Path(self.root, "pyproject.toml").read_text())["dependency-groups"]
+
+        def requirements(group: str) -> list[str]:
+            return sorted(set(resolve_dependency_groups(groups, group)))
+
+        metadata["dependencies"] = requirements(self.config["dependencies"])
+        metadata["optional-dependencies"] = {extra: requirements(extra) for extra in self.config["extras"]}

@@ -18,6 +18,8 @@ COMMANDS = {
     "store": ["store", "triton repository"],
     "adapt": ["adapt"],
     "ingest": ["ingest"],
+    "stream": ["stream"],
+    "feed": ["feed"],
 }
 
 

@@ -64,10 +64,13 @@ class Cluster(ExitStack):
         command, variables = self._command(pod, container | {"args": arguments})
         return self._finish(command, variables | {"IMAGE_IN_USE": image_for(container["args"])})
 
+    def log(self, container_name):
+        return (self._folder / f"{container_name}.log").read_text()
+
     def passes(self, pod, probe):
         """Whether every container of the pod passes its probe of this kind. No process may have ended."""
         for name, process in self.processes.items():
-            assert process.poll() is None, (self._folder / f"{name}.log").read_text()
+            assert process.poll() is None, self.log(name)
         return all(self._answers(pod, each[probe]) for each in self.pods[pod]["containers"] if probe in each)
 
     def wait_until_ready(self, pod):

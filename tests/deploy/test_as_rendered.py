@@ -14,8 +14,9 @@ from fourtell.rpc.tls import client_context
 from fourtell.settings import Settings
 from fourtell_cli.signals import bundle_for
 from fourtell_sentiment.adaptation.updating import learner_for
+from harness.kafka import ANSWERS, REQUESTS, Kafka, as_messages
 from harness.processes import AUTHORISED, KEY, SIGNAL_NAMES, fourtell, wait_for
-from harness.samples import PROBABILITY, samples
+from harness.samples import PROBABILITY, payment, samples
 from tests.deploy.cluster import Cluster, ContainerCluster
 from tests.deploy.podman import REPOSITORY, TAG
 from tests.support.certificates import tls_variables
@@ -25,7 +26,7 @@ from tests.support.web import rss, serving
 
 @pytest.fixture
 def secrets(postgres):
-    return {"database-url": postgres.new_database(), "hash-key": "h" * 32, "api-key": KEY}
+    return {"database-url": postgres.new_database(), "hash-key": "h" * 32, "api-key": KEY, "stream-key": KEY}
 
 
 @pytest.fixture(params=["processes", "containers"])
@@ -62,10 +63,12 @@ def assert_grpc_needs_a_certificate(port, authority):
 def test_the_pods_serve_over_mutual_tls_and_follow_a_promotion(cluster_class, render, secrets, feed_url, tmp_path):
     tls = tls_variables(tmp_path / "tls")
     settings = Settings(**{name.removeprefix("FOURTELL_").lower(): path for name, path in tls.items()})
+    kafka = Kafka()
     documents = render(
         "gpu-tls",
         "--set=triton.gpu=false,tracing.endpoint=,drainSeconds=0,adapt.args={--every=5}",
         f"--set=ingest.args={{--rss={feed_url}}},image.repository={REPOSITORY}-{{image}},image.tag={TAG}",
+        f"--set=env.FOURTELL_KAFKA_BROKERS={kafka.brokers.split(',')[0]}",
     )
     with cluster_class(documents, tmp_path, secrets) as cluster:
         url = f"https://127.0.0.1:{cluster.port('gateway', 8080)}"
@@ -87,6 +90,13 @@ def test_the_pods_serve_over_mutual_tls_and_follow_a_promotion(cluster_class, re
         for signal_name in SIGNAL_NAMES:
             assert PROBABILITY[signal_name] in score(signal_name)
         wait_for(lambda: "AAPL" in http.post("/v1/sentiment/list-tickers", json={}).text, "the worker to count a story")
+        with kafka.reading(ANSWERS) as answers, kafka.reading("risk.events") as events:
+            kafka.send(REQUESTS, as_messages([payment(transaction_id="streamed")]))
+            decision_id = json.loads(wait_for(lambda: answers, "the stream's answer")[0].value())["decision_id"]
+            wait_for(lambda: "delivering the feed" in cluster.log("feed"), "the feed")
+            label = {"transaction_id": "streamed", "fraud": True, "source": "chargeback"}
+            http.post("/v1/card/label", json={"items": [label]}).raise_for_status()
+            wait_for(lambda: any(decision_id.encode() in event.value() for event in events), "the label's event")
 
         for pod, port in (("card", 50051), ("triton", 8001)):
             assert_grpc_needs_a_certificate(cluster.port(pod, port), settings.tls_ca)

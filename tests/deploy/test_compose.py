@@ -55,13 +55,17 @@ def test_one_triton_runs_and_ports_are_published_on_loopback_alone(checkout, pro
 
 
 def test_each_process_has_its_own_image_which_is_built_once(checkout):
-    ours = [each for each in services_of(checkout, "cpu,adapt,prune,cli").values() if "fourtell" in each["image"]]
+    ours = [
+        each
+        for each in services_of(checkout, "cpu,adapt,prune,feed,stream,cli").values()
+        if "fourtell" in each["image"]
+    ]
     for service in ours:
         image = image_for(service["command"])
         assert service["image"] == f"fourtell-{image}".removesuffix("-all") + f":{version('fourtell')}"
         builds = [each["build"] for each in ours if each["image"] == service["image"] and "build" in each]
         assert [build.get("args", {}).get("IMAGE", "all") for build in builds] == [image]
-    assert len(ours) >= 9
+    assert len(ours) >= 11
 
 
 def test_optional_settings_reach_the_services_and_no_secret_reaches_the_gateway(checkout):

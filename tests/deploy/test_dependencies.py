@@ -7,16 +7,12 @@ from packaging.dependency_groups import resolve_dependency_groups
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from harness.images import IMAGES
 from harness.needs import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 GROUPS = PROJECT["dependency-groups"]
-WRITTEN = [
-    Requirement(entry)
-    for entries in (*GROUPS.values(), *PROJECT["project"]["optional-dependencies"].values())
-    for entry in entries
-    if isinstance(entry, str)
-]
+WRITTEN = [Requirement(entry) for entries in GROUPS.values() for entry in entries if isinstance(entry, str)]
 ON_LINUX = [each for each in WRITTEN if not each.marker or each.marker.evaluate({"sys_platform": "linux"})]
 PINS = {
     canonicalize_name(name): version
@@ -39,9 +35,10 @@ def test_a_dependency_is_pinned_and_stays_below_its_next_major_version(requireme
     assert requirement.name in DATED or next_major not in requirement.specifier
 
 
-def test_the_whole_package_has_every_group():
-    whole = set(resolve_dependency_groups(GROUPS, "all"))
-    assert all(set(resolve_dependency_groups(GROUPS, group)) <= whole for group in GROUPS)
+def test_the_package_with_its_kafka_extra_has_the_libraries_of_every_image():
+    whole = set(resolve_dependency_groups(GROUPS, "package", "kafka"))
+    assert all(set(resolve_dependency_groups(GROUPS, image)) <= whole for image in IMAGES)
+    assert set(resolve_dependency_groups(GROUPS, "all")) == whole
 
 
 def test_the_client_asks_for_the_same_versions_as_the_package():

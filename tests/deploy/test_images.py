@@ -10,7 +10,8 @@ from harness.processes import KEY, SIGNAL_NAMES, fourtell, free_port, http_clien
 from harness.samples import PROBABILITY, samples
 from tests.deploy.podman import image_name, run_command
 
-STARTERS = {"gateway": (), "adapt": ["sentiment"], "ingest": ["sentiment"], "store": SIGNAL_NAMES, "all": SIGNAL_NAMES}
+STARTERS = {name: [name] for name in SIGNAL_NAMES}
+STARTERS |= {"adapt": ["sentiment"], "ingest": ["sentiment"], "store": SIGNAL_NAMES, "all": SIGNAL_NAMES}
 INVENTORY = """
 import json, os, pkgutil, shutil, sysconfig
 from fourtell.signal import installed_signals
@@ -28,7 +29,7 @@ def test_an_image_holds_only_what_its_process_needs(images, image):
     command = run_command(image_name(image), ["-c", INVENTORY], ["--entrypoint=python"])
     held = json.loads(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
     assert (held["user"], held["compilers"]) == (10001, [])
-    assert held["starters"] == list(STARTERS.get(image, [image]))
+    assert held["starters"] == list(STARTERS.get(image, []))
     assert set(held["modules"]) & set(missing_modules()[image]) == set()
 
 

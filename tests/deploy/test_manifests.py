@@ -83,7 +83,8 @@ def test_a_real_api_server_takes_the_chart_under_restricted_pod_security(variant
 
 
 def test_network_policies_allow_the_hops_and_nothing_else(render):
-    policies = [each["spec"] for each in render("cpu") if each["kind"] == "NetworkPolicy"]
+    documents = render("cpu", "--set=stream.signals={card},feed.enabled=true")
+    policies = [each["spec"] for each in documents if each["kind"] == "NetworkPolicy"]
 
     def selects(selector, process):
         return all(process in rule["values"] for rule in selector.get("matchExpressions", []))
@@ -95,10 +96,11 @@ def test_network_policies_allow_the_hops_and_nothing_else(render):
         return any(selects(peer["podSelector"], other) for peer in peers if "podSelector" in peer)
 
     services = ["card", "ponzi", "sentiment", "sarcasm"]
-    every = [*services, "gateway", "triton", "migrate"]
+    every = [*services, "gateway", "triton", "migrate", "stream-card", "feed"]
     found = {(a, b) for a in every for b in every if allows(a, "egress", "to", b) and allows(b, "ingress", "from", a)}
     assert found == {
         ("sentiment", "sarcasm"),
+        ("stream-card", "card"),
         *(hop for name in services for hop in (("gateway", name), (name, "triton"))),
     }
 

@@ -68,6 +68,11 @@ retention:
 # Workers, one replica each. `args` follow the command, and `configMap` is mounted at /etc/fourtell/files.
 adapt: {enabled: false, args: [], configMap: ""}
 ingest: {enabled: false, args: [], configMap: ""}
+feed: {enabled: false, args: []}
+
+# A Kafka consumer group for each signal listed, such as [card]. Give FOURTELL_KAFKA_BROKERS in `env`.
+# It calls the service with `stream-key` from existingSecret: an API key with that signal's `score` scope.
+stream: {signals: [], args: [], replicas: 1, autoscaling: {enabled: false}}
 
 networkPolicy:
   enabled: true
@@ -79,9 +84,12 @@ networkPolicy:
   grpcFrom: []
   metricsFrom: []
   collector: []
-  # Egress rules for Ponzi's Ethereum nodes, and for the feeds that `ingest` polls.
+  # Egress rules: for Ponzi's Ethereum nodes, the sources that `ingest` polls, `feed`'s webhook or brokers, and
+  # `stream`'s brokers.
   ponziEgress: []
   ingestEgress: []
+  feedEgress: []
+  streamEgress: []
 
 monitoring:
   # A PodMonitor and a PrometheusRule, for the Prometheus Operator.

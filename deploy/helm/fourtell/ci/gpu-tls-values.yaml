@@ -7,6 +7,9 @@ tracing: {endpoint: "http://collector.observability:4318", link: "https://traces
 retention: {enabled: true}
 adapt: {enabled: true, args: [--volatility=/etc/fourtell/files/vix.csv], configMap: vix}
 ingest: {enabled: true, args: [--newsapi=stocks]}
+feed: {enabled: true, args: [--topic=risk.events]}
+stream: {signals: [card], autoscaling: {enabled: true, maxReplicas: 4}}
+env: {FOURTELL_KAFKA_BROKERS: "kafka.data:9092"}
 envFrom: [{secretRef: {name: newsapi}}]
 monitoring: {dashboard: true}
 networkPolicy:
@@ -15,3 +18,5 @@ networkPolicy:
   metricsFrom: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: observability}}}]
   collector: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: observability}}}]
   ingestEgress: [{ports: [{port: 443}]}]
+  feedEgress: [{ports: [{port: 9092}]}]
+  streamEgress: [{ports: [{port: 9092}]}]

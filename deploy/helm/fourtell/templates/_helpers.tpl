@@ -19,9 +19,14 @@ name: {{ include "fourtell.name" . }}
 labels: {{- include "fourtell.labels" . | nindent 2 }}
 {{- end }}
 
+{{- /* The processes stream-card, stream-ponzi and so on are all of the kind `stream`. */}}
+{{- define "fourtell.kind" -}}
+{{ index . 1 | splitList "-" | first }}
+{{- end }}
+
 {{- define "fourtell.values" -}}
 {{- $values := (index . 0).Values }}
-{{- mergeOverwrite (deepCopy $values.defaults) (get $values (index . 1) | default dict) | toYaml }}
+{{- mergeOverwrite (deepCopy $values.defaults) (get $values (include "fourtell.kind" .) | default dict) | toYaml }}
 {{- end }}
 
 {{- define "fourtell.pod" -}}
@@ -76,7 +81,7 @@ dns:///{{ include "fourtell.name" . }}.{{ (index . 0).Release.Namespace }}.svc:{
 
 {{- define "fourtell.image" -}}
 {{- $ := index . 0 }}
-{{- $own := has (index . 1) (list "migrate" "prune" "triton") | ternary "store" (index . 1) }}
+{{- $own := has (index . 1) (list "migrate" "prune" "triton") | ternary "store" (include "fourtell.kind" .) }}
 {{- $repository := required "set image.repository" $.Values.image.repository }}
 {{- printf "%s:%v" $repository ($.Values.image.tag | default $.Chart.AppVersion) | replace "{image}" $own }}
 {{- end }}
@@ -107,9 +112,11 @@ env:
   {{- range $name, $value := mergeOverwrite $env $values.env }}
   - {name: {{ $name }}, value: {{ toString $value | quote }}}
   {{- end }}
-  {{- /* The gateway has no business with the store, and gets no secret. */}}
-  {{- if ne (index . 1) "gateway" }}
+  {{- /* The gateway and the Kafka consumers have no business with the store, and get none of its secrets. */}}
   {{- $secret := required "set existingSecret" $values.existingSecret }}
+  {{- if eq (include "fourtell.kind" .) "stream" }}
+  - {name: FOURTELL_API_KEY, valueFrom: {secretKeyRef: {name: {{ $secret }}, key: stream-key}}}
+  {{- else if ne (index . 1) "gateway" }}
   - {name: FOURTELL_DATABASE_URL, valueFrom: {secretKeyRef: {name: {{ $secret }}, key: database-url}}}
   - {name: FOURTELL_HASH_KEY, valueFrom: {secretKeyRef: {name: {{ $secret }}, key: hash-key}}}
   - {name: FOURTELL_API_KEY, valueFrom: {secretKeyRef: {name: {{ $secret }}, key: api-key, optional: true}}}
@@ -125,7 +132,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "fourtell.metadata" . | nindent 2 }}
 spec:
-  {{- if has (index . 1) (list "adapt" "ingest") }}
+  {{- if has (index . 1) (list "adapt" "ingest" "feed") }}
   replicas: 1
   strategy: {type: Recreate}
   {{- else }}

@@ -24,7 +24,7 @@ spec:
 {{- $all := include "fourtell.pods" (list $) }}
 {{- $gateway := include "fourtell.pods" (list $ "gateway") }}
 {{- $services := include "fourtell.pods" (list $ "card" "ponzi" "sentiment" "sarcasm") }}
-{{- $withStore := include "fourtell.pods" (list $ "card" "ponzi" "sentiment" "sarcasm" "triton" "migrate" "prune" "adapt" "ingest") }}
+{{- $withStore := include "fourtell.pods" (list $ "card" "ponzi" "sentiment" "sarcasm" "triton" "migrate" "prune" "adapt" "ingest" "feed") }}
 {{- $grpc := list (dict "port" 50051) }}
 
 {{- /* These two select every pod, so whatever no policy allows is denied. */}}
@@ -37,6 +37,12 @@ spec:
 {{- $hops := dict "services" (list $gateway $services $grpc) }}
 {{- $_ := set $hops "sarcasm" (list (include "fourtell.pods" (list $ "sentiment")) (include "fourtell.pods" (list $ "sarcasm")) $grpc) }}
 {{- $_ := set $hops "triton" (list $services (include "fourtell.pods" (list $ "triton")) (list (dict "port" 8001))) }}
+{{- $egress := dict "ponzi" .ponziEgress "ingest" .ingestEgress "feed" .feedEgress }}
+{{- range $signal := $.Values.stream.signals }}
+{{- $stream := print "stream-" $signal }}
+{{- $_ := set $hops $stream (list (include "fourtell.pods" (list $ $stream)) (include "fourtell.pods" (list $ $signal)) $grpc) }}
+{{- $_ := set $egress $stream $.Values.networkPolicy.streamEgress }}
+{{- end }}
 {{- range $name, $hop := $hops }}
 {{- $caller := list (dict "podSelector" (index $hop 0 | fromJson)) }}
 {{- $callee := list (dict "podSelector" (index $hop 1 | fromJson)) }}
@@ -50,7 +56,7 @@ spec:
 {{- with .grpcFrom }}
 {{- include "fourtell.policy" (list $ "grpc-callers" $services "ingress" (list (dict "from" . "ports" $grpc))) }}
 {{- end }}
-{{- range $name, $rules := dict "ponzi" .ponziEgress "ingest" .ingestEgress }}
+{{- range $name, $rules := $egress }}
 {{- if $rules }}
 {{- include "fourtell.policy" (list $ (print $name "-out") (include "fourtell.pods" (list $ $name)) "egress" $rules) }}
 {{- end }}

@@ -1,4 +1,8 @@
-{{- range concat (list "gateway" "card" "ponzi" "sentiment" "sarcasm") (.Values.triton.enabled | ternary (list "triton") list) }}
+{{- $replicated := concat (list "gateway" "card" "ponzi" "sentiment" "sarcasm") (.Values.triton.enabled | ternary (list "triton") list) }}
+{{- range .Values.stream.signals }}
+{{- $replicated = append $replicated (print "stream-" .) }}
+{{- end }}
+{{- range $replicated }}
 {{- $own := include "fourtell.values" (list $ .) | fromYaml }}
 ---
 apiVersion: policy/v1

@@ -1,14 +1,22 @@
-{{- range $name, $command := dict "adapt" (list "adapt" "--metrics-port=9090") "ingest" (list "ingest") }}
-{{- $own := get $.Values $name }}
-{{- if $own.enabled }}
+{{- $commands := dict }}
+{{- range $name, $command := dict "adapt" "adapt --metrics-port=9090" "ingest" "ingest" "feed" "feed run --metrics-port=9090" }}
+{{- if (get $.Values $name).enabled }}
+{{- $_ := set $commands $name $command }}
+{{- end }}
+{{- end }}
+{{- range .Values.stream.signals }}
+{{- $_ := set $commands (print "stream-" .) (print "stream " . " --metrics-port=9090") }}
+{{- end }}
+
+{{- range $name, $command := $commands }}
+{{- $worker := list $ $name }}
 ---
-{{ include "fourtell.deployment" (list $ $name) }}
+{{ include "fourtell.deployment" $worker }}
       containers:
         - name: {{ $name }}
-          args: {{ concat $command $own.args | toJson }}
-          {{- include "fourtell.container" (list $ $name) | nindent 10 }}
-          {{- if eq $name "adapt" }}
+          args: {{ concat (splitList " " $command) (include "fourtell.values" $worker | fromYaml).args | toJson }}
+          {{- include "fourtell.container" $worker | nindent 10 }}
+          {{- if contains "--metrics-port" $command }}
           ports: [{name: metrics, containerPort: 9090}]
           {{- end }}
-{{- end }}
 {{- end }}
