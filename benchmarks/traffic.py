@@ -31,7 +31,7 @@ class Traffic:
 
     def _next(self, count: int, card_id: str) -> Iterator[dict]:
         with (database := Database(self._url)).reading() as connection:
-            latest = connection.exec_driver_sql("SELECT max(latest_time) FROM card_heads").scalar()
+            latest = connection.exec_driver_sql("SELECT max(time) FROM feature_events").scalar()
         database.engine.dispose()
         return itertools.islice(payments.payments(self._regions, latest, time.time_ns(), card_id), count)
 

@@ -176,7 +176,7 @@ def _audit(load: Load, url: str) -> dict:
     database = Database(url)
     with database.reading() as connection:
         rows = connection.exec_driver_sql("SELECT decision_id, request FROM decisions").all()
-        payments = connection.exec_driver_sql("SELECT count(*) FROM card_payments").scalar()
+        payments = connection.exec_driver_sql("SELECT count(*) FROM feature_events WHERE source = 'card'").scalar()
     database.engine.dispose()
     stored = Counter((ScoreRequest.FromString(request).transaction_id, decision_id) for decision_id, request in rows)
     answered = [each for each in load.calls if each.reply]

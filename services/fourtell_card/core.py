@@ -1,6 +1,6 @@
 """Decides on live payments, each exactly once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -8,15 +8,17 @@ import numpy as np
 
 from fourtell.card.v1.card_pb2 import ScoreRequest, ScoreResponse
 from fourtell.card.v1.policy_pb2 import ACTION_REVIEW
+from fourtell.conditions.condition import Result
 from fourtell.core import DecisionRecord, Item, stamp
 from fourtell.errors import Conflict, FourtellError, InvalidInput, NotFound, as_known
+from fourtell.feature_store.events import Stale
 from fourtell.inference.base import FALLBACK
 from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.features.snapshot import pack_features
-from fourtell_card.hashing import Hasher
+from fourtell_card.hashing import Hasher, hex_of
 from fourtell_card.payment import Payment, read_payment, stored_request
 from fourtell_card.policy.recorded import RULES, rule_hits
-from fourtell_card.repository import ConcurrentInsert, PaymentRepository, UnitOfWork, classify_repeats
+from fourtell_card.repository import Decided, PaymentRepository, UnitOfWork, classify_repeats
 from fourtell_card.scorer import Scorer
 
 
@@ -31,7 +33,7 @@ class CardCore:
     def read(self, request: ScoreRequest, namespace: str) -> Payment:
         """Also refuses a payment that passes the proto's rules but lacks what this model needs."""
         payment = read_payment(request, self._hasher_for(namespace))
-        if self._scorer.input_spec.uses_cards and not payment.card and not payment.is_refund:
+        if self._scorer.input_spec.uses_cards and "card" not in payment.entities and not payment.is_refund:
             raise InvalidInput("value is required", field="card_id")
         if problem := self._scorer.inputs.problem_with(payment.attributes):
             raise problem
@@ -45,26 +47,30 @@ class CardCore:
                 payments[position] = self.read(item.request, item.caller.namespace)
             except InvalidInput as problem:
                 results[position] = problem
-        # Each ConcurrentInsert means that another replica has stored one more of these payments, so the loop ends.
-        given_times = [payment.time for payment in payments.values()]
+        given_times, is_retry = [payment.time for payment in payments.values()], False
+        # A batch is only stale because another writer has got further, so the loop ends.
         while len(results) < len(items):
-            with suppress(ConcurrentInsert):
-                results.update(
-                    zip(payments, self._decide([items[at] for at in payments], list(payments.values())), strict=True)
-                )
+            with suppress(Stale):
+                answers = self._decide([items[at] for at in payments], list(payments.values()), is_retry)
+                results.update(zip(payments, answers, strict=True))
             for payment, time in zip(payments.values(), given_times, strict=True):
-                payment.time, payment.known_time = time, None
+                payment.time, payment.known_time, is_retry = time, None, True
         return [results[position] for position in range(len(items))]
 
-    def _decide(self, items: list[Item[ScoreRequest]], payments: list[Payment]) -> list[ScoreResponse | FourtellError]:
-        with self._repository.unit_of_work(payments) as unit_of_work:
+    def _decide(
+        self, items: list[Item[ScoreRequest]], payments: list[Payment], is_retry: bool
+    ) -> list[ScoreResponse | FourtellError]:
+        with self._repository.unit_of_work(payments, is_retry=is_retry) as unit_of_work:
             found = classify_repeats(payments, unit_of_work.stored)
             new, undecided = [payments[at] for at in found.new], [payments[at] for at in found.undecided]
-            positions = found.new + found.undecided
-            feature_batch = unit_of_work.features(new, undecided)
-            answers = self._answers([items[at] for at in positions], new + undecided, feature_batch, unit_of_work)
-            unit_of_work.commit(self.model, answers, new, undecided)
-        results: dict[int, Any] = {at: answer.response for at, answer in zip(positions, answers, strict=True)}
+            policies = [unit_of_work.compiled_policy(name) for name in {payment.namespace for payment in payments}]
+            wanted = set(self._scorer.input_spec.inputs).union(*(policy.fields for policy in policies))
+            positions, decided = found.new + found.undecided, Decided()
+            if positions:
+                features = unit_of_work.features(new, undecided, wanted)
+                self._fill(decided, [items[at] for at in positions], new + undecided, features, unit_of_work)
+                unit_of_work.commit(self.model, decided)
+        results: dict[int, Any] = {at: record.response for at, record in zip(positions, decided.records, strict=True)}
         for at in found.repeats:
             results[at] = self._repeated(items[at], payments[at])
         results |= found.conflicts
@@ -81,40 +87,53 @@ class CardCore:
         reply.trace_id = item.caller.trace_id
         return reply
 
-    def _answers(
+    def _fill(
         self,
+        decided: Decided,
         items: list[Item[ScoreRequest]],
         payments: list[Payment],
-        feature_batch: FeatureBatch,
+        features: FeatureBatch,
         unit_of_work: UnitOfWork,
-    ) -> list[DecisionRecord]:
-        replies: list[dict[str, Any]] = [self._scorer.refund_reply] * len(payments)
-        details: list[dict[str, Any]] = [{"payment": payment.key} for payment in payments]
+    ) -> None:
+        # Each payment's fields of the response, and its details.
+        answers: list[tuple[dict[str, Any], dict[str, Any]]] = [(self._scorer.refund_reply, {})] * len(payments)
         for namespace in {payment.namespace for payment in payments}:
-            rows = [
-                row for row, payment in enumerate(payments) if payment.namespace == namespace and not payment.is_refund
-            ]
-            part = feature_batch if len(rows) == len(payments) else feature_batch.take(np.array(rows, int))
-            scored = self._scorer.score(part, unit_of_work.compiled_policy(namespace))
+            rows = [row for row, each in enumerate(payments) if each.namespace == namespace and not each.is_refund]
+            part = features if len(rows) == len(payments) else features.take(np.array(rows, int))
             explain = np.array([items[row].request.explain for row in rows], bool)
-            shared = {"currency": self._scorer.input_spec.currency, "policy_version": scored.policy_version}
-            snapshots = pack_features(part, self._scorer.input_spec.inputs, scored.inputs)
-            for index, (row, reply) in enumerate(zip(rows, self._scorer.replies(scored, explain), strict=True)):
-                replies[row] = reply | {"features": part.named(index)} if explain[index] else reply
-                details[row].update(shared, merchant=payments[row].merchant, **snapshots[index])
-            for index, results in rule_hits(scored.rule_results).items():
-                details[rows[index]][RULES] = results
-        answers, fallback = [], self.model.inference.name == FALLBACK or None
-        for item, payment, reply, detail in zip(items, payments, replies, details, strict=True):
+            for row, answer in zip(rows, self._answers(decided, namespace, part, explain, unit_of_work), strict=True):
+                answers[row] = answer
+        fallback = self.model.inference.name == FALLBACK or None
+        for item, payment, (reply, details) in zip(items, payments, answers, strict=True):
             response = ScoreResponse(**stamp(self.model, item.caller), **reply, fallback=fallback)
-            payment.decision_id, payment.action = response.decision_id, response.action
-            answers.append(
-                DecisionRecord(
-                    item.caller,
-                    stored_request(item.request, payment),
-                    response,
-                    detail,
-                    payment.key if payment.action == ACTION_REVIEW else "",
-                )
-            )
-        return answers
+            details = details | {"payment": hex_of(payment.key)}
+            if payment.redacted.merchant != item.request.merchant:
+                # The block list goes by a key that the stored name no longer gives.
+                details["merchant"] = hex_of(payment.entities.get("merchant", 0))
+            review = details["payment"] if response.action == ACTION_REVIEW else ""
+            request = stored_request(item.request, payment)
+            decided.records.append(DecisionRecord(item.caller, request, response, details, review))
+
+    def _answers(
+        self, decided: Decided, namespace: str, features: FeatureBatch, explain: np.ndarray, unit_of_work: UnitOfWork
+    ) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+        policy, input_spec = unit_of_work.compiled_policy(namespace), self._scorer.input_spec
+        scored = self._scorer.score(features, policy, unit_of_work.listed(namespace, policy, features))
+        schema, snapshots = pack_features(features, input_spec.inputs, scored.inputs)
+        decided.schemas.add(schema)
+        hits = rule_hits(scored.rule_results)
+        decided.rule_hits.update(
+            (namespace, policy.version, key) for each in hits.values() for key in each if each[key] == Result.HOLDS
+        )
+        shared = {"currency": input_spec.currency, "policy_version": policy.version, "schema": schema.id}
+        columns = (
+            self._scorer.replies(scored, explain),
+            explain.tolist(),
+            snapshots,
+            features.payments.amount.tolist(),
+        )
+        for row, (reply, is_explained, snapshot, amount) in enumerate(zip(*columns, strict=True)):
+            details = shared | {"values": snapshot, "amount": amount}
+            if row in hits:
+                details[RULES] = hits[row]
+            yield reply | {"features": features.named(row)} if is_explained else reply, details

@@ -4,7 +4,7 @@ import hashlib
 
 from fourtell.core import DEFAULT_NAMESPACE
 
-# Marks a card's hash where a caller sees one, so that it can be sent back in a list.
+# Marks a hash where a caller sees one, so that it can be sent back in a list or for erasure.
 HASHED = "hashed:"
 
 
@@ -13,10 +13,27 @@ class Hasher:
         self.namespace = namespace
         self._start = hashlib.blake2b(f"{namespace}\0".encode(), key=key, digest_size=16)
 
-    def __call__(self, kind: str, text: str) -> str:
-        """The hash of an id of this kind, as hex. An empty id gives an empty hash."""
-        if not text:
-            return ""
+    def _digest(self, kind: str, text: str) -> bytes:
         state = self._start.copy()
         state.update(f"{kind}\0{text}".encode())
-        return state.hexdigest()
+        return state.digest()
+
+    def __call__(self, kind: str, text: str) -> str:
+        """The hash of an id of this kind, as hex. An empty id gives an empty hash."""
+        return self._digest(kind, text).hex() if text else ""
+
+    def key(self, kind: str, text: str) -> int:
+        """The first 64 bits of the hash, which are the id's key in the store. An empty id gives 0."""
+        return int.from_bytes(self._digest(kind, text)[:8], signed=True) if text else 0
+
+
+# For a file, of which nothing is stored.
+FILE_HASHER = Hasher(b"")
+
+
+def key_from_hex(hashed: str) -> int:
+    return int.from_bytes(bytes.fromhex(hashed[:16]), signed=True)
+
+
+def hex_of(key: int) -> str:
+    return key.to_bytes(8, signed=True).hex()

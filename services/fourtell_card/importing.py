@@ -7,17 +7,19 @@ import orjson
 import xgboost
 from pydantic import BaseModel, Field
 
+from fourtell.conditions.values import ATTRIBUTE, attribute_key
 from fourtell.errors import InvalidInput
 from fourtell.inference.bundle import GRAPH, Manifest
 from fourtell.offline.training.export import best_trees, export_booster
 from fourtell.offline.training.job import Job
 from fourtell.progress import note
 from fourtell_card.constants import FEATURES_VERSION, LABELS
-from fourtell_card.features.definitions import FEATURE_NAMES
-from fourtell_card.inputs.attributes import attribute_key
-from fourtell_card.inputs.spec import ATTRIBUTE, BOOSTER, INPUT, InputSpec, Periods
+from fourtell_card.features.definitions import FEATURE_NAMES, FEATURES
+from fourtell_card.inputs.spec import BOOSTER, INPUT, InputSpec, Periods
 from fourtell_card.settings import LABEL_DELAY_DAYS, Currency
 from fourtell_card.training.gains import input_gains
+
+_WITHOUT_CARDS = {feature.name for feature in FEATURES if feature.needs and feature.entity}
 
 
 class Options(BaseModel, extra="forbid"):
@@ -68,7 +70,9 @@ def import_model(source: str, job: Job) -> Manifest:
     gains = input_gains(booster, inputs)
     input_spec = InputSpec(
         currency=options.currency,
-        uses_cards=any(name in FEATURE_NAMES and name not in ("amount", "hour") for name in inputs),
+        uses_cards=any(
+            name in FEATURE_NAMES and name not in ("amount", "hour") and name not in _WITHOUT_CARDS for name in inputs
+        ),
         label_delay_days=LABEL_DELAY_DAYS,
         inputs=inputs,
         reliance={

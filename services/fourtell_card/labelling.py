@@ -1,16 +1,22 @@
 """What a payment's label is about, which source outranks which, and when a payment counts as good without one."""
 
 import re
+from collections.abc import Sequence
 
+from fourtell.card.v1.card_pb2 import OUTCOME_3DS_PASSED, OUTCOME_AUTHORISED
 from fourtell.card.v1.policy_pb2 import ACTION_APPROVE
 from fourtell.core import now_micros
+from fourtell.db.database import Database
 from fourtell.decisions.log import Decision
+from fourtell.feature_store.event_rows import load_events
+from fourtell.feature_store.events import Event
+from fourtell.feature_store.features import DAY
 from fourtell.settings import load
 from fourtell.signal import Labelling
-from fourtell_card.features.columns import DAY
+from fourtell_card.hashing import key_from_hex
 from fourtell_card.settings import CardSettings
 
-GOOD, FRAUD = "good", "fraud"
+GOOD = "good"
 _FROM_THE_ISSUER = re.compile("charge.*back|dispute", re.IGNORECASE)
 
 
@@ -19,18 +25,28 @@ def precedence_of(source: str) -> int:
     return 1 if _FROM_THE_ISSUER.search(source) else 0
 
 
-def is_presumed_good(action: int | None, time: int, settled_before: int) -> bool:
-    """No chargeback only means good for a payment that went ahead. One that was held or declined may not have."""
-    return time <= settled_before and (action or ACTION_APPROVE) == ACTION_APPROVE
+def is_presumed_good(payment: Event, settled_before: int) -> bool:
+    """No chargeback only means good for a payment that went ahead, which one that was held or refused may not have."""
+    outcomes = [outcome for _, outcome in payment.fields.get("outcomes", ()) if outcome != OUTCOME_3DS_PASSED]
+    was_approved = (payment.fields.get("action") or ACTION_APPROVE) == ACTION_APPROVE
+    return payment.time <= settled_before and (outcomes[-1] == OUTCOME_AUTHORISED if outcomes else was_approved)
 
 
 class CardLabelling(Labelling):
-    def __init__(self) -> None:
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self.settling_time: int = round(load(CardSettings).dispute_days * DAY)
 
     def subject_of(self, decision: Decision) -> str:
-        return decision.details["payment"]
+        """The payment's key. Release 0.1.0 stored more digits of it."""
+        return decision.details["payment"][:16]
 
-    def presumed_label(self, decision: Decision) -> str | None:
-        action, time = decision.response.action, decision.request.time.ToMicroseconds()
-        return GOOD if is_presumed_good(action, time, now_micros() - self.settling_time) else None
+    def presumed_labels(self, decisions: Sequence[Decision]) -> list[str | None]:
+        settled_before = now_micros() - self.settling_time
+        keys = [
+            key_from_hex(self.subject_of(decision)) if decision.request.time.ToMicroseconds() <= settled_before else 0
+            for decision in decisions
+        ]
+        with self._database.reading() as connection:
+            payments = load_events(connection, filter(None, keys))
+        return [GOOD if key in payments and is_presumed_good(payments[key], settled_before) else None for key in keys]

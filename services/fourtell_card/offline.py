@@ -27,7 +27,7 @@ def score(table: Table, model: Model) -> Iterator[dict[str, Any]]:
     scorer = Scorer(model, threads=0)
     file = read_for(scorer, table)
     explain = table.choices("explain", YES_OR_NO).fill_null(0).to_numpy() == 1
-    counted, feature_batch = file.feature_batch(scorer.input_spec.label_delay_days)
+    counted, feature_batch = file.feature_batch(scorer.input_spec.label_delay_days, scorer.input_spec.declared_features)
 
     def replies() -> Iterator[list[dict[str, Any]]]:
         for chunk, scored in score_in_chunks(scorer, CompiledPolicy(Policy()), feature_batch, np.arange(len(counted))):
@@ -80,7 +80,7 @@ def predict(table: Table, model: Model, split: str | None) -> Predictions:
         np.column_stack([1 - fraud, fraud]),
         evaluated.which,
         model.manifest.thresholds["review"],
-        card_groups(payments.card),
+        card_groups(payments),
         slices={
             "amount": banded(payments.amount, (10, 50, 200, 1000)),
             "category": payments.category,
@@ -88,6 +88,7 @@ def predict(table: Table, model: Model, split: str | None) -> Predictions:
         },
         plain_inputs=np.column_stack([np.log1p(payments.amount), payments.hour]),
         describe=describe,
+        patterns=np.array(table.text("fraud_pattern").fill_null(""), object)[evaluated.in_table[rows]],
     )
 
 

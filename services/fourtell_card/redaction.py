@@ -19,6 +19,7 @@ _SECRET_NAME = re.compile(
     r"|(^|_|card|encrypted|online|offline)pin|pass_?(word|code)|track_?([123]|data)(_?equivalent)?|mag(netic)?_?stripe)"
     r"(_?(code|value|number|num|no|block|data))?"
 )
+_CONTACT = re.compile(r"\S@[\w-]+\.\w|^\+\d[\d ()-]{7,}$|^(\d{1,3}\.){3}\d{1,3}$")
 # A double cannot hold a larger integer exactly, so its check digit cannot be tested.
 _EXACT_INTEGERS = 2**53
 
@@ -38,6 +39,11 @@ def without_secret(name: str, value: Any) -> Any:
 
 def is_redacted(text: str) -> bool:
     return text == REMOVED or _TOKEN_START in text
+
+
+def is_contact_detail(text: str) -> bool:
+    """Whether it is an e-mail address, an international phone number or an IPv4 address."""
+    return _CONTACT.search(text) is not None
 
 
 def holds_card_number(text: str) -> bool:

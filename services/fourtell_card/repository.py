@@ -1,31 +1,20 @@
 """What the core needs from the store."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from fourtell.card.v1.card_pb2 import ScoreResponse
 from fourtell.core import DecisionRecord
 from fourtell.errors import Conflict
+from fourtell.feature_store.events import Event
 from fourtell.inference.model import Model
-from fourtell_card.features.batch import FeatureBatch
+from fourtell_card.features.batch import FeatureBatch, FeatureSchema
 from fourtell_card.payment import Payment
-from fourtell_card.policy.compiled import CompiledPolicy
-
-
-class ConcurrentInsert(Exception):
-    """Another replica stored the same transaction id first. Nothing was written; begin again."""
-
-
-@dataclass(frozen=True)
-class StoredPayment:
-    fingerprint: str
-    time: int
-    decision_id: str | None
-    card: str
-    amount: float
+from fourtell_card.policy.compiled import CompiledPolicy, Listed
 
 
 @dataclass(frozen=True)
@@ -39,46 +28,69 @@ class RepeatCheck:
     conflicts: dict[int, Conflict]
 
 
+@dataclass
+class Decided:
+    """Everything that a batch commits."""
+
+    # In the order of the payments that were given to `features`.
+    records: list[DecisionRecord] = field(default_factory=list)
+    schemas: set[FeatureSchema] = field(default_factory=set)
+    # How many payments each rule held for, by namespace, policy version and rule.
+    rule_hits: Counter[tuple[str, int, str]] = field(default_factory=Counter)
+
+
 class UnitOfWork(Protocol):
-    """One transaction, which holds the lock of every card in its batch."""
+    """One batch, from reading its history to its commit. Any step may raise Stale."""
 
-    stored: dict[str, StoredPayment]
-
-    def features(self, new: Sequence[Payment], undecided: Sequence[Payment]) -> FeatureBatch:
-        """Features for both lists, in order. Each new payment also sees the new ones before it."""
+    @property
+    def stored(self) -> Mapping[int, Event]:
+        """Those of its payments that are already in the store, by key."""
 
     def compiled_policy(self, namespace: str) -> CompiledPolicy: ...
 
-    def commit(
-        self, model: Model, answers: Sequence[DecisionRecord], new: Sequence[Payment], undecided: Sequence[Payment]
-    ) -> None: ...
+    def features(self, new: Sequence[Payment], undecided: Sequence[Payment], wanted: Collection[str]) -> FeatureBatch:
+        """For both lists, in order. Each new payment also sees the new ones before it.
+
+        `wanted` names the attributes and ids that the model or a rule reads.
+        """
+
+    def listed(self, namespace: str, policy: CompiledPolicy, features: FeatureBatch) -> Listed: ...
+
+    def commit(self, model: Model, decided: Decided) -> None: ...
 
 
 class PaymentRepository(Protocol):
-    def unit_of_work(self, payments: Sequence[Payment]) -> AbstractContextManager[UnitOfWork]: ...
+    def unit_of_work(self, payments: Sequence[Payment], *, is_retry: bool) -> AbstractContextManager[UnitOfWork]: ...
 
     def first_reply(self, payment: Payment, explain: bool) -> ScoreResponse: ...
 
 
-def _is_same(payment: Payment, earlier: Payment | StoredPayment) -> bool:
-    """A stored payment has no fingerprint if that once covered a secret. Its card and amount are compared instead."""
-    if earlier.fingerprint:
-        return earlier.fingerprint == payment.fingerprint
-    return earlier.card == payment.card and math.isclose(earlier.amount, payment.amount, rel_tol=1e-13)
+def has_card_and_amount_of(payment: Payment, stored: Event) -> bool:
+    # The refunds of release 0.1.0 have no card.
+    same_card = stored.entities.get("card") in (payment.entities.get("card"), *([None] if payment.is_refund else ()))
+    return same_card and math.isclose(stored.fields["amount"], payment.amount, rel_tol=1e-13)
 
 
-def classify_repeats(payments: Sequence[Payment], stored: dict[str, StoredPayment]) -> RepeatCheck:
+def _is_same(payment: Payment, stored: Event) -> bool:
+    """A stored payment has no fingerprint if that once covered a secret."""
+    fingerprint = stored.fields["fingerprint"]
+    return fingerprint == payment.fingerprint if fingerprint else has_card_and_amount_of(payment, stored)
+
+
+def classify_repeats(payments: Sequence[Payment], stored: Mapping[int, Event]) -> RepeatCheck:
     found = RepeatCheck([], [], [], {})
-    first_in_batch: dict[str, Payment] = {}
-    met = set()
+    met: dict[int, Payment] = {}
     for position, payment in enumerate(payments):
-        if not _is_same(payment, stored.get(payment.key) or first_in_batch.setdefault(payment.key, payment)):
+        earlier = stored.get(payment.key)
+        if not (
+            _is_same(payment, earlier) if earlier else met.get(payment.key, payment).fingerprint == payment.fingerprint
+        ):
             found.conflicts[position] = reused_id()
-        elif payment.key in met or (payment.key in stored and stored[payment.key].decision_id):
+        elif payment.key in met or (earlier and "decision_id" in earlier.fields):
             found.repeats.append(position)
         else:
-            met.add(payment.key)
-            (found.undecided if payment.key in stored else found.new).append(position)
+            met[payment.key] = payment
+            (found.undecided if earlier else found.new).append(position)
     return found
 
 

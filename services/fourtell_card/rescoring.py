@@ -9,22 +9,24 @@ import numpy as np
 
 from fourtell.card.v1.card_pb2 import ScoreResponse
 from fourtell.card.v1.policy_pb2 import ACTION_APPROVE, ACTION_DECLINE
+from fourtell.conditions.values import ATTRIBUTE
 from fourtell.core import Caller, stamp
 from fourtell.decisions.log import Decision
+from fourtell.feature_store.versions import all_versions
 from fourtell.inference.histograms import SCORE
 from fourtell.inference.model import Model
 from fourtell.signal import Prediction, Rescorer, SignalContext
 from fourtell_card.constants import LABELS
 from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.features.snapshot import named_features, unpack_features
-from fourtell_card.hashing import HASHED
-from fourtell_card.inputs.spec import ATTRIBUTE
+from fourtell_card.hashing import HASHED, key_from_hex
 from fourtell_card.payment import as_columns, read_payment
 from fourtell_card.policy.compiled import CompiledPolicy
 from fourtell_card.policy.recorded import recorded_results
 from fourtell_card.redaction import is_redacted
 from fourtell_card.scorer import Scorer
 from fourtell_card.store.context import CardStore
+from fourtell_card.store.declared import check_declared
 from fourtell_card.store.policies import get_policy
 
 
@@ -35,6 +37,7 @@ class CardRescoring:
 
     def rescorer(self, model: Model) -> Rescorer:
         scorer = Scorer(model).warmed()
+        check_declared(self._store, scorer.input_spec, now=False)
         return lambda decisions: [
             ScoreResponse(**stamp(model, Caller(each.namespace)), **self._reply(scorer, each)) for each in decisions
         ]
@@ -45,31 +48,36 @@ class CardRescoring:
             return scorer.refund_reply
         if details["currency"] != scorer.input_spec.currency:
             return {"not_assessed": f"its features were computed in {details['currency']}"}
-        features = self._features(scorer, decision)
         policy = self._compiled_policy(decision.namespace, details["policy_version"])
+        features = self._features(scorer, decision, policy.fields.union(scorer.input_spec.inputs))
         results = recorded_results(policy, details, decision.response, scorer.model.bundle.version)
-        (reply,) = scorer.replies(scorer.score(features, policy, results), np.array([decision.request.explain]))
+        (reply,) = scorer.replies(
+            scorer.score(features, policy, recorded=results), np.array([decision.request.explain])
+        )
         return reply | {"features": features.named(0)} if decision.request.explain else reply
 
-    def _features(self, scorer: Scorer, decision: Decision) -> FeatureBatch:
+    def _features(self, scorer: Scorer, decision: Decision, wanted: set[str]) -> FeatureBatch:
         details, request = decision.details, decision.request
         payment = read_payment(request, self._store.hasher_for(decision.namespace))
-        payment.card, payment.merchant = request.card_id.removeprefix(HASHED), details["merchant"]
         payment.known_time = decision.time
+        for kind, hashed in (("card", request.card_id.removeprefix(HASHED)), ("merchant", details.get("merchant"))):
+            if hashed:
+                payment.entities[kind] = key_from_hex(hashed)
         # A number that looked like a card's is stored as a token. What the model read of it is among its inputs.
         for name in scorer.inputs.number_attributes:
             if is_redacted(str(payment.attributes.get(name))):
-                payment.attributes[name] = details["inputs"].get(ATTRIBUTE + name)
-        columns = as_columns([payment], self._store.settings, details["currency"])
+                inputs = named_features(details, self._store.schemas.with_id)
+                payment.attributes[name] = inputs.get(ATTRIBUTE + name, np.nan)
+        columns = as_columns([payment], self._store.settings, details["currency"], wanted)
         schema, values = unpack_features(details, self._store.schemas.with_id)
         # The amount is the one at that moment's exchange rate.
         return FeatureBatch(replace(columns, amount=np.array([details["amount"]], float)), schema, values[None])
 
     def _load_policy(self, namespace: str, version: int) -> CompiledPolicy:
         with self._store.database.reading() as connection:
-            return CompiledPolicy(
-                get_policy(connection, namespace, version).policy, version, self._store.hasher_for(namespace)
-            )
+            policy = get_policy(connection, namespace, version).policy
+            declared = {name for each in all_versions(connection, "card") for name in each.since}
+        return CompiledPolicy(policy, version, self._store.hasher_for(namespace), declared)
 
     def prediction(self, response: ScoreResponse) -> Prediction:
         """A payment counts as predicted fraud if it was held, by the model or by the policy."""

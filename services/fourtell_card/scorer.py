@@ -13,7 +13,8 @@ from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.inputs.matrix import InputBuilder
 from fourtell_card.inputs.spec import INPUT, InputSpec
 from fourtell_card.inputs.target_encoding import TARGET_ENCODING_FILE, TargetEncoding
-from fourtell_card.policy.compiled import CompiledPolicy, RuleResults
+from fourtell_card.policy.actions import by_probability
+from fourtell_card.policy.compiled import CompiledPolicy, Listed, RuleResults
 from fourtell_card.reasons.explainer import Explainer, Reason
 
 REFUND = "a negative amount is a refund, which is neither assessed nor counted"
@@ -31,6 +32,8 @@ class ScoredBatch:
     # The list or rule that chose the action, where one did.
     causes: dict[int, Reason]
     rule_results: RuleResults
+    # The names of the rules in monitor mode that held, by row.
+    monitored: dict[int, list[str]]
     policy_version: int
 
 
@@ -54,7 +57,11 @@ class Scorer:
         return self
 
     def score(
-        self, feature_batch: FeatureBatch, policy: CompiledPolicy, recorded: RuleResults | None = None
+        self,
+        feature_batch: FeatureBatch,
+        policy: CompiledPolicy,
+        listed: Listed | None = None,
+        recorded: RuleResults | None = None,
     ) -> ScoredBatch:
         """`recorded` holds the results of rules that are not to be evaluated again."""
         inputs, not_assessed = self.inputs.build(feature_batch)
@@ -67,9 +74,13 @@ class Scorer:
         assessed[list(not_assessed)] = False
         probability = np.full(len(feature_batch), np.nan)
         probability[assessed] = self.model.probability_of("fraud", {INPUT: inputs[assessed]})
-        results = policy.evaluate_rules(feature_batch, probability, recorded or {})
-        decided = policy.decide(feature_batch, probability, results, self.model.manifest, self.input_spec)
-        return ScoredBatch(inputs, probability, not_assessed, decided.action, decided.causes, results, policy.version)
+        results = policy.evaluate_rules(feature_batch, probability, listed or {}, recorded or {})
+        amount, manifest = feature_batch.payments.amount, self.model.manifest
+        by_model = by_probability(policy.policy, probability, amount, manifest, self.input_spec)
+        decided, monitored = policy.decide(feature_batch, by_model, results), policy.monitored(results)
+        return ScoredBatch(
+            inputs, probability, not_assessed, decided.action, decided.causes, results, monitored, policy.version
+        )
 
     def replies(self, scored: ScoredBatch, explain: np.ndarray) -> list[dict[str, Any]]:
         """Each payment's fields of a ScoreResponse."""
@@ -87,6 +98,8 @@ class Scorer:
             )
             if action:
                 reply["action"], reply["policy_version"] = _ACTION_NAMES[action], scored.policy_version
+            if row in scored.monitored:
+                reply["monitored_rules"] = scored.monitored[row]
             reply["reasons"] = ([scored.causes[row]] if row in scored.causes else []) + reasons.get(row, [])
             replies.append(reply | self._notice)
         return replies

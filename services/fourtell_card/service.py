@@ -1,40 +1,41 @@
-"""Wires the card service, and answers its calls other than scoring."""
+"""Wires the card service, and answers its calls on payments other than scoring."""
 
 from functools import partial
 
 from fourtell.card.v1 import card_pb2 as card
-from fourtell.card.v1 import policy_pb2 as policy
 from fourtell.core import Caller, now_micros
 from fourtell.decisions.labels import NewLabel
-from fourtell.decisions.log import latest_decisions, load_decisions
-from fourtell.errors import Conflict, InvalidInput
+from fourtell.errors import Conflict, InvalidInput, Unavailable
 from fourtell.messages import optional_field
 from fourtell.serving.receipts import receipts
 from fourtell.serving.servicer import ServiceContext, Servicer
 from fourtell.v1.common_pb2 import Receipt
 from fourtell_card.constants import LABELS
 from fourtell_card.core import CardCore
-from fourtell_card.hashing import HASHED
+from fourtell_card.entities import ENTITY_FIELDS
+from fourtell_card.hashing import hex_of
 from fourtell_card.labelling import precedence_of
 from fourtell_card.payment import Payment, read_payment
-from fourtell_card.policy.compiled import CompiledPolicy
+from fourtell_card.policy_calls import PolicyCalls
 from fourtell_card.scorer import REFUND, Scorer
-from fourtell_card.store.as_of import features_as_of
 from fourtell_card.store.context import CardStore
+from fourtell_card.store.declared import check_declared
 from fourtell_card.store.labels import label_payments
-from fourtell_card.store.policies import get_policy, set_policy
+from fourtell_card.store.outcomes import NewOutcome, report_outcomes
 from fourtell_card.store.repository import SqlPaymentRepository
-
-# How many decisions are searched for the attributes that a policy's rules read.
-_RECENT = 1000
+from fourtell_card.store.retention import erase
 
 
-class CardServicer(Servicer):
+def _known_time(item: card.PaymentLabel | card.PaymentOutcome | card.GetFeaturesRequest) -> int | None:
+    return item.known_time.ToMicroseconds() if item.HasField("known_time") else None
+
+
+class CardServicer(Servicer, PolicyCalls):
     def __init__(self, context: ServiceContext) -> None:
-        scorer = Scorer(context.model).warmed()
-        self._database = context.database
-        self._repository = SqlPaymentRepository(CardStore(context), scorer.input_spec.currency)
-        self._core = CardCore(scorer, self._repository, self._repository.hasher_for)
+        scorer, self._store = Scorer(context.model).warmed(), CardStore(context)
+        check_declared(self._store, scorer.input_spec, now=True)
+        self._repository = SqlPaymentRepository(self._store, scorer.input_spec.currency)
+        self._core = CardCore(scorer, self._repository, self._store.hasher_for)
         super().__init__(self._core, context)
 
     def Record(self, request: card.RecordRequest, caller: Caller) -> card.RecordResponse:
@@ -50,66 +51,48 @@ class CardServicer(Servicer):
         return card.RecordResponse(results=receipts(request.items, read, store))
 
     def Label(self, request: card.LabelRequest, caller: Caller) -> card.LabelResponse:
-        hasher = self._repository.hasher_for(caller.namespace)
-        with self._database.writing() as connection:
+        with self._store.database.writing() as connection:
 
             def read(item: card.PaymentLabel) -> NewLabel:
-                key = hasher("payment", item.transaction_id)
-                if item.decision_id:
-                    found = load_decisions(connection, self.context.signal, [(caller.namespace, item.decision_id)])
-                    key = self.context.labelling.subject_of(found[0]) if found else ""
                 return NewLabel(
-                    key,
+                    hex_of(
+                        self._store.payment_key(connection, caller.namespace, item.transaction_id, item.decision_id)
+                    ),
                     LABELS[item.fraud],
                     item.source,
                     precedence=precedence_of(item.source),
-                    known_time=item.known_time.ToMicroseconds() if item.HasField("known_time") else None,
+                    known_time=_known_time(item),
                     seen_labels=optional_field(item, "seen_labels"),
                 )
 
-            results = receipts(request.items, read, partial(label_payments, connection, caller))
-        return card.LabelResponse(results=results)
+            store = partial(label_payments, self._repository.features, connection, caller)
+            return card.LabelResponse(results=receipts(request.items, read, store))
+
+    def ReportOutcome(self, request: card.ReportOutcomeRequest, caller: Caller) -> card.ReportOutcomeResponse:
+        with self._store.database.writing() as connection:
+
+            def read(item: card.PaymentOutcome) -> NewOutcome:
+                key = self._store.payment_key(connection, caller.namespace, item.transaction_id, item.decision_id)
+                return NewOutcome(key, item.outcome, _known_time(item))
+
+            store = partial(report_outcomes, self._repository.features, connection)
+            return card.ReportOutcomeResponse(results=receipts(request.items, read, store))
 
     def GetDecision(self, request: card.GetDecisionRequest, caller: Caller) -> card.GetDecisionResponse:
-        key = self._repository.hasher_for(caller.namespace)("payment", request.transaction_id)
-        found = self._repository.archive.decision(caller.namespace, key, request.decision_id, explain=True)
-        found.history.extend(
-            self._repository.archive.history(
-                caller.namespace, found.payment.card_id.removeprefix(HASHED), found.decision.decision_id
-            )
-        )
-        return found
+        return self._repository.archive.decision(caller.namespace, request.transaction_id, request.decision_id)
 
     def GetFeatures(self, request: card.GetFeaturesRequest, caller: Caller) -> card.GetFeaturesResponse:
-        payment = read_payment(request.payment, self._repository.hasher_for(caller.namespace))
+        payment = read_payment(request.payment, self._store.hasher_for(caller.namespace))
         if payment.is_refund:
             raise InvalidInput(REFUND, field="payment.amount")
         payment.time = now_micros() if payment.time is None else payment.time
-        known_time = request.known_time.ToMicroseconds() if request.HasField("known_time") else payment.time
-        with self._database.reading() as connection:
-            feature_batch = features_as_of(
-                connection, payment, known_time, self._repository.settings, self._repository.currency
-            )
-        return card.GetFeaturesResponse(features=feature_batch.named(0))
+        payment.known_time = _known_time(request) if request.HasField("known_time") else payment.time
+        return card.GetFeaturesResponse(features=self._repository.features_as_of(payment).named(0))
 
-    def SetPolicy(self, request: policy.SetPolicyRequest, caller: Caller) -> policy.SetPolicyResponse:
-        with self._database.writing() as connection:
-            version = set_policy(
-                connection, self._repository.hasher_for(caller.namespace), caller.key_name, request.policy
-            )
-        return policy.SetPolicyResponse(version=version, warnings=self._warnings(request.policy, caller))
-
-    def GetPolicy(self, request: policy.GetPolicyRequest, caller: Caller) -> policy.GetPolicyResponse:
-        with self._database.reading() as connection:
-            found = get_policy(connection, caller.namespace, optional_field(request, "version"))
-        found.warnings.extend(self._warnings(found.policy, caller))
-        return found
-
-    def _warnings(self, checked: policy.Policy, caller: Caller) -> list[str]:
-        compiled = CompiledPolicy(policy.Policy(rules=checked.rules))
-        if not compiled.attributes:
-            return []
-        with self._database.reading() as connection:
-            recent = latest_decisions(connection, self.context.signal, caller.namespace, _RECENT, now_micros())
-        seen = [decision.request.attributes.keys() for decision in recent]
-        return compiled.warnings(seen, f"none of the last {len(recent):,} payments")
+    def Erase(self, request: card.EraseRequest, caller: Caller) -> card.EraseResponse:
+        # A field's name, such as `device_id`, stands for its kind.
+        kind, hasher = ENTITY_FIELDS.get(request.entity, request.entity), self._store.hasher_for(caller.namespace)
+        erased = erase(self._store, self._repository.features, hasher, kind, request.id)
+        if not self._store.database.empty_log():
+            raise Unavailable("it is deleted, but a long read, such as a backup, keeps its rows on disk: ask again")
+        return card.EraseResponse(payments=erased)

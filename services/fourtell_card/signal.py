@@ -22,6 +22,7 @@ from fourtell_card.constants import FEATURES_VERSIONS, LABELS
 from fourtell_card.methods import METHODS
 
 if TYPE_CHECKING:
+    from fourtell.feature_store.sources import Source
     from fourtell.inference.bundle import Manifest
     from fourtell.offline.training.job import Job
     from fourtell.serving.servicer import ServiceContext, Servicer
@@ -42,7 +43,13 @@ class CardSignal(Signal):
         "GetDecision": [READ],
         "GetFeatures": [READ],
         "GetPolicy": [READ, "policy"],
+        "ListPolicies": [READ, "policy"],
         "SetPolicy": ["policy"],
+        "ReportOutcome": [SCORE],
+        "AddListItems": ["policy"],
+        "RemoveListItems": ["policy"],
+        "ListLists": [READ, "policy"],
+        "GetListItems": [READ, "policy"],
     }
     shown_details = ("policy_version",)
     # A payment cannot wait for Triton to come back.
@@ -61,12 +68,18 @@ class CardSignal(Signal):
     def labelling(self, context: SignalContext) -> Labelling:
         from fourtell_card.labelling import CardLabelling
 
-        return CardLabelling()
+        return CardLabelling(context.database)
 
     def retention(self, context: SignalContext) -> Retention:
         from fourtell_card.store.retention import CardRetention
 
-        return CardRetention(context.database)
+        return CardRetention(context)
+
+    def feature_source(self, context: SignalContext) -> Source:
+        from fourtell_card.store.context import CardStore
+        from fourtell_card.store.declared import serving_source
+
+        return serving_source(CardStore(context))
 
     def decision_id_of(self, context: SignalContext, namespace: str, transaction_id: str) -> str | None:
         from fourtell_card.store.context import CardStore

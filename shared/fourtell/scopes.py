@@ -11,7 +11,7 @@ SCORE = "score"
 # The calls that every signal has. One that is not listed needs an admin key, and one with no scope takes any key.
 _COMMON_CALLS: dict[str, Sequence[str]] = {
     **dict.fromkeys(("Score", "ScoreBatch", "ScoreStream"), (SCORE,)),
-    **dict.fromkeys(("GetQuality", "Replay", "ListDecisions", "ListReviews"), (READ,)),
+    **dict.fromkeys(("GetQuality", "GetEntityFeatures", "Replay", "ListDecisions", "ListReviews"), (READ,)),
     "Label": (LABEL,),
     "GetKey": (),
 }

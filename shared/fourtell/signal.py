@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from fourtell.core import Core
     from fourtell.db.database import Database
     from fourtell.decisions.log import Decision
+    from fourtell.feature_store.sources import Source
     from fourtell.inference.bundle import Manifest
     from fourtell.inference.model import Model
     from fourtell.offline.evaluation.predictions import Predictions
@@ -75,8 +76,8 @@ class Labelling:
         """What a label on this decision is stored under."""
         return decision.decision_id
 
-    def presumed_label(self, decision: Decision) -> str | None:
-        return None
+    def presumed_labels(self, decisions: Sequence[Decision]) -> list[str | None]:
+        return [None] * len(decisions)
 
 
 class Retention(Protocol):
@@ -185,6 +186,10 @@ class Signal(ABC):
         return Labelling()
 
     def retention(self, context: SignalContext) -> Retention | None:
+        return None
+
+    def feature_source(self, context: SignalContext) -> Source | None:
+        """Its events and features in the feature store."""
         return None
 
     def decision_id_of(self, context: SignalContext, namespace: str, transaction_id: str) -> str | None:

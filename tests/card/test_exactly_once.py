@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from fourtell.card.v1.card_pb2 import RecordRequest, ScoreBatchRequest
-from fourtell_card.store.tables import payments
+from fourtell.feature_store.tables import events
 from harness.processes import AUTHORISED, service, wait_for
 from harness.samples import at, payment
 from tests.support.card import Card, request
@@ -15,7 +15,7 @@ from tests.support.card import Card, request
 
 def stored(database):
     with database.reading() as connection:
-        return connection.scalar(sa.select(sa.func.count()).select_from(payments))
+        return connection.scalar(sa.select(sa.func.count()).select_from(events))
 
 
 def test_a_repeat_gets_the_first_decision_even_after_a_restart(database):

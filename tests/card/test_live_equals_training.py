@@ -9,19 +9,31 @@ import pytest
 from fourtell.card.v1.card_pb2 import GetFeaturesRequest
 from fourtell.card.v1.policy_pb2 import Policy
 from fourtell.core import Caller
+from fourtell.feature_store.features import DAY
 from fourtell.messages import to_json
-from fourtell_card.features.columns import DAY
 from fourtell_card.features.definitions import FEATURE_NAMES
-from fourtell_card.features.history import WINDOWS
+from fourtell_card.features.stored import WINDOWS
 from fourtell_card.files.reading import read_payments
 from fourtell_card.policy.compiled import CompiledPolicy
 from fourtell_card.scorer import Scorer
 from fourtell_card.store.export import export
 from fourtell_cli.signals import local_model
 from harness.samples import at
-from tests.support.card import Card, request
+from tests.support.card import Card, declarations, request
 
-_GAPS = [0, 1, *(length + nudge for length in WINDOWS.values() for nudge in (-1, 0, 1)), 8 * DAY, 43 * DAY]
+_GAPS = [0, 0, 1, 1, *(length + nudge for length in WINDOWS.values() for nudge in (-1, 0, 1)), 8 * DAY, 43 * DAY]
+DECLARED = [
+    {"name": "store_count", "entity": "store", "aggregate": "count", "window": "24h"},
+    {"name": "store_frauds", "entity": "store", "aggregate": "sum", "of": "amount", "flag": "fraud"},
+    {"name": "small", "entity": "ip", "aggregate": "count", "window": "1h", "where": "amount < 2 || merchant == 'X'"},
+    {"name": "baskets", "entity": "customer", "aggregate": "sum", "of": "attributes.basket", "window": "7d"},
+    {"name": "usual", "entity": "merchant", "aggregate": "mean", "of": "amount", "window": "30d"},
+    {"name": "devices", "entity": "customer", "aggregate": "distinct", "of": "device", "window": "3d"},
+    {"name": "categories", "entity": "email", "aggregate": "distinct", "of": "category"},
+    {"name": "device_age", "entity": "device", "aggregate": "first_seen"},
+    {"name": "with_device", "entity": "customer", "aggregate": "first_seen", "of": "device"},
+    {"name": "bin_idle", "entity": "bin", "aggregate": "last_seen", "window": "30d"},
+]
 
 
 def random_requests(rng, count):
@@ -42,6 +54,13 @@ def random_requests(rng, count):
             longitude=rng.uniform(-180, 180) if placed else None,
             time_zone=rng.choice(["", "Asia/Kolkata", "America/New_York"]),
             explain=True,
+            customer_id=rng.choice(["", "ann", "ANN", "bob"]),
+            device_id=rng.choice(["", "d1", "d2"]),
+            ip=rng.choice(["", "10.0.0.1", "2001:db8::1", "2001:DB8::ffff"]),
+            email=rng.choice(["", "a@example.com", "b@example.com"]),
+            bin=rng.choice(["", "411111", "551792"]),
+            entities={"store": rng.choice(["", "1", "2"])},
+            attributes={"basket": rng.choice([None, 1, 2.5, "7", "many"])},
         )
 
 
@@ -52,6 +71,8 @@ def play(card, rng, requests):
         replies += card.score_all(requests[len(replies) : len(replies) + rng.choice([1, 1, 2, 7, 20])])
         for _ in range(rng.randrange(4)):
             card.label(transaction_id=str(rng.randrange(len(replies))), fraud=rng.random() < 0.7)
+            outcome = rng.choice(["OUTCOME_DECLINED", "OUTCOME_DECLINED", "OUTCOME_AUTHORISED"])
+            card.report(transaction_id=str(len(replies) - 1 - rng.randrange(min(2, len(replies)))), outcome=outcome)
     return [(sent, reply) for sent, reply in zip(requests, replies, strict=True) if sent.amount >= 0]
 
 
@@ -62,21 +83,21 @@ def rates(monkeypatch):
 
 def test_live_features_and_scores_equal_trainings(database):
     card, scorer, varied = Card(database), Scorer(local_model("card")), set()
+    card.declare(*DECLARED)
     for seed in range(8):
         rng, card.caller = random.Random(seed), Caller(f"seed-{seed}")
         live = play(card, rng, list(random_requests(rng, 90)))
 
-        table = export(database, card.caller.namespace, dispute_days=0, early_labels=True)
-        _, feature_batch = read_payments(table, "USD", ()).feature_batch(delay_days=7)
-        assert [dict(reply.features) for _, reply in live] == [
-            feature_batch.named(row) for row in range(len(feature_batch))
-        ]
+        table = export(database, card.caller.namespace, dispute_days=0)
+        _, feature_batch = read_payments(table, "USD", ["attributes.basket"]).feature_batch(7, declarations(*DECLARED))
+        for row, (_, reply) in enumerate(live):
+            assert dict(reply.features) == feature_batch.named(row), (seed, row)
         scores = [reply.fraud_probability if not reply.not_assessed else np.nan for _, reply in live]
         assert scores == pytest.approx(
             scorer.score(feature_batch, CompiledPolicy(Policy())).probability.tolist(), abs=1e-5, nan_ok=True
         )
         varied |= {name for _, reply in live for name, value in reply.features.items() if value}
-    assert len(varied) == len(FEATURE_NAMES)
+    assert varied == {*FEATURE_NAMES, *(each["name"] for each in DECLARED)}
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -6,7 +6,6 @@ import pytest
 from fourtell.card.v1.card_pb2 import GetDecisionRequest
 from fourtell.errors import InvalidInput
 from fourtell_card.features import definitions
-from fourtell_card.features.batch import FeatureSchema
 from fourtell_card.scorer import Scorer
 from fourtell_cli.signals import local_model
 from harness.samples import at
@@ -15,9 +14,11 @@ from tests.support.card import Card
 
 def add_features(monkeypatch):
     """In front of the others, so that every position changes."""
-    added = [definitions.Feature(name, "AMOUNT", "{}", lambda known: known.payments.amount * 2) for name in ("a", "b")]
+    added = [
+        definitions.CardFeature(name, "AMOUNT", "{}", lambda known: known.payments.amount * 2) for name in ("a", "b")
+    ]
     monkeypatch.setattr(definitions, "FEATURES", (*added, *definitions.FEATURES))
-    monkeypatch.setattr(definitions, "SCHEMA", FeatureSchema(["a", "b", *definitions.SCHEMA.names]))
+    monkeypatch.setattr(definitions, "features_for", definitions.features_for.__wrapped__)
 
 
 def test_adding_features_changes_no_stored_decision(database, monkeypatch):

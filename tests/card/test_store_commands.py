@@ -6,6 +6,7 @@ import pytest
 
 from fourtell.card.v1.card_pb2 import GetFeaturesRequest
 from fourtell.errors import InvalidInput, SetupError
+from fourtell_card.files.reading import read_payments
 from fourtell_card.store.export import export
 from harness.samples import payment
 from tests.support.card import Card, simulated_payments
@@ -44,7 +45,7 @@ def test_a_file_with_one_bad_row_stores_nothing(card, database, tmp_path):
     (tmp_path / "labels.csv").write_text("Transaction ID;Is Fraud\nt1200;yes\nt1201;perhaps\n")
     with pytest.raises(InvalidInput, match="row 3, fraud: is not one of"):
         run("card", "label", tmp_path / "labels.csv")
-    assert export(database, "default", 0, early_labels=True).frame["label"].to_list() == [0]
+    assert export(database, "default", 0).frame["label"].to_list() == [0]
 
 
 def test_what_counts_as_good_and_as_fraud(card, database, tmp_path):
@@ -69,9 +70,9 @@ def test_what_counts_as_good_and_as_fraud(card, database, tmp_path):
     }
     pl.DataFrame(labels | {"fraud": [1, 1, 0, 0, 1]}).write_csv(tmp_path / "labels.csv")
     run("card", "label", tmp_path / "labels.csv")
-    for column, early_labels in ((1, False), (2, True)):
-        found = export(database, "default", 90, early_labels=early_labels).frame["label"].to_list()
-        assert found == [case[column] for case in cases.values()]
+    file = read_payments(export(database, "default", 90), "USD", ())
+    for column, found in ((1, file.settled_labels()), (2, file.known_labels())):
+        assert pl.Series(found).fill_nan(None).to_list() == [case[column] for case in cases.values()]
 
 
 def test_training_and_backtesting_straight_from_the_store(database, tmp_path):
@@ -131,8 +132,8 @@ def test_the_commands_use_the_promoted_model_and_rules_hit_as_they_do_live(datab
     )
     assert report("backtest", tmp_path / "past.csv", "--policy", tmp_path / "policy.yaml")["good_declined"] == 2
     (tmp_path / "stored.yaml").write_text(run("card", "get-policy").stdout)
-    with pytest.raises(InvalidInput, match="lists hashed ids"):
-        run("backtest", tmp_path / "past.csv", "--policy", tmp_path / "stored.yaml")
+    pl.DataFrame([payment(card_id=card_id, label=0) for card_id in "xy"]).write_csv(tmp_path / "cards.csv")
+    assert report("backtest", tmp_path / "cards.csv", "--policy", tmp_path / "stored.yaml")["good_declined"] == 1
     (tmp_path / "twice.yaml").write_text("block: {card_ids: [a]}\nblock: {card_ids: [b]}")
     with pytest.raises(InvalidInput, match="given twice"):
         run("card", "set-policy", tmp_path / "twice.yaml")

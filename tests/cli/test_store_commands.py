@@ -8,8 +8,8 @@ from fourtell.card.v1.card_pb2 import GetDecisionRequest
 from fourtell.core import now_micros
 from fourtell.db.schema import open_database
 from fourtell.errors import Conflict, InvalidInput, NotFound, SetupError
+from fourtell.feature_store.features import DAY
 from fourtell.settings import Settings
-from fourtell_card.features.columns import DAY
 from fourtell_cli.main import app
 from harness.processes import free_port
 from harness.samples import NOON, at
@@ -30,7 +30,7 @@ def age(database, days):
     """As if everything had been stored that long ago."""
     with database.writing() as connection:
         connection.exec_driver_sql(f"UPDATE decisions SET time = time - {days * DAY}")
-        connection.exec_driver_sql("UPDATE card_payments SET known_time = time")
+        connection.exec_driver_sql("UPDATE feature_events SET known_time = time")
 
 
 def test_pruning_changes_no_feature(card, database, database_url, tmp_path):
@@ -56,7 +56,7 @@ def test_pruning_changes_no_feature(card, database, database_url, tmp_path):
         run("store", "prune", "--keep-days=60")
     run("store", "prune", "--keep-days=100")
     counts = row_counts(database_url)
-    assert counts["decisions"] == 1 and counts["card_payments"] < len(history) / 2
+    assert counts["decisions"] == 1 and counts["feature_events"] < len(history) / 2
     assert json.loads(run("replay", recent.decision_id, "--format=json").stdout)["decisions"][0]["identical"]
     repeat, mate = card.score_all([history[len(days["busy"]) - 1], request(card_id="mate")])
     assert (repeat.error.reason, row_counts(database_url)["decisions"]) == ("CONFLICT", 2) and mate.decision_id

@@ -4,11 +4,12 @@ from contextlib import suppress
 from importlib import import_module
 
 import pytest
+import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from fourtell.db import checkpoints
-from fourtell.db.bulk import insert_rows, look_up_each
+from fourtell.db.bulk import BlobLookup, Query, among, insert_rows
 from fourtell.db.database import metadata, parse_url
 from fourtell.db.releases import heartbeats
 from fourtell.db.revisions import VERSION_TABLE
@@ -16,6 +17,7 @@ from fourtell.db.schema import open_database
 from fourtell.db.writer_lock import writer_lock
 from fourtell.decisions.reviews import reviews
 from fourtell.errors import SetupError
+from fourtell.feature_store.tables import pages
 from fourtell.settings import Settings
 from harness.needs import ROOT
 from harness.processes import fourtell, free_port
@@ -77,15 +79,18 @@ def test_a_writer_gives_up_on_one_that_is_stuck_and_leaves_no_lock_behind(tmp_pa
 @pytest.mark.parametrize("count", [0, 1, 3, 32, 33, 256, 257, 600])
 def test_many_rows_and_look_ups_in_few_statements(database, count):
     names = [f"{number} \"ü\\'%s ?" for number in range(count)]
-    query = "SELECT time, decision_id FROM reviews WHERE namespace = 'n' AND subject = :subject AND time >= :least"
     rows = [
         {"namespace": "n", "signal": "d", "subject": name, "decision_id": name, "time": 2**60 + number}
         for number, name in enumerate(names)
     ]
+    query = Query(sa.select(*reviews.c["time", "decision_id"]).where(among(reviews.c.time)))
+    blobs = {-number: bytes([0, number % 256] * number) for number in range(count)}
     with database.writing() as connection:
         insert_rows(connection, reviews, rows)
-        found = look_up_each(connection, query, subject=names, least=[2**61 * (at % 3 == 1) for at in range(count)])
-    assert sorted(map(tuple, found)) == [(at, 2**60 + at, name) for at, name in enumerate(names) if at % 3 != 1]
+        insert_rows(connection, pages, [{"page": key, "content": content} for key, content in blobs.items()])
+        found = query.rows(connection, keys=[2**60 + at for at in range(count) if at % 3 != 1])
+        assert BlobLookup(pages.c.page, pages.c.content)(connection, [*blobs, 5]) == blobs
+    assert sorted(map(tuple, found)) == [(2**60 + at, name) for at, name in enumerate(names) if at % 3 != 1]
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)

@@ -14,6 +14,7 @@ from harness.samples import GOOD_NEWS, payment, samples
 from tests.support.card import request
 
 ADMIN_ONLY = {"SetPolicy", "SetWatchlist", "UpdateWatchlist", "RebuildIndex", "SetAdaptation"}
+ADMIN_ONLY |= {"AddListItems", "RemoveListItems", "Erase"}
 ADMIN_ONLY |= {"ListModels", "AddModel", "ShadowModel", "CompareModels", "PromoteModel", "RollbackModel"}
 
 

@@ -5,9 +5,11 @@ import asyncio
 import numpy as np
 import polars as pl
 
-from fourtell.card.v1.card_pb2 import LabelRequest, ScoreBatchRequest, ScoreRequest
+from fourtell.card.v1.card_pb2 import LabelRequest, ReportOutcomeRequest, ScoreBatchRequest, ScoreRequest
 from fourtell.card.v1.policy_pb2 import SetPolicyRequest
 from fourtell.core import Caller
+from fourtell.feature_store.applying import apply_declarations
+from fourtell.feature_store.declarations import Declaration
 from fourtell.messages import from_json
 from fourtell.registry.archives import store_bundle
 from fourtell.registry.cache import BundleCache
@@ -26,6 +28,10 @@ def rule(when, action="ACTION_DECLINE", **more):
     return {"name": "the rule", "when": when, "action": action} | more
 
 
+def declarations(*features):
+    return [Declaration(**feature) for feature in features]
+
+
 class Card:
     """The servicer, called as the runtime calls it."""
 
@@ -42,6 +48,13 @@ class Card:
 
     def call(self, method, kind, body):
         return getattr(self.servicer, method)(from_json(body, kind()), self.caller)
+
+    def report(self, **outcome):
+        return self.call("ReportOutcome", ReportOutcomeRequest, {"items": [outcome]}).results[0]
+
+    def declare(self, *features):
+        context = self.servicer.context
+        return apply_declarations(context.database, context.signal.feature_source(context), declarations(*features))
 
     def set_policy(self, **policy):
         return self.call("SetPolicy", SetPolicyRequest, {"policy": policy})

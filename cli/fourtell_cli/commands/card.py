@@ -1,11 +1,12 @@
 """`backtest`, and the `card` commands."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fourtell.errors import InvalidInput, NotFound, Unavailable
+from fourtell.errors import InvalidInput, NotFound
 from fourtell.progress import note
 from fourtell_card.settings import LABEL_DELAY_DAYS
 from fourtell_cli import options
@@ -15,8 +16,15 @@ from fourtell_cli.options import table_for
 from fourtell_cli.signals import local_model
 
 if TYPE_CHECKING:
+    from collections.abc import Collection
+
+    from fourtell.card.v1.policy_pb2 import Policy
     from fourtell.offline.tables.table import Table
+    from fourtell_card.features.columns import PaymentColumns
+    from fourtell_card.files.backtest import Deployment
+    from fourtell_card.policy.compiled import Listed
     from fourtell_card.scorer import Scorer
+    from fourtell_card.store.context import CardStore
     from fourtell_card.store.repository import SqlPaymentRepository
 
 app = typer.Typer()
@@ -46,10 +54,41 @@ def _on_the_store(
     return SqlPaymentRepository(CardStore(context), scorer.input_spec.currency), scorer
 
 
-def _stored_payments(repository: "SqlPaymentRepository", namespace: str, *, early_labels: bool) -> "Table":
+def _stored_payments(repository: "SqlPaymentRepository", namespace: str) -> "Table":
     from fourtell_card.store.export import export
 
-    return export(repository.database, namespace, repository.settings.dispute_days, early_labels=early_labels)
+    return export(repository.database, namespace, repository.store.settings.dispute_days)
+
+
+def _deployment(store: "CardStore", namespace: str) -> "Deployment":
+    from fourtell_card.files.backtest import Deployment
+    from fourtell_card.store.declared import declared_now
+    from fourtell_card.store.lists import look_up_lists
+
+    def look_up(tests: "Collection[tuple[str, str]]", payments: "PaymentColumns") -> "Listed":
+        with store.database.reading() as connection:
+            return look_up_lists(connection, store.hasher_for(namespace), tests, payments)
+
+    return Deployment(declared_now(store), store.hasher_for(namespace), look_up)
+
+
+def _deployment_for_file(policy: "Policy", features: Path | None, namespace: str) -> "Deployment":
+    """The store is opened only for a policy that names its lists or its hashes."""
+    from dataclasses import replace
+
+    from fourtell.feature_store.declarations import check_declarations, read_declarations
+    from fourtell_card.features.source import CardSource
+    from fourtell_card.files.backtest import Deployment
+    from fourtell_card.hashing import HASHED
+    from fourtell_card.policy.compiled import CompiledPolicy
+    from fourtell_card.store.context import CardStore
+
+    needs_store = HASHED in f"{policy.block}{policy.allow}" or CompiledPolicy(policy).list_tests
+    deployment = _deployment(CardStore(signal_context("card", namespace)), namespace) if needs_store else Deployment()
+    if not features:
+        return deployment
+    check_declarations(CardSource(), declared := read_declarations(features).features)
+    return replace(deployment, declared=declared)
 
 
 @app.command()
@@ -61,6 +100,9 @@ def backtest(
         Path | None,
         typer.Option(exists=True, dir_okay=False, help="Omitted, the store's policy, or for a file the built-in one."),
     ] = None,
+    features: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="For a file: declared features that rules read.")
+    ] = None,
     model: options.ModelPath = None,
     split: options.Split = None,
     output_format: options.ReportFormat = "table",
@@ -70,28 +112,26 @@ def backtest(
     """Show what a card model and a policy would have done to past payments."""
     from fourtell.card.v1.policy_pb2 import Policy
     from fourtell_card.files.backtest import backtest as run
-    from fourtell_card.hashing import HASHED
     from fourtell_card.policy.compiled import CompiledPolicy
     from fourtell_card.policy.file import read_policy
+    from fourtell_card.store.policies import get_policy
     from fourtell_cli.output import write_report
 
-    candidate = read_policy(policy) if policy else None
+    tested = read_policy(policy) if policy else Policy()
     if file:
-        if candidate and HASHED in f"{candidate.block}{candidate.allow}":
-            raise InvalidInput(f"{policy} lists hashed ids, which a file's ids cannot match: backtest on the store")
-        scorer = _scorer(model)
-        table, compiled_policy = (
-            table_for("card", file, mapped),
-            CompiledPolicy(Policy() if candidate is None else candidate),
-        )
+        scorer, deployment = _scorer(model), _deployment_for_file(tested, features, namespace)
+    elif features:
+        raise InvalidInput("--features is for a file: the store has its own")
     else:
         repository, scorer = _on_the_store(namespace, model)
-        table = _stored_payments(repository, namespace, early_labels=True)
+        deployment = _deployment(repository.store, namespace)
         with repository.database.reading() as connection:
-            compiled_policy = repository.policies.in_force(connection, namespace)
-        if candidate is not None:
-            compiled_policy = CompiledPolicy(candidate, 0, repository.hasher_for(namespace))
-    write_report(run(table, scorer, compiled_policy, split), output_format == "json")
+            tested = tested if policy else get_policy(connection, namespace, None).policy
+    if policy:
+        declared = [each.name for each in (*deployment.declared, *scorer.input_spec.declared_features)]
+        CompiledPolicy(tested, declared=declared).check()
+    table = table_for("card", file, mapped) if file else _stored_payments(repository, namespace)
+    write_report(run(table, scorer, tested, deployment, split), output_format == "json")
 
 
 @card.command()
@@ -138,25 +178,17 @@ def label(file: options.File, mapped: options.Mapped = None, namespace: options.
 
 
 @card.command()
-def erase(namespace: options.Namespace = "default") -> None:
-    """Delete a card's payments, refunds, decisions and labels. Its id is read from standard input, not logged."""
+def erase(
+    entity: Annotated[str, typer.Option(help="Its kind, such as customer, device, ip or email.")] = "card",
+    namespace: options.Namespace = "default",
+) -> None:
+    """Delete an entity's payments, refunds, decisions and labels. Its id is read from standard input, not logged."""
     import sys
 
-    from fourtell_card.store.context import CardStore
-    from fourtell_card.store.retention import erase_card
-
-    if not (
-        card_id := (typer.prompt("Card id", hide_input=True) if sys.stdin.isatty() else sys.stdin.readline()).strip()
-    ):
-        raise InvalidInput("give the card's id on standard input")
-    store = CardStore(signal_context("card", namespace))
-    erased = erase_card(store.database, store.hasher_for(namespace), card_id)
-    if not store.database.empty_log():
-        raise Unavailable(
-            "the card is deleted, but a long read, such as a backup, keeps its rows on disk: run this again"
-        )
-    if not erased:
-        raise NotFound(f"the namespace `{namespace}` has no payment by that card")
+    if not (written := (typer.prompt("Id", hide_input=True) if sys.stdin.isatty() else sys.stdin.readline()).strip()):
+        raise InvalidInput(f"give the {entity}'s id on standard input")
+    if not (erased := call_once("card", "Erase", namespace, entity=entity, id=written)["payments"]):
+        raise NotFound(f"the namespace `{namespace}` has no payment by that {entity}")
     print(f"Erased {erased:,} payments, with their decisions and labels.")
 
 
@@ -183,11 +215,21 @@ def get_policy(
 
     found = call_once("card", "GetPolicy", namespace, version=version)
     print(f"# Policy {found['version']}")
+    for rule in found["rule_hits"]:
+        print(f"# Hits: {rule['hits']:,} for {json.dumps(rule['name'])}")
     for rule in found["built_in_rules"]:
         print(f"# Built in: {rule['name']} ({rule['when']})")
     for warning in found["warnings"]:
         note(f"Warning: {warning}")
     print(yaml.safe_dump(found["policy"], sort_keys=False, allow_unicode=True), end="")
+
+
+@card.command("list-policies")
+def list_policies(namespace: options.Namespace = "default") -> None:
+    """List the policy's latest versions, with who set each and when."""
+    from fourtell_cli.output import write_report
+
+    write_report({"policies": call_once("card", "ListPolicies", namespace)["policies"]}, as_json=False)
 
 
 @card.command()
@@ -199,16 +241,23 @@ def train(
     seed: options.Seed = 0,
     namespace: options.Namespace = "default",
 ) -> None:
-    """Train on the store's payments that are past their dispute window."""
+    """Train on the store's payments that are past their dispute window, with its declared features."""
+    from tempfile import TemporaryDirectory
+
+    from fourtell.feature_store.declarations import DeclarationFile
     from fourtell_card.files.columns import drop_attributes
+    from fourtell_card.store.declared import declared_now
     from fourtell_cli.bundling import train_bundle
 
     def read() -> list["Table"]:
-        table = _stored_payments(repository, namespace, early_labels=False)
+        table = _stored_payments(repository, namespace)
         drop_attributes(table, dropped or ())
         return [table]
 
     repository, scorer = _on_the_store(namespace)
     # A payment that names no currency is in that of the model that serves it.
-    chosen = {"currency": scorer.input_spec.currency} | options.pairs("--set", settings)
-    train_bundle("card", method, read, out, chosen, seed)
+    with TemporaryDirectory() as folder:
+        declared = DeclarationFile(features=list(declared_now(repository.store)))
+        (features := Path(folder, "features.json")).write_text(declared.model_dump_json())
+        usual = {"currency": scorer.input_spec.currency, "features": str(features)}
+        train_bundle("card", method, read, out, usual | options.pairs("--set", settings), seed)

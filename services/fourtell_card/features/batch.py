@@ -32,10 +32,12 @@ class FeatureSchema:
         selected[:, columns < 0] = np.nan
         return selected
 
-    def named(self, row: np.ndarray) -> dict[str, float]:
-        """The known values of one row, as callers see them."""
-        pairs = zip(self.names, shortest(row), strict=True)
-        return {name: value for name, value in pairs if value is not None and name[0] != "_"}
+    def named(self, row: np.ndarray, prefix: str = "") -> dict[str, float]:
+        """The known values of one row that callers see, or else those whose names have a prefix, without it."""
+        known = ((name, value) for name, value in zip(self.names, shortest(row), strict=True) if value is not None)
+        if prefix:
+            return {name.removeprefix(prefix): value for name, value in known if name.startswith(prefix)}
+        return {name: value for name, value in known if name[0] != "_"}
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class FeatureBatch:
         return len(self.payments)
 
     def __getitem__(self, name: str) -> np.ndarray:
-        return self.select((name,))[:, 0]
+        return self.values[:, self.schema.columns[name]]
 
     def select(self, names: tuple[str, ...]) -> np.ndarray:
         return self.schema.select(self.values, names)

@@ -1,22 +1,34 @@
 """The column names that are understood, and which of the other columns may be attributes."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from typing import Any
 
 import numpy as np
 import orjson
 import polars as pl
 
+from fourtell.card.v1.card_pb2 import OUTCOME_AUTHORISED, OUTCOME_CANCELLED, Outcome
+from fourtell.conditions.values import ATTRIBUTE, attribute_key, number_of, spelled
 from fourtell.errors import InvalidInput
 from fourtell.offline.tables import cells
 from fourtell.offline.tables.table import Table
-from fourtell_card.inputs.attributes import attribute_key, number_of
-from fourtell_card.inputs.spec import ATTRIBUTE
+from fourtell_card.entities import LINKING_FIELDS, OWN_ENTITY
 from fourtell_card.redaction import is_secret_name, without_secret
 
 ALIASES = {
     "transaction_id": ("trans_num", "txn_id", "tx_id", "payment_id"),
-    "card_id": ("cc_num", "card_number", "card", "card_token", "card_hash", "pan", "customer_id", "account_id"),
+    "card_id": (
+        *("cc_num", "card_number", "card", "card_token", "card_hash", "card_fingerprint", "pan"),
+        # In a file that has no card, the customer stands in for one.
+        *("customer_id", "account_id"),
+    ),
+    "customer_id": ("user_id", "buyer_id", "shopper_id", "account_id"),
+    "device_id": ("device_fingerprint",),
+    "ip": ("ip_address", "customer_ip", "client_ip"),
+    "email": ("email_address", "customer_email"),
+    "bin": ("card_bin", "iin"),
+    "entities": (),
     "amount": ("amt", "tx_amount", "transaction_amount", "transaction_amt", "txn_amount"),
     "currency": ("currency_code", "ccy"),
     "time": (
@@ -26,6 +38,7 @@ ALIASES = {
         "datetime",
         "transaction_time",
         "created_at",
+        "created",
         "unix_time",
     ),
     "date": ("transaction_date", "txn_date"),
@@ -39,12 +52,21 @@ ALIASES = {
     "known_time": (),
     "label": ("is_fraud", "tx_fraud", "fraud", "class", "fraud_label"),
     "label_known_time": ("label_time",),
+    "payment_outcome": ("authorization_outcome", "authorisation_outcome"),
+    # Part of the label: what kind of fraud it was.
+    "fraud_pattern": ("fraud_type",),
     "split": (),
 }
 LABEL_WORDS = cells.YES_OR_NO | {"fraud": 1, "fraudulent": 1, "good": 0, "legit": 0, "legitimate": 0, "genuine": 0}
+OUTCOME_WORDS = {
+    prefix + name.removeprefix("OUTCOME_").lower(): number
+    for prefix in ("", "outcome_")
+    for name, number in Outcome.items()
+    if number
+} | {"authorized": OUTCOME_AUTHORISED, "canceled": OUTCOME_CANCELLED}
 
 # Columns that only the store's own export has.
-MERCHANT_NAME, LABEL_CHANGES = " merchant_name", " label_changes"
+MERCHANT_NAME, RATES, FLAG_CHANGES = " merchant_name", " rates", " changes of "
 
 # Begins the name of a column whose cells are JSON, which keeps "411111" apart from 411111.
 _FROM_JSON = "attributes:"
@@ -56,12 +78,8 @@ _PERSONAL = re.compile(
     r"|^(first|last|name|lat|long|title)$|(^|_)(e_?mail|phone|mobile|ip)(_number)?$"
 )
 _IDENTIFIER = re.compile(r"(^|_)(id|uuid|guid|token|hash|ref|reference|index|pan)$|^unnamed|card_?(number|num|no)$")
-_CONTACT = re.compile(r"\S@[\w-]+\.\w|^\+\d[\d ()-]{7,}$|^(\d{1,3}\.){3}\d{1,3}$")
-
-
-def is_contact_detail(text: str) -> bool:
-    """Whether it is an e-mail address, an international phone number or an IPv4 address."""
-    return _CONTACT.search(text) is not None
+# The result of a check on a personal detail, or the age of something other than a person.
+_NOT_PERSONAL = re.compile(r"_(check|result|match|matches|verified|status)$|(account|card|device|e_?mail|session)_age")
 
 
 def why_private(name: str) -> str | None:
@@ -69,38 +87,51 @@ def why_private(name: str) -> str | None:
     if is_secret_name(name.removeprefix(_FROM_JSON)):
         return "a secret"
     words = attribute_key(re.sub(r"(?<=[a-z])(?=[A-Z])|[.:]", "_", name))
-    if _PERSONAL.search(words):
+    if _PERSONAL.search(words) and not _NOT_PERSONAL.search(words):
         return "a personal detail"
     return "an identifier" if _IDENTIFIER.search(words) else None
 
 
-def spread_attributes(table: Table) -> None:
-    """Turn an `attributes` column of objects into a column for each attribute."""
-    if "attributes" not in table:
-        return
+def _objects(table: Table, column: str) -> tuple[list[str], list[dict[str, Any]]]:
+    """The names in a column of flat JSON objects, and each row's object."""
     objects = []
-    for row, cell in enumerate(table.frame["attributes"].to_list()):
+    for row, cell in enumerate(table.frame[column].to_list()):
         try:
             given = orjson.loads(cell) if isinstance(cell, str) and cell.strip() else cell or {}
         except orjson.JSONDecodeError:
             given = None
         if not isinstance(given, dict) or any(isinstance(value, dict | list) for value in given.values()):
-            table.problems.setdefault(row, InvalidInput("is not a flat JSON object", field="attributes"))
+            table.problems.setdefault(row, InvalidInput("is not a flat JSON object", field=column))
             given = {}
         objects.append({attribute_key(name): value for name, value in given.items() if value is not None})
-    names = sorted(set().union(*objects))
-    if len(names) > 1000:
-        raise InvalidInput(f"{table.path} has {len(names):,} different attributes, and the limit is 1,000")
-    spread = [
-        pl.Series(_FROM_JSON + name, [orjson.dumps(given.get(name), default=str) for given in objects], pl.Binary)
-        for name in names
-    ]
-    table.frame = table.frame.drop("attributes").with_columns(spread)
+    return sorted(set().union(*objects)), objects
+
+
+def spread_objects(table: Table, wanted: Collection[str] | None = None) -> None:
+    """Turns the columns `attributes` and `entities` into a column for each name. `wanted` limits the attributes."""
+    for column, most in (("attributes", 1000), ("entities", 50)):
+        if column not in table:
+            continue
+        names, objects = _objects(table, column)
+        names = [name for name in names if column == "entities" or wanted is None or name in wanted]
+        if len(names) > most:
+            raise InvalidInput(f"{table.path} has {len(names):,} different {column}, and the limit is {most:,}")
+        spread = [
+            pl.Series(OWN_ENTITY + name, [spelled(each.get(name, "")) for each in objects], pl.String)
+            if column == "entities"
+            else pl.Series(
+                _FROM_JSON + name, [orjson.dumps(each.get(name), default=str) for each in objects], pl.Binary
+            )
+            for name in names
+        ]
+        table.frame = table.frame.drop(column).with_columns(spread)
 
 
 def other_columns(table: Table) -> dict[str, str]:
     """Each column that is not a field, by its key as an attribute."""
-    others = (name for name in table.frame.columns if name not in table.headers and not name.startswith(" "))
+    others = (
+        name for name in table.frame.columns if name not in table.headers and not name.startswith((" ", OWN_ENTITY))
+    )
     return {
         attribute_key(name.removeprefix(ATTRIBUTE).removeprefix(_FROM_JSON)): name
         for name in others
@@ -108,8 +139,14 @@ def other_columns(table: Table) -> dict[str, str]:
     }
 
 
+def attribute_columns(table: Table) -> dict[str, str]:
+    """As `other_columns`, with the ids too, since a model or a rule may read one as an attribute, such as `bin`."""
+    ids = {attribute_key(header): field for field, header in table.headers.items() if field in LINKING_FIELDS}
+    return ids | other_columns(table)
+
+
 def drop_attributes(table: Table, names: Iterable[str]) -> None:
-    spread_attributes(table)
+    spread_objects(table)
     for name in names:
         if (column := other_columns(table).get(attribute_key(name.removeprefix(ATTRIBUTE)))) is None:
             raise InvalidInput(f"--drop: no payment has the attribute {name}")

@@ -1,31 +1,42 @@
 """A file's rows as payments, held to the same rules as requests."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from fourtell.card.v1.card_pb2 import ScoreRequest
+from fourtell.card.v1.card_pb2 import OUTCOME_DECLINED, ScoreRequest
+from fourtell.conditions.values import ATTRIBUTE, plain
 from fourtell.contract import rules_of
 from fourtell.core import now_micros
+from fourtell.errors import InvalidInput
+from fourtell.feature_store.declarations import Declaration
+from fourtell.feature_store.events import FlagChanges
+from fourtell.feature_store.features import DAY, HOUR, SECOND
 from fourtell.offline.tables import cells, zones
 from fourtell.offline.tables.table import Table
 from fourtell.progress import note
 from fourtell.settings import load
+from fourtell_card.entities import LINKING_FIELDS, OWN_ENTITY, RESERVED_KINDS, entity_key, kind_of
 from fourtell_card.features.batch import FeatureBatch
-from fourtell_card.features.columns import DAY, HOUR, NOT_A_ZONE, SECOND, PaymentColumns, hours, plain, zone_name
-from fourtell_card.features.fraud_reports import LabelChanges
+from fourtell_card.features.columns import NOT_A_ZONE, PaymentColumns, hours, zone_name
 from fourtell_card.features.point_in_time import point_in_time_features
+from fourtell_card.features.stored import DECLINED, FRAUD
 from fourtell_card.files.columns import (
-    LABEL_CHANGES,
+    FLAG_CHANGES,
     LABEL_WORDS,
     MERCHANT_NAME,
+    OUTCOME_WORDS,
+    RATES,
+    attribute_columns,
     attribute_values,
     other_columns,
-    spread_attributes,
+    spread_objects,
 )
-from fourtell_card.inputs.spec import ATTRIBUTE
+from fourtell_card.hashing import FILE_HASHER, HASHED, Hasher
 from fourtell_card.repository import reused_id
 from fourtell_card.settings import CardSettings
 
@@ -66,9 +77,6 @@ class PaymentFile:
     def known_labels(self) -> np.ndarray:
         """As `true_labels`, but a recent payment is good only if a `label_known_time` shows that someone said so."""
         labels = self.true_labels()
-        if LABEL_CHANGES in self.table:
-            # The store's export has applied the dispute window already.
-            return labels
         undisputed = (labels == 0) & self.table.times("label_known_time").is_null().to_numpy()
         return np.where(undisputed & self.inside_dispute_window(), np.nan, labels)
 
@@ -79,25 +87,34 @@ class PaymentFile:
             note(f"Only history, since they are {IN_DISPUTE_WINDOW}: {left_out:,} labelled payments")
         return np.where(recent, np.nan, labels)
 
-    def label_changes(self, delay_days: float) -> LabelChanges:
-        if LABEL_CHANGES in self.table:
-            flips = self.table.frame.select(time=LABEL_CHANGES).with_row_index().explode("time").drop_nulls()
-            signs = flips.select(1 - 2 * (pl.int_range(pl.len()).over("index") % 2)).to_series()
-            return LabelChanges(
-                *(column.cast(pl.Int64).to_numpy() for column in (flips["index"], flips["time"], signs))
-            )
-        rows = np.flatnonzero(self.true_labels() == 1)
-        return LabelChanges(rows, self.label_times(delay_days)[rows], np.ones(len(rows), np.int64))
+    def outcomes(self) -> np.ndarray:
+        """Each row's Outcome, or 0."""
+        return self.table.choices("payment_outcome", OUTCOME_WORDS).fill_null(0).to_numpy()
+
+    def flags(self, delay_days: float) -> dict[str, FlagChanges]:
+        """When each payment came to be known as fraud, or as declined by its issuer."""
+        if FLAG_CHANGES + FRAUD in self.table:
+            times = {flag: self.table.frame[FLAG_CHANGES + flag].to_list() for flag in (FRAUD, DECLINED)}
+            return {flag: FlagChanges.from_times([each or () for each in rows]) for flag, rows in times.items()}
+        raised = {
+            FRAUD: (np.flatnonzero(self.true_labels() == 1), self.label_times(delay_days)),
+            DECLINED: (np.flatnonzero(self.outcomes() == OUTCOME_DECLINED), self.payments.known_time),
+        }
+        return {flag: FlagChanges(rows, known[rows], np.ones_like(rows)) for flag, (rows, known) in raised.items()}
 
     def label_times(self, delay_days: float) -> np.ndarray:
         """A label is known at its `label_known_time`, or else the delay after its payment."""
         delayed = pl.Series(self.payments.time + round(delay_days * DAY))
         return self.table.times("label_known_time").fill_null(delayed).to_numpy()
 
-    def feature_batch(self, delay_days: float) -> tuple[np.ndarray, FeatureBatch]:
+    def feature_batch(self, delay_days: float, declared: Sequence[Declaration] = ()) -> tuple[np.ndarray, FeatureBatch]:
         """The counted rows, and their features."""
-        changes, rows = self.label_changes(delay_days), self.counted
-        return rows, point_in_time_features(self.payments.take(rows), changes.among(rows))
+        flags, rows = self.flags(delay_days), self.counted
+        return rows, point_in_time_features(self.payments.take(rows), flags_among(flags, rows), declared)
+
+
+def flags_among(flags: Mapping[str, FlagChanges], rows: np.ndarray) -> dict[str, FlagChanges]:
+    return {flag: changes.among(rows) for flag, changes in flags.items()}
 
 
 def _mapped(values: pl.Series, change: Callable[[str], object], dtype: type = object) -> np.ndarray:
@@ -151,6 +168,7 @@ def _written_zones(table: Table) -> pl.Series:
 def _given_fields(table: Table) -> pl.DataFrame:
     table.require("amount")
     given = {name: table.identifiers(name) for name in ("transaction_id", "card_id", "merchant", "category")}
+    given |= {name: table.identifiers(name) for name in LINKING_FIELDS if name in table}
     given |= {name: table.numbers(name) for name in ("amount", "latitude", "longitude")}
     given |= {"currency": table.text("currency").str.to_uppercase(), "time_zone": table.text("time_zone")}
     table.flag(given["amount"].is_null(), "amount", "value is required")
@@ -167,6 +185,11 @@ def _given_fields(table: Table) -> pl.DataFrame:
             table.flag(
                 ~values.is_between(number.gte, number.lte), name, f"must be from {number.gte:g} to {number.lte:g}"
             )
+    for name in (name for name in table.frame.columns if name.startswith(OWN_ENTITY)):
+        pattern = rules_of(_FIELDS["entities"]).map.keys.string.pattern
+        if (kind := name.removeprefix(OWN_ENTITY)) in RESERVED_KINDS or not re.fullmatch(pattern, kind):
+            raise InvalidInput(f"{table.path}: `{kind}` cannot be the name of one of your kinds of entity")
+        given[name] = table.identifiers(name)
     return pl.DataFrame(given)
 
 
@@ -183,12 +206,34 @@ def _first_rows(table: Table, content: pl.DataFrame, ids: pl.Series) -> np.ndarr
     return rows
 
 
+def _entities(given: pl.DataFrame, hasher: Hasher) -> dict[str, np.ndarray]:
+    keys = {
+        kind: _mapped(given[field], partial(entity_key, hasher, kind), np.int64)
+        for field in given.columns
+        if (kind := kind_of(field))
+    }
+    return {kind: column for kind, column in keys.items() if column.any()}
+
+
+def _amounts(table: Table, given: pl.DataFrame, currency: str) -> np.ndarray:
+    """At today's rates, unless the store's export has the rate of the payment's day."""
+    settings = load(CardSettings)
+    rates = pl.Series(_mapped(given["currency"], lambda code: settings.rate(code, currency), float))
+    if RATES in table:
+        rates = table.frame[RATES].str.json_path_match(f"$.{currency}").cast(pl.Float64).fill_null(rates)
+    return given["amount"].to_numpy() * rates.to_numpy()
+
+
 def read_payments(
-    table: Table, currency: str, attributes: Iterable[str] | None, need_cards: bool = False
+    table: Table, currency: str, wanted: Collection[str] | None, need_cards: bool = False, hasher: Hasher = FILE_HASHER
 ) -> PaymentFile:
-    """Amounts are converted into `currency`. `attributes` are the keys to read; None reads every other column."""
-    spread_attributes(table)
-    given, (times, has_hours), settings = _given_fields(table), _times(table), load(CardSettings)
+    """Amounts are converted into `currency`.
+
+    `wanted` names the attributes and ids that something reads, as rules do. None reads every other column.
+    """
+    keys = None if wanted is None else {name.removeprefix(ATTRIBUTE) for name in wanted if name.startswith(ATTRIBUTE)}
+    spread_objects(table, keys)
+    given, (times, has_hours) = _given_fields(table), _times(table)
     if need_cards:
         table.require("card_id")
         table.flag(given["card_id"].is_null() & (given["amount"] >= 0), "card_id", "value is required")
@@ -197,26 +242,27 @@ def read_payments(
     table.flag(pl.Series([zone is None for zone in time_zones]), "time_zone", NOT_A_ZONE)
     time = times.fill_null(0).clip(0, now_micros() + HOUR)
     known_time = table.times("known_time").fill_null(time)
-    others = other_columns(table)
+    others = attribute_columns(table)
+    keys = set(other_columns(table)) if keys is None else keys
     names = table.text(MERCHANT_NAME) if MERCHANT_NAME in table else given["merchant"]
     payments = PaymentColumns(
-        card=_mapped(given["card_id"], str),
-        merchant=_mapped(given["merchant"], plain),
         merchant_name=_mapped(names, plain),
         category=_mapped(given["category"], plain),
         time=time.to_numpy(),
         known_time=known_time.to_numpy(),
-        amount=given["amount"].to_numpy()
-        * _mapped(given["currency"], lambda code: settings.rate(code, currency), float),
+        amount=_amounts(table, given, currency),
         latitude=given["latitude"].to_numpy(),
         longitude=given["longitude"].to_numpy(),
         hour=hours(time.to_numpy(), time_zones) if has_hours else np.full(len(table), np.nan),
         currency=_mapped(given["currency"], lambda code: code or currency),
-        attributes={
-            key: attribute_values(table, others[key])
-            for key in (others if attributes is None else attributes)
-            if key in others
+        entities=_entities(given, hasher),
+        ids={
+            # The store's export has only hashes, which no rule should take for the id itself.
+            field: _mapped(given[field], lambda text: None if text.startswith(HASHED) else text or None)
+            for field in wanted or ()
+            if field in given.columns and kind_of(field) not in (None, "card", "merchant")
         },
+        attributes={key: attribute_values(table, column) for key, column in others.items() if key in keys},
     )
     given = given.with_columns(time=time, known_time=known_time)
     content = given.drop("known_time").with_columns(

@@ -6,21 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from fourtell.conditions.values import ATTRIBUTE, number_of
 from fourtell.errors import InvalidInput
 from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.features.columns import PaymentColumns
 from fourtell_card.features.definitions import FEATURE_NAMES
-from fourtell_card.inputs.attributes import as_numbers, number_of, text_of
-from fourtell_card.inputs.spec import ATTRIBUTE, PAIR, InputSpec
+from fourtell_card.inputs.attributes import as_numbers, word_of
+from fourtell_card.inputs.spec import PAIR, InputSpec
 from fourtell_card.inputs.target_encoding import ENCODED_INPUTS, TargetEncoding
 
 _MOST_THAT_MAY_BE_MISSING = 0.5
-
-
-def given_values(payments: PaymentColumns, name: str) -> np.ndarray:
-    """The column behind an attribute's input."""
-    found = payments.attributes.get(name.removeprefix(ATTRIBUTE))
-    return np.full(len(payments), np.nan) if found is None else found
 
 
 def given_texts(payments: PaymentColumns, name: str) -> list[str]:
@@ -29,7 +24,7 @@ def given_texts(payments: PaymentColumns, name: str) -> list[str]:
         return payments.category.tolist()
     if name == PAIR:
         return [pair.strip() for pair in payments.merchant_name + " " + payments.category]
-    return [text_of(value) for value in given_values(payments, name)]
+    return [word_of(value) for value in payments.values(name)]
 
 
 def _first_payments_without_category(feature_batch: FeatureBatch) -> FeatureBatch:
@@ -61,7 +56,8 @@ class InputBuilder:
             for column, name in enumerate(self._inputs)
             if name in self._places or name.startswith(ATTRIBUTE)
         ]
-        if unknown := {*self._inputs} - {*FEATURE_NAMES, *encoded, *(name for _, name in self._given)}:
+        declared = (declaration.name for declaration in input_spec.declared_features)
+        if unknown := {*self._inputs} - {*FEATURE_NAMES, *declared, *encoded, *(name for _, name in self._given)}:
             raise InvalidInput(f"the model reads the feature {min(unknown)}, which this release does not compute")
         self.number_attributes = [
             name.removeprefix(ATTRIBUTE)
@@ -86,7 +82,7 @@ class InputBuilder:
                 matrix[:, column] = [self._places[name].get(text, np.nan) for text in texts]
                 missing = np.array([not text for text in texts], bool)
             else:
-                missing = np.isnan(numbers := as_numbers(given_values(feature_batch.payments, name)))
+                missing = np.isnan(numbers := as_numbers(feature_batch.payments.values(name)))
                 matrix[:, column] = np.where(missing, self._input_spec.stand_ins.get(name, np.nan), numbers)
             lacking += missing * self._input_spec.reliance.get(name, 0)
         needed = ", ".join(name.removeprefix(ATTRIBUTE) for name in list(self._input_spec.reliance)[:8])

@@ -2,9 +2,10 @@
 
 from pydantic import BaseModel
 
+from fourtell.feature_store.declarations import Declaration
+
 # The name of the graph's one input.
 INPUT = "features"
-ATTRIBUTE = "attributes."
 PAIR = "merchant_and_category"
 BOOSTER = "booster.json"
 
@@ -25,6 +26,8 @@ class InputSpec(BaseModel):
     label_delay_days: float
     # The columns of the graph's input, in order. Features are read by these names.
     inputs: list[str]
+    # The user's own features among them.
+    declared_features: list[Declaration] = []
     # For an input that is text: the values that the model knows. It reads a value's place in the list.
     vocabularies: dict[str, list[str]] = {}
     # For a number attribute that training seldom saw missing: what stands in when it is.

@@ -12,9 +12,10 @@ from pathlib import Path
 import numpy as np
 import orjson
 
+from fourtell.feature_store.features import HOUR, SECOND
 from fourtell_card.features.batch import FeatureBatch
-from fourtell_card.features.columns import HOUR, SECOND, tags
-from fourtell_card.features.history import RECENT
+from fourtell_card.features.columns import tags
+from fourtell_card.features.stored import RECENT
 
 TARGET_ENCODING_FILE = "looks.json"
 UNKNOWN_HOUR = 24

@@ -17,11 +17,12 @@ from pydantic import PositiveInt
 from sklearn.metrics import f1_score
 from torch import nn
 
+from fourtell.conditions.values import ATTRIBUTE
 from fourtell.errors import InvalidInput
 from fourtell.inference.bundle import Manifest
 from fourtell.offline.training.job import Job
 from fourtell_card.inputs.matrix import InputBuilder
-from fourtell_card.inputs.spec import ATTRIBUTE, InputSpec
+from fourtell_card.inputs.spec import InputSpec
 from fourtell_card.papers import comparison
 from fourtell_card.papers.samplers import compared_samplers
 from fourtell_card.training import networks

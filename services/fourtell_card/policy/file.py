@@ -1,35 +1,22 @@
 """A policy written as YAML or JSON."""
 
-from collections.abc import Hashable
 from pathlib import Path
-from typing import Any
-
-import yaml
 
 from fourtell.card.v1.policy_pb2 import Policy
 from fourtell.errors import InvalidInput
 from fourtell.messages import check, from_json
-from fourtell_card.policy.compiled import check_policy
-
-
-class _Loader(yaml.BaseLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        """YAML would keep only the last of two `block` lists."""
-        found = super().construct_mapping(node, deep)
-        if len(found) < len(node.value):
-            raise yaml.MarkedYAMLError(problem="a key is given twice", problem_mark=node.start_mark)
-        return found
+from fourtell.yaml_files import read_yaml
 
 
 def read_policy(path: Path) -> Policy:
-    """Every scalar is read as text, so that an id such as 0042 is not turned into a number."""
+    """Its rules are checked later, against the features that are declared where it is used."""
+    written = read_yaml(path)
+    # The file's scalars are all text, and the protobuf parser takes no text for a flag.
+    rules = written.get("rules") if isinstance(written, dict) else None
+    for rule in rules if isinstance(rules, list) else ():
+        if isinstance(rule, dict) and str(rule.get("monitor")).lower() in ("true", "false"):
+            rule["monitor"] = rule["monitor"].lower() == "true"
     try:
-        written = yaml.load(path.read_bytes(), _Loader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InvalidInput(f"{path} is not YAML or JSON: {error}") from None
-    try:
-        policy = check(from_json(written, Policy()))
-        check_policy(policy)
+        return check(from_json(written, Policy()))
     except InvalidInput as error:
         raise InvalidInput(f"{path}: {error}") from None
-    return policy

@@ -1,7 +1,7 @@
 """The results of a policy's rules, as they are stored with a decision.
 
-Rules see a payment as it was sent, and only a redacted copy is stored. So replay takes their results from
-the decision, rather than evaluate them on that copy.
+Rules see a payment as it was sent and the lists as they were, and neither is stored. So replay takes the rules'
+results from the decision.
 """
 
 from collections import defaultdict
@@ -11,8 +11,8 @@ import numpy as np
 
 from fourtell.card.v1.card_pb2 import ScoreResponse
 from fourtell.card.v1.policy_pb2 import ACTION_APPROVE
-from fourtell_card.policy.compiled import CompiledPolicy, RuleResults
-from fourtell_card.policy.rules import RuleResult
+from fourtell.conditions.condition import Result
+from fourtell_card.policy.compiled import PROBABILITY, CompiledPolicy, RuleResults
 
 # The key in a decision's details.
 RULES = "rules"
@@ -22,7 +22,7 @@ def rule_hits(results: RuleResults) -> dict[int, dict[str, int]]:
     """By row, the rules that held or failed."""
     hits: dict[int, dict[str, int]] = defaultdict(dict)
     for key, column in results.items():
-        for row in np.flatnonzero(column).tolist():
+        for row in column.nonzero()[0].tolist():
             hits[row][key] = int(column[row])
     return hits
 
@@ -32,10 +32,10 @@ def _hit_in_reasons(policy: CompiledPolicy, response: ScoreResponse) -> dict[str
     if not response.reasons or response.reasons[0].code not in ("RULE", "RULE_FAILED"):
         return {}
     reason = response.reasons[0]
-    actions = {key: each.rule.action for key, each in policy.rules.items() if each.rule.name == reason.feature}
+    actions = {key: rule.action for key, rule in policy.rules.items() if rule.name == reason.feature}
     # Several rules may have that name.
     key = max(actions, key=lambda key: (actions[key] == response.action, actions[key] != ACTION_APPROVE))
-    return {key: RuleResult.HOLDS if reason.code == "RULE" else RuleResult.FAILED}
+    return {key: Result.HOLDS if reason.code == "RULE" else Result.FAILED}
 
 
 def recorded_results(
@@ -44,7 +44,7 @@ def recorded_results(
     """One decision's results. For another model than its own, rules on the probability are left to be evaluated."""
     hits = details.get(RULES) or _hit_in_reasons(policy, response)
     return {
-        key: np.array([hits.get(key, RuleResult.DOES_NOT_HOLD)])
-        for key, rule in policy.rules.items()
-        if model_version == response.model.version or not rule.reads_probability
+        key: np.array([hits.get(key, Result.DOES_NOT_HOLD)])
+        for key, condition in policy.conditions.items()
+        if model_version == response.model.version or PROBABILITY not in condition.fields or condition.list_tests
     }

@@ -24,7 +24,7 @@ class Explainer:
         groups = defaultdict(list)
         for column, name in enumerate(input_spec.inputs):
             code = code_of(name)
-            groups[code, name if code == "ATTRIBUTE" else ""].append(column)
+            groups[code, name if code in ("ATTRIBUTE", "DECLARED_FEATURE") else ""].append(column)
         self._groups = [(code, columns) for (code, _), columns in groups.items()]
         self._booster = None
         if BOOSTER in model.manifest.checksums:

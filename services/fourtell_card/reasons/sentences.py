@@ -4,11 +4,15 @@ import math
 from string import Formatter
 from typing import Any
 
+from fourtell.conditions.values import ATTRIBUTE
+from fourtell.feature_store.features import MOST_DISTINCT
+from fourtell_card.entities import field_of
 from fourtell_card.features.definitions import FEATURES
-from fourtell_card.inputs.spec import ATTRIBUTE, PAIR, InputSpec
+from fourtell_card.inputs.spec import PAIR, InputSpec
 from fourtell_card.inputs.target_encoding import ENCODED_INPUTS
 
-_DECLARED = {feature.name: (feature.code, feature.sentence) for feature in FEATURES} | ENCODED_INPUTS
+_SENTENCES = {feature.name: (feature.code, feature.sentence) for feature in FEATURES if feature.code} | ENCODED_INPUTS
+_NEEDED = {feature.name: field_of(feature.needs) for feature in FEATURES if feature.needs}
 _TEXTS = {"category": ("CATEGORY", "the category"), PAIR: ("MERCHANT", "the merchant and category")}
 _UNKNOWN = {
     "TIME_OF_DAY": "the hour is not known",
@@ -34,6 +38,8 @@ class _Words(Formatter):
                 return f"{value:,.2f} {self._currency}"
             case "payments" | "days":
                 return _counted(value, format_spec[:-1])
+            case "other cards":
+                return _counted(value, "other card").replace(f"{MOST_DISTINCT} ", f"{MOST_DISTINCT} or more ")
             case "duration":
                 return next(_counted(value // size, noun) for least, size, noun in _UNITS if value >= least)
             case "lift":
@@ -42,13 +48,17 @@ class _Words(Formatter):
 
 
 def code_of(name: str) -> str:
-    return (_DECLARED.get(name) or _TEXTS.get(name) or ("ATTRIBUTE",))[0]
+    if name in _SENTENCES or name in _TEXTS:
+        return (_SENTENCES.get(name) or _TEXTS[name])[0]
+    return "ATTRIBUTE" if name.startswith(ATTRIBUTE) else "DECLARED_FEATURE"
 
 
 def sentence(name: str, value: float, input_spec: InputSpec) -> str:
-    if name in _DECLARED:
-        code, template = _DECLARED[name]
+    if name in _SENTENCES:
+        code, template = _SENTENCES[name]
         if math.isnan(value):
+            if name in _NEEDED:
+                return f"no {_NEEDED[name]} was given"
             return _UNKNOWN.get(code, "the card has few recent payments to compare with")
         if "|" in template:
             return template.split("|")[int(value)]

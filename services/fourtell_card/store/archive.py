@@ -2,69 +2,91 @@
 
 from dataclasses import replace
 
+import sqlalchemy as sa
+
 from fourtell.card.v1.card_pb2 import GetDecisionResponse, PastPayment, ScoreRequest, ScoreResponse
 from fourtell.decisions.labels import label_histories
 from fourtell.decisions.log import Decision, load_decisions
 from fourtell.errors import NotFound
+from fourtell.feature_store.events import Event
+from fourtell.feature_store.session import Session
+from fourtell.feature_store.store import FeatureStore
 from fourtell.registry.cache import BundleCache
-from fourtell_card.labelling import FRAUD
-from fourtell_card.store.context import CardStore, decision_with_key
-from fourtell_card.store.tables import payments
+from fourtell_card.features.stored import FRAUD
+from fourtell_card.hashing import hex_of
+from fourtell_card.store.context import CardStore
 
 _HISTORY_SHOWN = 20
 
 
+def _past_payment(payment: Event) -> PastPayment:
+    fields, changes = payment.fields, payment.flags.get(FRAUD)
+    shown = PastPayment(
+        **{name: fields[name] for name in ("amount", "currency", "merchant", "category") if name in fields},
+        action=fields.get("action") or None,
+        fraud=None if changes is None else len(changes) % 2 == 1,
+    )
+    shown.time.FromMicroseconds(payment.time)
+    return shown
+
+
+def _other_payments(session: Session, payment: Event) -> list[PastPayment]:
+    if "card" not in payment.entities:
+        return []
+    latest = session.latest_events("card", payment.entities["card"], _HISTORY_SHOWN + 1)
+    events = session.events(others := [key for key in latest if key != payment.id][:_HISTORY_SHOWN])
+    return [_past_payment(events[key]) for key in others]
+
+
 class Archive:
-    def __init__(self, store: CardStore) -> None:
-        self._database, self._signal, self._bundles = store.database, store.context.signal, BundleCache(store.context)
+    def __init__(self, store: CardStore, features: FeatureStore) -> None:
+        self._store, self._features, self._bundles = store, features, BundleCache(store.context)
 
-    def decision(self, namespace: str, key: str, decision_id: str, explain: bool) -> GetDecisionResponse:
-        """By the payment's key, or else by the decision's id."""
-        with self._database.reading() as connection:
-            if key:
-                decision_id = decision_with_key(connection, key) or ""
-            if not (stored := load_decisions(connection, self._signal, [(namespace, decision_id)])):
-                raise NotFound("no card decision has that id")
-            (decision,) = stored
-            key = decision.details["payment"]
-            history = label_histories(connection, "card", namespace, [key])[key]
-        found = GetDecisionResponse(payment=decision.request, decision=decision.response)
+    def _load(self, session: Session, namespace: str, key: int) -> tuple[Event, Decision]:
+        payment, signal = session.events([key]).get(key), self._store.context.signal
+        decision_id = payment.fields.get("decision_id", "") if payment else ""
+        if not payment or not (stored := load_decisions(session.connection, signal, [(namespace, decision_id)])):
+            raise NotFound("no card decision has that id")
+        return payment, stored[0]
+
+    def reply(self, namespace: str, key: int, explain: bool) -> ScoreResponse:
+        with self._store.database.reading() as connection:
+            _, decision = self._load(self._features.reading(connection), namespace, key)
+        return self._explained(decision) if explain else decision.response
+
+    def decision(self, namespace: str, transaction_id: str, decision_id: str) -> GetDecisionResponse:
+        with self._store.database.reading() as connection:
+            key, session = (
+                self._store.payment_key(connection, namespace, transaction_id, decision_id),
+                self._features.reading(connection),
+            )
+            payment, decision = self._load(session, namespace, key)
+            found = GetDecisionResponse(payment=decision.request, history=_other_payments(session, payment))
+            _add_labels_and_outcomes(connection, found, payment)
+        found.decision.CopyFrom(self._explained(decision))
         found.decision_time.FromMicroseconds(decision.time)
-        for label in history:
-            shown = found.labels.add(
-                decision_id=decision_id, fraud=label.label == FRAUD, source=label.source, author=label.author
-            )
-            shown.known_time.FromMicroseconds(label.known_time)
-        if explain and not decision.request.explain:
-            explained = self._explained(decision)
-            found.decision.features.update(explained.features)
-            found.decision.ClearField("reasons")
-            found.decision.reasons.extend(explained.reasons)
-        return found
-
-    def history(self, namespace: str, card: str, decision_id: str) -> list[PastPayment]:
-        latest = payments.select().filter_by(card=card).order_by(payments.c.time.desc(), payments.c.arrival.desc())
-        with self._database.reading() as connection:
-            rows = connection.execute(latest.limit(_HISTORY_SHOWN + 1)).all() if card else []
-            labels = label_histories(connection, "card", namespace, [row.payment for row in rows])
-        found = []
-        for row in [row for row in rows if row.decision_id != decision_id][:_HISTORY_SHOWN]:
-            fraud = labels[row.payment][-1].label == FRAUD if labels[row.payment] else None
-            found.append(
-                PastPayment(
-                    amount=row.amount,
-                    currency=row.currency,
-                    merchant=row.merchant_name,
-                    category=row.category,
-                    action=row.action or None,
-                    fraud=fraud,
-                )
-            )
-            found[-1].time.FromMicroseconds(row.time)
         return found
 
     def _explained(self, decision: Decision) -> ScoreResponse:
-        asking = ScoreRequest()
-        asking.CopyFrom(decision.request)
-        asking.explain = True
-        return self._bundles.rescorer(decision.model_version)([replace(decision, request=asking)])[0]
+        """The stored reply, with the features and the reasons that `explain` would have added."""
+        reply = decision.response
+        if not decision.request.explain:
+            asking = ScoreRequest()
+            asking.CopyFrom(decision.request)
+            asking.explain = True
+            (explained,) = self._bundles.rescorer(decision.model_version)([replace(decision, request=asking)])
+            reply.features.update(explained.features)
+            reply.ClearField("reasons")
+            reply.reasons.extend(explained.reasons)
+        return reply
+
+
+def _add_labels_and_outcomes(connection: sa.Connection, found: GetDecisionResponse, payment: Event) -> None:
+    subject, decision_id = hex_of(payment.id), payment.fields["decision_id"]
+    for label in label_histories(connection, "card", payment.namespace, [subject])[subject]:
+        shown = found.labels.add(
+            decision_id=decision_id, fraud=label.label == FRAUD, source=label.source, author=label.author
+        )
+        shown.known_time.FromMicroseconds(label.known_time)
+    for known_time, outcome in payment.fields.get("outcomes", ()):
+        found.outcomes.add(decision_id=decision_id, outcome=outcome).known_time.FromMicroseconds(known_time)

@@ -1,6 +1,5 @@
 """Past payments and their labels from a file into the store. The file is checked whole before any of it is written."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -8,25 +7,28 @@ from itertools import islice
 import numpy as np
 
 from fourtell.card.v1.card_pb2 import ScoreRequest
+from fourtell.conditions.values import ATTRIBUTE
 from fourtell.core import Caller, now_micros
 from fourtell.decisions.labels import NewLabel, label_histories
 from fourtell.errors import FourtellError, InvalidInput
+from fourtell.feature_store.event_rows import load_events
 from fourtell.messages import problem_with
 from fourtell.offline.tables.table import Table
 from fourtell.progress import note, progress
 from fourtell.v1.common_pb2 import Receipt
 from fourtell_card.constants import LABELS
+from fourtell_card.entities import LINKING_FIELDS, OWN_ENTITY
 from fourtell_card.features.columns import is_offset
-from fourtell_card.files.columns import other_columns
+from fourtell_card.files.columns import other_columns, spread_objects
 from fourtell_card.files.reading import IN_DISPUTE_WINDOW, PaymentFile, read_payments
-from fourtell_card.hashing import Hasher
-from fourtell_card.inputs.attributes import text_of
+from fourtell_card.hashing import Hasher, hex_of
+from fourtell_card.inputs.attributes import word_of
 from fourtell_card.inputs.spec import InputSpec
 from fourtell_card.payment import Payment, read_payment
-from fourtell_card.repository import RepeatCheck, classify_repeats
+from fourtell_card.repository import RepeatCheck, classify_repeats, has_card_and_amount_of
 from fourtell_card.store.labels import label_payments
+from fourtell_card.store.outcomes import NewOutcome, report_outcomes
 from fourtell_card.store.repository import SqlPaymentRepository
-from fourtell_card.store.unit_of_work import stored_payments
 from fourtell_card.training.screening import why_unfit
 
 # Small enough that live calls, which wait for the same locks, hardly notice.
@@ -35,25 +37,27 @@ _SOURCE = "backfill"
 
 
 def _payments(file: PaymentFile, hasher: Hasher) -> Iterator[Payment]:
-    """A row with no transaction id gets one from its fields, attributes apart, so that a second run adds nothing."""
+    """A row with no transaction id gets one from its main fields, so that a second run adds nothing."""
     alike: Counter[str] = Counter()
     for row, given in enumerate(file.given.iter_rows(named=True)):
         time, known_time = given.pop("time"), given.pop("known_time")
-        # An offset is left out of a row's id, as it is out of a payment's fingerprint.
-        offset = given.pop("time_zone") if is_offset(given["time_zone"] or "") else ""
+        own = {name.removeprefix(OWN_ENTITY): given.pop(name) for name in list(given) if name.startswith(OWN_ENTITY)}
+        others = {name: given.pop(name) for name in LINKING_FIELDS if name in given}
+        if is_offset(given["time_zone"] or ""):
+            others["time_zone"] = given.pop("time_zone")
         request = ScoreRequest(**given)
         request.time.FromMicroseconds(time)
-        fields = hasher("content", request.SerializeToString(deterministic=True).hex())
-        request.time_zone = offset or request.time_zone
+        main_fields = hasher("content", request.SerializeToString(deterministic=True).hex())
+        request.MergeFrom(ScoreRequest(**others, entities={kind: text for kind, text in own.items() if text}))
         values = ((key, column.item(row)) for key, column in file.payments.attributes.items())
-        if attributes := {key: value for key, value in values if text_of(value)}:
+        if attributes := {key: value for key, value in values if word_of(value)}:
             request.attributes.update(attributes)
-            if problem := problem_with(request):
-                file.table.problems[row] = problem
+        if (attributes or own) and (problem := problem_with(request)):
+            file.table.problems[row] = problem
         payment = read_payment(request, hasher)
         if not request.transaction_id:
-            alike[fields] += 1
-            payment.key = hasher("row", f"{fields} {alike[fields]}")
+            alike[main_fields] += 1
+            payment.key = hasher.key("row", f"{main_fields} {alike[main_fields]}")
         payment.known_time = min(known_time, now_micros())
         yield payment
 
@@ -66,14 +70,10 @@ def _in_chunks(
     for start in progress(range(0, len(file.table), _CHUNK), doing):
         chunk = list(islice(payments, _CHUNK))
         with repository.database.reading() as connection:
-            stored = stored_payments(connection, chunk)
+            stored = load_events(connection, [payment.key for payment in chunk])
         for payment in chunk:
-            if (
-                (earlier := stored.get(payment.key))
-                and earlier.card == payment.card
-                and math.isclose(earlier.amount, payment.amount, rel_tol=1e-13)
-            ):
-                payment.fingerprint = earlier.fingerprint
+            if (earlier := stored.get(payment.key)) and has_card_and_amount_of(payment, earlier):
+                payment.fingerprint = earlier.fields["fingerprint"]
         yield start, chunk, classify_repeats(chunk, stored)
 
 
@@ -99,31 +99,48 @@ def _attach_new(repository: SqlPaymentRepository, namespace: str, labels: list[N
             if all(earlier.source == _SOURCE and earlier.label != label.label for earlier in said[label.subject])
         ]
         return sum(
-            result == Receipt(added=True) for result in label_payments(connection, Caller(namespace, _SOURCE), new)
+            result == Receipt(added=True)
+            for result in label_payments(repository.features, connection, Caller(namespace, _SOURCE), new)
         )
+
+
+def _needed_fields(repository: SqlPaymentRepository, input_spec: InputSpec, namespace: str) -> set[str]:
+    """What the active model, the policy and the declared features read."""
+    with repository.database.reading() as connection:
+        session = repository.features.reading(connection)
+        return {
+            *input_spec.inputs,
+            *repository.store.policies.in_force(session, namespace).fields,
+            *session.catalogue.fields,
+        }
+
+
+def _read(table: Table, input_spec: InputSpec, needed: set[str]) -> PaymentFile:
+    """With every column that could be a model's input, and any other that is needed."""
+    if "date" not in table:
+        table.require("time")
+    spread_objects(table)
+    wanted = {ATTRIBUTE + key for key in other_columns(table)} | {name for name in needed if name.startswith(ATTRIBUTE)}
+    file = read_payments(table, input_spec.currency, wanted, input_spec.uses_cards)
+    attributes = file.payments.attributes
+    reasons = {key: why_unfit(file, key, values) for key, values in attributes.items() if ATTRIBUTE + key not in needed}
+    unfit = {key: reason for key, reason in reasons.items() if reason}
+    for key in unfit:
+        del attributes[key]
+    note("Entities: " + ", ".join(file.payments.entities))
+    note("Attributes: " + (", ".join(attributes) or "none"))
+    left_out = (f"{other_columns(table)[key]} ({reason})" for key, reason in unfit.items())
+    note("Left out: " + (", ".join(left_out) or "none"))
+    return file
 
 
 def backfill(
     repository: SqlPaymentRepository, input_spec: InputSpec, table: Table, namespace: str, delay_days: float
 ) -> dict[str, int]:
     """Safe to run again after an interruption, and beside live traffic."""
-    if "date" not in table:
-        table.require("time")
-    file, hasher = (
-        read_payments(table, input_spec.currency, None, input_spec.uses_cards),
-        repository.hasher_for(namespace),
-    )
-    verdicts = _file_labels(file, delay_days)
+    file = _read(table, input_spec, _needed_fields(repository, input_spec, namespace))
+    hasher, labels, outcomes = repository.store.hasher_for(namespace), _file_labels(file, delay_days), file.outcomes()
     table.require_clean()
-    unfit = {
-        key: reason for key, values in file.payments.attributes.items() if (reason := why_unfit(file, key, values))
-    }
-    for key in unfit:
-        del file.payments.attributes[key]
-    note("Attributes: " + (", ".join(file.payments.attributes) or "none"))
-    note(
-        "Left out: " + (", ".join(f"{other_columns(table)[key]} ({reason})" for key, reason in unfit.items()) or "none")
-    )
     for start, _, found in _in_chunks(repository, file, hasher, "Checking"):
         table.problems |= {start + position: conflict for position, conflict in found.conflicts.items()}
     table.require_clean()
@@ -134,10 +151,16 @@ def backfill(
             if isinstance(result, FourtellError):
                 raise InvalidInput(f"{table.path}, row {table.lines[row]}, {result}; the rows before it are stored")
             added += result
-        rows = ((payment.key, verdicts[row]) for row, payment in enumerate(payments, start) if row in verdicts)
-        labelled += _attach_new(
-            repository,
-            namespace,
-            [NewLabel(key, LABELS[fraud], _SOURCE, known_time=known) for key, (fraud, known) in rows],
-        )
+        rows = list(enumerate(payments, start))
+        new_labels = [
+            NewLabel(hex_of(payment.key), LABELS[labels[row][0]], _SOURCE, known_time=labels[row][1])
+            for row, payment in rows
+            if row in labels
+        ]
+        labelled += _attach_new(repository, namespace, new_labels) if new_labels else 0
+        if reported := [
+            NewOutcome(each.key, int(outcomes[row]), each.known_time) for row, each in rows if outcomes[row]
+        ]:
+            with repository.database.writing() as connection:
+                report_outcomes(repository.features, connection, reported)
     return {"rows": len(table), "payments_added": added, "labels_added": labelled}

@@ -1,28 +1,44 @@
-"""What everything that reads or writes card's tables needs: the database, the settings and the hashing key."""
+"""What everything that reads or writes card's data needs: the database, the settings and the hashing key."""
 
+from collections.abc import Callable
 from functools import cache, partial
 
 import sqlalchemy as sa
 
 from fourtell.db.hash_key import load_hash_key
+from fourtell.decisions.log import load_decisions
+from fourtell.feature_store.event_rows import load_events
 from fourtell.settings import load
 from fourtell.signal import SignalContext
-from fourtell_card.hashing import Hasher
+from fourtell_card.features.source import CardSource
+from fourtell_card.hashing import Hasher, key_from_hex
 from fourtell_card.settings import CardSettings
+from fourtell_card.store.policies import PolicyCache
 from fourtell_card.store.schemas import Schemas
-from fourtell_card.store.tables import payments
 
 
 class CardStore:
     def __init__(self, context: SignalContext) -> None:
         self.context, self.database, self.settings = context, context.database, load(CardSettings)
         self.hasher_for = cache(partial(Hasher, load_hash_key(context.settings, context.database)))
-        self.schemas = Schemas(context.database)
+        self.schemas, self.policies = Schemas(context.database), PolicyCache(self.hasher_for)
+
+    def source(self, currency: str, find_readers: Callable[[], dict[str, str]] = dict) -> CardSource:
+        """`currency` is the model's."""
+        return CardSource(unit=currency, settings=self.settings, hasher_for=self.hasher_for, find_readers=find_readers)
+
+    def payment_key(self, connection: sa.Connection, namespace: str, transaction_id: str, decision_id: str) -> int:
+        """By either id. 0, which no payment has, if there is no such decision."""
+        if transaction_id:
+            return self.hasher_for(namespace).key("payment", transaction_id)
+        found = load_decisions(connection, self.context.signal, [(namespace, decision_id)])
+        return key_from_hex(found[0].details["payment"]) if found else 0
 
     def decision_id_of(self, namespace: str, transaction_id: str) -> str | None:
         with self.database.reading() as connection:
-            return decision_with_key(connection, self.hasher_for(namespace)("payment", transaction_id))
+            return decision_with_key(connection, self.hasher_for(namespace).key("payment", transaction_id))
 
 
-def decision_with_key(connection: sa.Connection, key: str) -> str | None:
-    return connection.scalar(sa.select(payments.c.decision_id).filter_by(payment=key))
+def decision_with_key(connection: sa.Connection, key: int) -> str | None:
+    event = load_events(connection, [key]).get(key)
+    return event.fields.get("decision_id") if event else None

@@ -1,24 +1,25 @@
 """Policies: numbered for each namespace, and never changed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import sqlalchemy as sa
 
-from fourtell.card.v1.policy_pb2 import GetPolicyResponse, Policy
+from fourtell.card.v1.policy_pb2 import GetPolicyResponse, Policy, PolicyVersion
 from fourtell.core import now_micros
-from fourtell.db.bulk import look_up_each
+from fourtell.db.bulk import Query
 from fourtell.db.database import lock
 from fourtell.errors import Conflict, NotFound
+from fourtell.feature_store.session import Session
 from fourtell_card.hashing import Hasher
 from fourtell_card.policy.built_in import built_in_rules
-from fourtell_card.policy.compiled import CompiledPolicy, check_policy, storable
+from fourtell_card.policy.compiled import CompiledPolicy, storable
 from fourtell_card.store.tables import policies
 
-_LATEST = "SELECT version FROM card_policies WHERE namespace = :namespace ORDER BY version DESC LIMIT 1"
+_LATEST = Query(sa.select(sa.func.max(policies.c.version)).where(policies.c.namespace == sa.bindparam("name")))
 
 
 def _latest_version(connection: sa.Connection, namespace: str) -> int:
-    return next((row[1] for row in look_up_each(connection, _LATEST, namespace=[namespace])), 0)
+    return _LATEST.rows(connection, name=namespace)[0][0] or 0
 
 
 def get_policy(connection: sa.Connection, namespace: str, version: int | None) -> GetPolicyResponse:
@@ -37,9 +38,28 @@ def get_policy(connection: sa.Connection, namespace: str, version: int | None) -
     return found
 
 
-def set_policy(connection: sa.Connection, hasher: Hasher, author: str, policy: Policy) -> int:
+def policies_in_force(connection: sa.Connection) -> dict[str, Policy]:
+    namespaces = connection.scalars(sa.select(policies.c.namespace).distinct()).all()
+    return {namespace: get_policy(connection, namespace, None).policy for namespace in namespaces}
+
+
+def policy_history(connection: sa.Connection, namespace: str, before: int | None, limit: int) -> list[PolicyVersion]:
+    query = sa.select(*policies.c["version", "author", "create_time"]).filter_by(namespace=namespace)
+    query = query if before is None else query.where(policies.c.version < before)
+    found = []
+    for row in connection.execute(query.order_by(policies.c.version.desc()).limit(limit)):
+        found.append(PolicyVersion(version=row.version, author=row.author))
+        found[-1].create_time.FromMicroseconds(row.create_time)
+    return found
+
+
+def set_policy(
+    connection: sa.Connection, hasher: Hasher, author: str, policy: Policy, declared: Collection[str]
+) -> int:
     """Gives the new version. Refuses a policy that was read before the one in force was set."""
-    check_policy(policy)
+    CompiledPolicy(
+        Policy(rules=policy.rules, disabled_built_in_rules=policy.disabled_built_in_rules), declared=declared
+    ).check()
     kept = storable(policy, hasher)
     lock(connection, f"policy {hasher.namespace}")
     current = get_policy(connection, hasher.namespace, None)
@@ -64,9 +84,12 @@ class PolicyCache:
         self._hasher_for = hasher_for
         self._compiled: dict[str, CompiledPolicy] = {}
 
-    def in_force(self, connection: sa.Connection, namespace: str) -> CompiledPolicy:
-        version, compiled_policy = _latest_version(connection, namespace), self._compiled.get(namespace)
-        if compiled_policy is None or compiled_policy.version != version:
-            policy = get_policy(connection, namespace, version).policy
-            compiled_policy = self._compiled[namespace] = CompiledPolicy(policy, version, self._hasher_for(namespace))
-        return compiled_policy
+    def in_force(self, session: Session, namespace: str) -> CompiledPolicy:
+        version, declared = _latest_version(session.connection, namespace), session.catalogue.declared_names
+        compiled = self._compiled.get(namespace)
+        if compiled is None or (compiled.version, compiled.declared) != (version, declared):
+            policy = get_policy(session.connection, namespace, version).policy
+            compiled = self._compiled[namespace] = CompiledPolicy(
+                policy, version, self._hasher_for(namespace), declared
+            )
+        return compiled

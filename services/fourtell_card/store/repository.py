@@ -1,43 +1,64 @@
-"""The card store as a whole: what the service and the commands work through."""
+"""Card's payments in the store, for a model that reads one currency."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+
+import sqlalchemy as sa
 
 from fourtell.card.v1.card_pb2 import ScoreResponse
 from fourtell.errors import Conflict
-from fourtell_card.payment import Payment
-from fourtell_card.repository import ConcurrentInsert, classify_repeats
+from fourtell.feature_store.events import Stale
+from fourtell.feature_store.store import FeatureStore
+from fourtell_card.features.batch import FeatureBatch
+from fourtell_card.features.definitions import compute_features
+from fourtell_card.payment import Payment, as_columns
+from fourtell_card.repository import classify_repeats
 from fourtell_card.store.archive import Archive
 from fourtell_card.store.context import CardStore
-from fourtell_card.store.policies import PolicyCache
 from fourtell_card.store.unit_of_work import SqlUnitOfWork
 
 
 class SqlPaymentRepository:
     def __init__(self, store: CardStore, currency: str) -> None:
-        """`currency` is the model's, in which totals are kept."""
-        self.database, self.settings, self.hasher_for = store.database, store.settings, store.hasher_for
-        self.currency, self._schemas = currency, store.schemas
-        self.policies = PolicyCache(self.hasher_for)
-        self.archive = Archive(store)
+        self.store, self.database, self.source = store, store.database, store.source(currency)
+        self.features = FeatureStore(self.source)
+        self.archive = Archive(store, self.features)
 
     @contextmanager
-    def unit_of_work(self, payments: Sequence[Payment]) -> Iterator[SqlUnitOfWork]:
-        with self.database.writing() as connection:
-            yield SqlUnitOfWork(
-                connection, payments, self.settings, self.currency, self.policies.in_force, self._schemas
-            )
+    def unit_of_work(self, payments: Sequence[Payment], *, is_retry: bool) -> Iterator[SqlUnitOfWork]:
+        """A retry holds SQLite's write lock throughout, so that it cannot be stale again."""
+        reads_first = self.database.is_sqlite and not is_retry
+        with ExitStack() as transaction:
+            connection = transaction.enter_context(self.database.reading() if reads_first else self.database.writing())
+
+            def writer() -> sa.Connection:
+                if not reads_first:
+                    return connection
+                transaction.close()
+                return transaction.enter_context(self.database.writing())
+
+            yield SqlUnitOfWork(self.store, self.source, self.features.writing(connection), payments, writer)
 
     def first_reply(self, payment: Payment, explain: bool) -> ScoreResponse:
-        return self.archive.decision(payment.namespace, payment.key, "", explain).decision
+        return self.archive.reply(payment.namespace, payment.key, explain)
 
     def record(self, payments: Sequence[Payment]) -> list[bool | Conflict]:
-        """Add payments without deciding on them. For each, whether it was new."""
+        """Adds payments without deciding on them. Says for each whether it was new."""
         while True:
-            with suppress(ConcurrentInsert):
-                with self.unit_of_work(payments) as unit_of_work:
+            with suppress(Stale):
+                with self.unit_of_work(payments, is_retry=True) as unit_of_work:
                     found = classify_repeats(payments, unit_of_work.stored)
                     unit_of_work.add([replace(payments[position]) for position in found.new])
+                    unit_of_work.write()
                 new = set(found.new)
                 return [found.conflicts.get(position, position in new) for position in range(len(payments))]
+
+    def features_as_of(self, payment: Payment) -> FeatureBatch:
+        """From what was known at its known time, apart from the stored payment that has its key."""
+        with self.database.reading() as connection:
+            session = self.features.reading(connection)
+            asking, itself = session.batch([self.source.event(payment)]), session.events([payment.key]).get(payment.key)
+            stored = session.features(asking, asking.known_time + 1, left_out=itself)
+        columns = as_columns([payment], self.store.settings, self.source.unit)
+        return compute_features(columns, stored, session.catalogue.declared_names)

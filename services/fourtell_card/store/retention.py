@@ -1,115 +1,96 @@
-"""Deletes card history: what is too old to matter, or all of one card's."""
+"""Deletes card payments: those that are too old to matter, or all of one entity's."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import sqlalchemy as sa
 
-from fourtell.db.bulk import delete_rows, in_chunks
-from fourtell.db.database import Database
-from fourtell.decisions.labels import delete_labels, labels
+from fourtell.core import now_micros
+from fourtell.db.bulk import delete_rows
+from fourtell.decisions.labels import delete_labels
 from fourtell.decisions.log import decisions
 from fourtell.decisions.retention import delete_decisions
+from fourtell.feature_store.event_rows import scan_events
+from fourtell.feature_store.events import Event
+from fourtell.feature_store.features import DAY
+from fourtell.feature_store.store import FeatureStore
+from fourtell.feature_store.tables import events
 from fourtell.settings import load
-from fourtell_card.features.columns import DAY
-from fourtell_card.features.history import DAYS, RECENT
-from fourtell_card.hashing import Hasher
+from fourtell.signal import SignalContext
+from fourtell_card.features.stored import DAYS, RECENT
+from fourtell_card.hashing import Hasher, hex_of
 from fourtell_card.settings import CardSettings
-from fourtell_card.store.history import totals_at
-from fourtell_card.store.tables import card_totals, days, first_seen, payments
-from fourtell_card.store.totals import retotal
-from fourtell_card.store.unit_of_work import lock_cards
+from fourtell_card.store.context import CardStore
+from fourtell_card.store.declared import serving_source
+from fourtell_card.store.tables import list_items
 from fourtell_card.store.unlinked_refunds import unlinked_refunds
 
-# Deleting a card's payments rewrites its running totals, so it waits until there is a month of them to delete.
-_SLACK, _UNUSED_FOR = 30 * DAY, 730 * DAY
+_UNUSED_FOR = 730 * DAY
 
 
-def _delete_payments(connection: sa.Connection, keys: Sequence[str]) -> None:
-    for some in in_chunks(keys):
-        deleted = payments.delete().where(payments.c.payment.in_(some)).returning(payments.c.namespace)
-        for namespace in set(connection.scalars(deleted)):
-            delete_labels(connection, "card", namespace, some)
+def _by_namespace(payments: Sequence[Event]) -> dict[str, list[Event]]:
+    found = defaultdict(list)
+    for payment in payments:
+        found[payment.namespace].append(payment)
+    return found
 
 
-def _trim(connection: sa.Connection, card: str, before: int, keep: int) -> int:
-    lock_cards(connection, [card])
-    old = sa.select(payments.c.payment).where(
-        payments.c.card == card, payments.c.time < before, payments.c.known_time < before
-    )
-    # Erasure finds a decision through its payment, so a payment outlives its decision.
-    decided = sa.exists().where(
-        decisions.c.namespace == payments.c.namespace, decisions.c.decision_id == payments.c.decision_id
-    )
-    keys = connection.scalars(
-        old.where(~decided).order_by(payments.c.time.desc(), payments.c.arrival.desc()).offset(keep)
-    ).all()
-    _delete_payments(connection, keys)
-    connection.execute(payments.update().filter_by(card=card).values(arrival=payments.c.arrival - len(keys)))
-    retotal(connection, card, 0)
-    ((count, priced, thousandths),) = totals_at(connection, [card], [2**62]).tolist()
-    totals = (
-        card_totals.update().values(payments=count, priced=priced, thousandths=thousandths)
-        if count
-        else card_totals.delete()
-    )
-    connection.execute(totals.where(card_totals.c.card == card))
-    return len(keys)
+def _decision_ids(payments: Sequence[Event]) -> list[str]:
+    return [payment.fields["decision_id"] for payment in payments if "decision_id" in payment.fields]
 
 
-def prune_history(database: Database, before: int) -> int:
-    """Each card keeps the latest of its old payments, which features read however old they are."""
-    with database.reading() as connection:
-        old = sa.select(payments.c.card).where(payments.c.time < before - _SLACK, payments.c.card != "")
-        crowded = connection.scalars(old.group_by(payments.c.card).having(sa.func.count() > RECENT)).all()
-        unused = connection.scalars(
-            sa.select(card_totals.c.card).where(
-                card_totals.c.payments > 0, card_totals.c.latest_known_time < before - _UNUSED_FOR
-            )
-        ).all()
-    deleted = 0
-    for card, keep in (dict.fromkeys(crowded, RECENT) | dict.fromkeys(unused, 0)).items():
-        with database.writing() as connection:
-            deleted += _trim(connection, card, before, keep)
-    deleted += delete_rows(database, payments, (payments.c.card == "") & (payments.c.known_time < before))
-    delete_rows(
-        database, labels, (labels.c.signal == "card") & ~sa.exists().where(payments.c.payment == labels.c.subject)
-    )
-    delete_rows(database, days, days.c.day < before // DAY - DAYS)
-    delete_rows(
-        database, first_seen, (first_seen.c.card != "") & ~sa.exists().where(card_totals.c.card == first_seen.c.card)
-    )
-    return deleted
+def _delete_decisions_and_labels(connection: sa.Connection, payments: Sequence[Event]) -> None:
+    for namespace, some in _by_namespace(payments).items():
+        delete_decisions(connection, "card", namespace, _decision_ids(some))
+        delete_labels(connection, "card", namespace, [hex_of(payment.id) for payment in some])
+
+
+def _without_decisions(connection: sa.Connection, payments: Sequence[Event]) -> Iterator[Event]:
+    """Erasure finds a decision through its payment, so a payment outlives its decision."""
+    for namespace, some in _by_namespace(payments).items():
+        query = sa.select(decisions.c.decision_id).filter_by(namespace=namespace)
+        kept = set(connection.scalars(query.where(decisions.c.decision_id.in_(_decision_ids(some)))))
+        yield from (payment for payment in some if payment.fields.get("decision_id") not in kept)
+
+
+def _too_old(connection: sa.Connection, features: FeatureStore, before: int) -> list[int]:
+    """Until it is long unused, a card keeps its latest old payments, which features read however old they are."""
+    # Times and ids, by card. 0 is for payments that join no card's history.
+    old: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
+    for payments in scan_events(connection, "card", events.c.time < before, events.c.known_time < before):
+        for payment in _without_decisions(connection, payments):
+            card = payment.entities.get("card", 0) if payment.counted else 0
+            old[card].append((payment.time, payment.known_time, payment.id))
+    ids = []
+    for card, its_old in old.items():
+        its_old.sort()
+        is_unused = not card or (
+            max(known_time for _, known_time, _ in its_old) < before - _UNUSED_FOR
+            and features.reading(connection).latest_events("card", card, 1) == [its_old[-1][2]]
+        )
+        ids += [key for _, _, key in (its_old if is_unused else its_old[:-RECENT])]
+    return ids
 
 
 class CardRetention:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, context: SignalContext) -> None:
+        self._context = context
         self.fewest_days_kept = max(math.ceil(load(CardSettings).dispute_days), DAYS) + 1
 
     def prune(self, before: int) -> int:
-        return prune_history(self._database, before)
+        database, features = self._context.database, FeatureStore(serving_source(CardStore(self._context)))
+        with database.reading() as connection:
+            ids = _too_old(connection, features, before)
+        delete_rows(database, list_items, list_items.c.expire_time < now_micros())
+        return features.delete(database, ids, _delete_decisions_and_labels, keep_firsts=True)
 
 
-def erase_card(database: Database, hasher: Hasher, card_id: str) -> int:
-    """Its payments, refunds, decisions, labels and counts. A merchant's daily totals, which name no card, stay."""
-    card = hasher("card", card_id.strip())
-    with database.writing() as connection:
-        database.allow_long_transaction(connection)
-        lock_cards(connection, [card])
-        is_its_refund = (payments.c.card == "") & (payments.c.refunded_card == card)
-        rows = list(connection.execute(payments.select().where((payments.c.card == card) | is_its_refund)))
-        rows += unlinked_refunds(connection, hasher, card_id, [row.attributes for row in rows])
-        delete_decisions(connection, "card", hasher.namespace, [row.decision_id for row in rows if row.decision_id])
-        _delete_payments(connection, [row.payment for row in rows])
-        # By place too, for rows from before they named their card.
-        places = {hasher(f"merchant of {card}", row.merchant_name) for row in rows}
-        for place in places | {hasher(f"category of {card}", row.category) for row in rows}:
-            connection.execute(first_seen.delete().filter_by(place=place))
-        for statement in (
-            first_seen.delete().filter_by(card=card),
-            days.delete().filter_by(subject=card),
-            card_totals.delete().filter_by(card=card),
-        ):
-            connection.execute(statement)
-    return len(rows)
+def erase(store: CardStore, features: FeatureStore, hasher: Hasher, kind: str, written: str) -> int:
+    """Every payment and refund of one entity, with their decisions and labels. Gives their number."""
+    database, key = store.database, features.source.entity_key(hasher.namespace, kind, written)
+    delete = partial(features.delete, database, on_delete=_delete_decisions_and_labels, keep_firsts=False)
+    with database.reading() as connection:
+        refunds = unlinked_refunds(features.reading(connection), hasher, written) if kind == "card" else []
+    return delete(refunds) + features.erase(database, kind, key, _delete_decisions_and_labels)

@@ -1,5 +1,7 @@
 """The schemas that name the features stored with decisions."""
 
+from collections.abc import Iterable
+
 import sqlalchemy as sa
 
 from fourtell.db.database import Database
@@ -19,12 +21,13 @@ class Schemas:
             self._stored[schema_id] = FeatureSchema(names)
         return self._stored[schema_id]
 
-    def store(self, connection: sa.Connection, schema: FeatureSchema) -> None:
-        """In the transaction of the decisions that use it. It counts as stored once a later one finds it there."""
-        if schema.id in self._stored:
-            return
-        if connection.scalar(sa.select(feature_schemas.c.schema_id).filter_by(schema_id=schema.id)):
-            self._stored[schema.id] = schema
-        else:
-            insert = self._database.upsert(feature_schemas).on_conflict_do_nothing()
-            connection.execute(insert, {"schema_id": schema.id, "names": schema.names})
+    def store(self, connection: sa.Connection, schemas: Iterable[FeatureSchema]) -> None:
+        """In the transaction of the decisions that use them. One counts as stored once a later one finds it there."""
+        for schema in sorted(schemas, key=lambda schema: schema.id):
+            if schema.id in self._stored:
+                continue
+            if connection.scalar(sa.select(feature_schemas.c.schema_id).filter_by(schema_id=schema.id)):
+                self._stored[schema.id] = schema
+            else:
+                insert = self._database.upsert(feature_schemas).on_conflict_do_nothing()
+                connection.execute(insert, {"schema_id": schema.id, "names": schema.names})

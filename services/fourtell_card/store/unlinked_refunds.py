@@ -1,45 +1,41 @@
 """Finds a card's refunds among those of release 0.1.0, which stored a refund without its card."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
-
-import sqlalchemy as sa
+from collections.abc import Iterable
 
 from fourtell.card.v1.card_pb2 import ScoreRequest
-from fourtell_card.files.columns import is_contact_detail
+from fourtell.feature_store.events import Event, key_of
+from fourtell.feature_store.session import Session
+from fourtell_card.entities import UNLINKED, entity_key
 from fourtell_card.hashing import Hasher
 from fourtell_card.payment import read_payment
-from fourtell_card.store.tables import payments
+from fourtell_card.redaction import is_contact_detail
+
+_ALL = 2**62
+_SENT = ("amount", "currency", "merchant", "category", "time_zone", "latitude", "longitude", "attributes")
 
 
-def _contact_details(attributes: Mapping[str, Any]) -> set[str]:
-    return {value for value in attributes.values() if isinstance(value, str) and is_contact_detail(value)}
+def _contact_details(payments: Iterable[Event]) -> set[str]:
+    values = (value for payment in payments for value in payment.fields.get("attributes", {}).values())
+    return {value for value in values if isinstance(value, str) and is_contact_detail(value)}
 
 
-def _was_sent_with(refund: sa.Row, card_id: str, hasher: Hasher) -> bool:
+def _was_sent_with(refund: Event, card_id: str, hasher: Hasher) -> bool:
     """The fingerprint covers the card's id. The refund may have been sent with or without a time."""
-    request = ScoreRequest(
-        card_id=card_id,
-        merchant=refund.merchant_name,
-        **{
-            name: refund._mapping[name]
-            for name in ("amount", "currency", "category", "time_zone", "latitude", "longitude")
-        },
-    )
-    request.attributes.update(refund.attributes)
+    request = ScoreRequest(card_id=card_id, **{name: refund.fields[name] for name in _SENT if name in refund.fields})
     without_time = read_payment(request, hasher).fingerprint
     request.time.FromMicroseconds(refund.time)
-    return refund.fingerprint in (without_time, read_payment(request, hasher).fingerprint)
+    return refund.fields["fingerprint"] in (without_time, read_payment(request, hasher).fingerprint)
 
 
-def unlinked_refunds(
-    connection: sa.Connection, hasher: Hasher, card_id: str, attributes: Iterable[Mapping[str, Any]]
-) -> list[sa.Row]:
-    """Masking spoils a fingerprint, so a contact detail shared with its payments' `attributes` counts too."""
-    contacts = set().union(*map(_contact_details, attributes))
-    query = payments.select().filter_by(card="", namespace=hasher.namespace, refunded_card=None)
+def unlinked_refunds(session: Session, hasher: Hasher, card_id: str) -> list[int]:
+    """Masking spoils a fingerprint, so a contact detail that is shared with the card's payments counts too."""
+    refunds = session.events(session.latest_events(UNLINKED, key_of(hasher.namespace), _ALL))
+    if not refunds:
+        return []
+    payments = session.events(session.latest_events("card", entity_key(hasher, "card", card_id), _ALL))
+    contacts = _contact_details(payments.values())
     return [
-        refund
-        for refund in connection.execute(query.where(payments.c.amount < 0))
-        if _was_sent_with(refund, card_id, hasher) or contacts & _contact_details(refund.attributes)
+        key
+        for key, refund in refunds.items()
+        if _was_sent_with(refund, card_id, hasher) or contacts & _contact_details([refund])
     ]

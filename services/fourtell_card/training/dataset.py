@@ -7,18 +7,22 @@ from typing import Annotated
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, FilePath
 
+from fourtell.conditions.values import ATTRIBUTE, attribute_key
 from fourtell.errors import InvalidInput
+from fourtell.feature_store.declarations import check_declarations, read_declarations
+from fourtell.feature_store.events import FlagChanges
+from fourtell.feature_store.features import DAY, SECOND
 from fourtell.inference.bundle import DataSource
 from fourtell.offline.tables import cells
 from fourtell.offline.tables.table import Table
 from fourtell.progress import note
 from fourtell_card.features.batch import FeatureBatch
-from fourtell_card.features.columns import DAY, SECOND
-from fourtell_card.features.fraud_reports import LabelChanges
-from fourtell_card.files.reading import IN_DISPUTE_WINDOW, PaymentFile, read_payments
-from fourtell_card.inputs.attributes import attribute_key
+from fourtell_card.features.point_in_time import feature_set
+from fourtell_card.features.source import CardSource
+from fourtell_card.files.columns import other_columns, spread_objects
+from fourtell_card.files.reading import IN_DISPUTE_WINDOW, PaymentFile, flags_among, read_payments
 from fourtell_card.inputs.spec import InputSpec
 from fourtell_card.redaction import holds_card_number
 from fourtell_card.settings import LABEL_DELAY_DAYS, Currency
@@ -47,13 +51,15 @@ class DataOptions(BaseModel, extra="forbid"):
     label_delay_days: float = Field(default=LABEL_DELAY_DAYS, ge=0, le=3650)
     # Columns, with commas between, to use although they look like identifiers or give-aways.
     keep: str = ""
+    # A file of declared features, as `fourtell features apply` takes it.
+    features: FilePath | None = None
     simulated: bool = False
 
 
 @dataclass(frozen=True)
 class Dataset:
     feature_batch: FeatureBatch
-    changes: LabelChanges
+    flags: dict[str, FlagChanges]
     # NaN where a payment has no label, and only counts as history.
     true_labels: np.ndarray
     # Labelled rows of `feature_batch`.
@@ -64,6 +70,11 @@ class Dataset:
     # Without its inputs, which are the method's to choose.
     input_spec: InputSpec
     sources: list[DataSource]
+
+    @property
+    def feature_names(self) -> list[str]:
+        """Those of the entities that its payments have, and the declared ones."""
+        return [name for name in self.feature_batch.schema.names if not name.startswith("_")]
 
     def labels(self, rows: np.ndarray) -> np.ndarray:
         return self.true_labels[rows].astype(np.int64)
@@ -114,11 +125,16 @@ def load_dataset(tables: Sequence[Table], options: DataOptions) -> Dataset:
         table.require("time")
     written = table.text("currency").str.to_uppercase().drop_nulls()
     currency = options.currency or (written.mode().sort()[0] if len(written) else "USD")
-    file = read_payments(table, currency, None)
-    all_labels, splits, changes = (
+    declared = read_declarations(options.features).features if options.features else []
+    check_declarations(CardSource(), declared)
+    spread_objects(table)
+    trusted = [attribute_key(name) for name in options.keep.split(",")]
+    candidates, for_features = [*other_columns(table), *trusted], feature_set(declared).fields
+    file = read_payments(table, currency, {ATTRIBUTE + key for key in candidates} | for_features)
+    all_labels, splits, flags = (
         file.settled_labels(),
         np.array(table.splits()),
-        file.label_changes(options.label_delay_days),
+        file.flags(options.label_delay_days),
     )
     table.require_clean()
 
@@ -139,10 +155,10 @@ def load_dataset(tables: Sequence[Table], options: DataOptions) -> Dataset:
     )
     parts = {split: np.flatnonzero(labelled & in_period(periods, times, split)) for split in cells.SPLITS}
     _check_labels(file, true_labels, parts)
-    trusted = [attribute_key(name) for name in options.keep.split(",")]
-    attributes = screen(file, rows[parts["train"]], true_labels[parts["train"]], trusted)
+    attributes = screen(file, candidates, rows[parts["train"]], true_labels[parts["train"]], trusted)
     for key in file.payments.attributes.keys() - {*attributes.numbers, *attributes.texts}:
-        del file.payments.attributes[key]
+        if ATTRIBUTE + key not in for_features:
+            del file.payments.attributes[key]
 
     note("Fields: " + ", ".join(f"{name} ({header})" for name, header in tables[0].headers.items()))
     note("Attributes: " + (", ".join(attributes.numbers + attributes.texts) or "none"))
@@ -155,21 +171,22 @@ def load_dataset(tables: Sequence[Table], options: DataOptions) -> Dataset:
         "Split by time: "
         + ", ".join(f"{split} {len(part):,} ({true_labels[part].sum():,.0f} frauds)" for split, part in parts.items())
     )
-    _, feature_batch = file.feature_batch(options.label_delay_days)
+    _, feature_batch = file.feature_batch(options.label_delay_days, declared)
     marked = parts["train"][np.linspace(0, len(parts["train"]) - 1, 64).astype(int)]
     input_spec = InputSpec(
         currency=currency,
         simulated=options.simulated,
-        uses_cards=bool((feature_batch.payments.card != "").all()),
+        uses_cards=bool(feature_batch.payments.keys("card").all()),
         label_delay_days=options.label_delay_days,
         inputs=[],
+        declared_features=declared,
         periods=periods,
         training_marks=fingerprints(feature_batch.payments.take(marked)).tolist(),
     )
     sources = [DataSource(name=" + ".join(each.name for each in tables), rows=len(parts["train"]))]
     return Dataset(
         feature_batch,
-        changes.among(rows),
+        flags_among(flags, rows),
         true_labels,
         **parts,
         attributes=attributes,

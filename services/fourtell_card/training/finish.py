@@ -74,7 +74,7 @@ def finish(
     measured: dict[str, Any] = {}
     if dataset.true_labels[dataset.test].any():
         probabilities = calibration.apply(raw_scores(dataset, input_spec, folder, dataset.test))
-        groups = card_groups(dataset.feature_batch.payments.card[dataset.test])
+        groups = card_groups(dataset.feature_batch.payments)[dataset.test]
         found = compute_metrics(
             Predictions(LABELS, dataset.labels(dataset.test), probabilities, "test", review, groups)
         )

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from fourtell.conditions.values import ATTRIBUTE
 from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.features.columns import card_groups
 from fourtell_card.inputs.attributes import as_numbers
-from fourtell_card.inputs.matrix import InputBuilder, given_texts, given_values
-from fourtell_card.inputs.spec import ATTRIBUTE, InputSpec
+from fourtell_card.inputs.matrix import InputBuilder, given_texts
+from fourtell_card.inputs.spec import InputSpec
 from fourtell_card.inputs.target_encoding import ENCODED_INPUTS, TargetEncoding
 from fourtell_card.training.cold_start import cold_start_copies
 from fourtell_card.training.dataset import Dataset, vocabulary
@@ -51,7 +52,7 @@ def input_spec_for(dataset: Dataset, inputs: Sequence[str]) -> InputSpec:
             input_spec.vocabularies[name] = vocabulary(words := given_texts(payments, name), true_labels)
             missing = words.count("") / len(words)
         else:
-            missing = np.isnan(numbers := as_numbers(given_values(payments, name))).mean()
+            missing = np.isnan(numbers := as_numbers(payments.values(name))).mean()
         if name != "category" and missing < _SELDOM:
             input_spec.reliance[name] = 0
             if name not in texts:
@@ -62,7 +63,7 @@ def input_spec_for(dataset: Dataset, inputs: Sequence[str]) -> InputSpec:
 def matrices(dataset: Dataset, inputs: Sequence[str], folder: Path, rng: np.random.Generator) -> Matrices:
     """Adds the cold-start copies, writes the target encoding if `inputs` reads it, and drops constant inputs."""
     feature_batch, input_spec = dataset.feature_batch, input_spec_for(dataset, inputs)
-    has_cards = bool((feature_batch.payments.card != "").any())
+    has_cards = "card" in feature_batch.payments.entities
     variants = [(dataset.train, feature_batch, dataset.train)]
     if has_cards or any(input_spec.vocabularies.values()):
         rows, augmented = cold_start_copies(dataset, rng)
@@ -76,7 +77,7 @@ def matrices(dataset: Dataset, inputs: Sequence[str], folder: Path, rng: np.rand
         )
 
     # A training row is encoded with other cards' labels, as a live payment is.
-    fold_of = card_groups(feature_batch.payments.card) % _FOLDS
+    fold_of = card_groups(feature_batch.payments) % _FOLDS
     train = np.empty((sum(len(rows) for rows, _, _ in variants), len(inputs)), np.float32)
     labels: list[np.ndarray] = []
     for fold in range(_FOLDS):
@@ -92,6 +93,7 @@ def matrices(dataset: Dataset, inputs: Sequence[str], folder: Path, rng: np.rand
     varies = np.fmin.reduce(train) < np.fmax.reduce(train)
     varies[list(inputs).index("amount")] = True
     input_spec.inputs = [name for name, kept in zip(inputs, varies, strict=True) if kept]
+    input_spec.declared_features = [each for each in input_spec.declared_features if each.name in input_spec.inputs]
     validation = build_matrix(InputBuilder(input_spec, encoding), feature_batch, dataset.validation)
     return Matrices(
         input_spec, train[:, varies], np.concatenate(labels), validation, dataset.labels(dataset.validation)

@@ -6,13 +6,14 @@ import numpy as np
 import polars as pl
 from sklearn.tree import DecisionTreeClassifier
 
+from fourtell.conditions.values import number_of
 from fourtell.errors import InvalidInput
 from fourtell.ranking import Ranking
 from fourtell_card.features.columns import codes
-from fourtell_card.files.columns import flag_non_numbers, is_contact_detail, other_columns, why_private
+from fourtell_card.files.columns import attribute_columns, flag_non_numbers, why_private
 from fourtell_card.files.reading import PaymentFile
-from fourtell_card.inputs.attributes import as_numbers, number_of, text_of
-from fourtell_card.redaction import holds_card_number
+from fourtell_card.inputs.attributes import as_numbers, word_of
+from fourtell_card.redaction import holds_card_number, is_contact_detail
 
 _SAMPLE = 50_000
 _FEWEST_FRAUDS = 10
@@ -35,11 +36,11 @@ def _is_numbers(values: np.ndarray) -> bool:
 
 def why_unfit(file: PaymentFile, key: str, values: np.ndarray) -> str | None:
     """Why a column is an identifier or a personal detail, or stands in for the time or the card."""
-    header = other_columns(file.table)[key]
+    header = attribute_columns(file.table)[key]
     if reason := why_private(header):
         return reason
     rows = np.unique(np.linspace(0, len(values) - 1, _SAMPLE).astype(int))
-    sample = [value for value in values[rows].tolist() if text_of(value)]
+    sample = [value for value in values[rows].tolist() if word_of(value)]
     distinct = set(sample)
     texts = [str(value).removesuffix(".0") for value in sample[:: 1 + len(sample) // 1000]]
     if sum(map(holds_card_number, texts)) >= len(texts) / 2:
@@ -53,7 +54,7 @@ def why_unfit(file: PaymentFile, key: str, values: np.ndarray) -> str | None:
     numbers = as_numbers(values[rows])
     if len(distinct) > 50 and len(distinct) > 0.99 * len(sample) and np.nansum(numbers % 1) == 0:
         return "an identifier"
-    both = pl.DataFrame({"value": numbers, "time": file.payments.time[rows], "card": codes(file.payments.card[rows])})
+    both = pl.DataFrame({"value": numbers, "time": file.payments.time[rows], "card": file.payments.keys("card")[rows]})
     both = both.drop_nans()
     if len(distinct) > 2 and abs(both.select(pl.corr("value", "time", method="spearman")).item() or 0) > 0.99:
         return "it follows the time"
@@ -83,16 +84,20 @@ def _gives_label_away(values: np.ndarray, true_labels: np.ndarray) -> bool:
 
 
 def _by_fraud_rate(values: np.ndarray, true_labels: np.ndarray) -> np.ndarray:
-    numbers = codes(map(text_of, values))
+    numbers = codes(map(word_of, values))
     counts = np.bincount(numbers)
     rates = np.bincount(numbers, true_labels) / np.maximum(counts, 1)
     return np.where(numbers == 0, np.nan, np.where(counts >= 3, rates, true_labels.mean())[numbers])
 
 
-def screen(file: PaymentFile, rows: np.ndarray, true_labels: np.ndarray, trusted: list[str]) -> Screened:
+def screen(
+    file: PaymentFile, candidates: list[str], rows: np.ndarray, true_labels: np.ndarray, trusted: list[str]
+) -> Screened:
     """`rows` are the training rows, and `true_labels` their labels. Stops at a column that gives the label away."""
-    found, headers = Screened(), other_columns(file.table)
+    found, headers = Screened(), attribute_columns(file.table)
     for key, values in file.payments.attributes.items():
+        if key not in candidates:
+            continue
         if key not in trusted and (reason := why_unfit(file, key, values)):
             found.left_out[headers[key]] = reason
             continue

@@ -12,8 +12,7 @@ from torch import nn
 from fourtell.errors import InvalidInput
 from fourtell.inference.bundle import Manifest
 from fourtell.offline.training.job import Job
-from fourtell_card.features.definitions import FEATURE_NAMES
-from fourtell_card.features.history import RECENT
+from fourtell_card.features.stored import RECENT
 from fourtell_card.inputs.spec import InputSpec
 from fourtell_card.inputs.target_encoding import ENCODED_INPUTS
 from fourtell_card.training import networks
@@ -84,7 +83,9 @@ def train(job: Job) -> Manifest:
     options, rng = job.options(Options), np.random.default_rng(job.seed)
     torch.manual_seed(job.seed)
     dataset = load_dataset(job.tables, options)
-    data = matrices(dataset, [*FEATURE_NAMES, "category", *ENCODED_INPUTS, *attribute_inputs(dataset)], job.folder, rng)
+    data = matrices(
+        dataset, [*dataset.feature_names, "category", *ENCODED_INPUTS, *attribute_inputs(dataset)], job.folder, rng
+    )
     # Leaving good payments out shifts the log-odds by a constant, which calibration takes back.
     rows = (data.train_labels == 1) | (rng.random(len(data.train)) < _GOOD_ROWS / len(data.train))
     network = _Logits(data.input_spec, data.train)

@@ -10,7 +10,7 @@ from fourtell.inference.bundle import GRAPH, Manifest
 from fourtell.offline.training.export import best_trees, export_booster
 from fourtell.offline.training.job import Job
 from fourtell.progress import note
-from fourtell_card.features.definitions import FEATURE_NAMES, FEATURES
+from fourtell_card.features.definitions import FEATURES
 from fourtell_card.inputs.spec import BOOSTER, INPUT
 from fourtell_card.inputs.target_encoding import ENCODED_INPUTS
 from fourtell_card.training.dataset import DataOptions, Dataset, load_dataset
@@ -53,8 +53,8 @@ def _bins(inputs: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> x
 
 def fit(dataset: Dataset, options: Options, folder: Path, seed: int) -> Manifest:
     rng = np.random.default_rng(seed)
-    encoding = ENCODED_INPUTS if (dataset.feature_batch.payments.card != "").any() else ()
-    data = matrices(dataset, [*FEATURE_NAMES, "category", *encoding, *attribute_inputs(dataset)], folder, rng)
+    encoding = ENCODED_INPUTS if "card" in dataset.feature_batch.payments.entities else ()
+    data = matrices(dataset, [*dataset.feature_names, "category", *encoding, *attribute_inputs(dataset)], folder, rng)
     settings: dict[str, object] = {
         "objective": "binary:logistic",
         "eta": options.learning_rate,

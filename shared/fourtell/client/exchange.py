@@ -23,7 +23,7 @@ _Exchange = Generator[httpx.Request | float, Any, dict[str, Any]]
 # Within every signal's limit for a batch.
 STREAM_BATCH = 100
 _FIRST_PAUSE, _MOST_ATTEMPTS = 0.05, 6
-_REPEATABLE = ("score", "score-batch", "record", "label", "ingest", "assess", "replay")
+_REPEATABLE = ("score", "score-batch", "record", "label", "report-outcome", "ingest", "assess", "replay")
 
 
 def as_json(request: Message) -> dict[str, Any]:

@@ -6,7 +6,6 @@ interpreter's lock is given up once, rather than for every row, and won back onc
 """
 
 import itertools
-import re
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -14,6 +13,8 @@ from typing import Any, TypeVar
 
 import orjson
 import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from fourtell.db.database import Database
 
@@ -22,8 +23,8 @@ T = TypeVar("T")
 CHUNK_ROWS = 500
 # What a row with a key that is taken raises.
 TAKEN = (sa.exc.IntegrityError, sqlite3.IntegrityError)
-# In one SQLite statement. Each size is compiled once and kept, so asks are filled up to a power of two.
-_MOST_ROWS, _MOST_ASKS = 32, 256
+# In one SQLite statement. Each size is compiled once and kept.
+_MOST_ROWS = 32
 
 
 def in_chunks(values: Sequence[T]) -> Iterator[Sequence[T]]:
@@ -88,42 +89,72 @@ def _insert_statement(table: str, columns: str, count: int, tail: str) -> str:
     return f"INSERT OR FAIL INTO {table} ({columns}) {_values(columns.count(',') + 1, count)} {tail}"
 
 
-@cache
-def _gathered(query: str, names: tuple[str, ...], count: int) -> str:
-    """Each ask is its position, then its values. One that only fills up the statement has position -1."""
-    inner = re.sub(r":(\w+)", lambda name: f"ask.column{names.index(name[1]) + 2}", query)
-    columns, rest = inner.replace("array_agg(", "json_group_array(").removeprefix("SELECT ").split(" FROM ", 1)
-    found = f"SELECT group_concat(found) FROM (SELECT json_array(ask.column1, {columns}) AS found FROM {rest})"
-    return f"SELECT group_concat(({found})) FROM ({_values(len(names) + 1, count)}) AS ask WHERE ask.column1 >= 0"
+class _Among(sa.ColumnElement[bool]):
+    inherit_cache = False
+    type = sa.Boolean()
+    _is_implicitly_boolean = True
+
+    def __init__(self, column: sa.ColumnElement[int]) -> None:
+        self.column, self.keys = column, sa.bindparam("keys", type_=sa.types.NullType())
 
 
-@cache
-def _lateral(query: str, kinds: tuple[tuple[str, bool], ...]) -> str:
-    arrays = ", ".join(["json_array_elements_text(%s::json)"] * len(kinds))
-    casts = {name: "text" if is_text else "bigint" for name, is_text in kinds}
-    inner = re.sub(r":(\w+)", lambda name: f"ask.{name[1]}::{casts[name[1]]}", query)
-    return (
-        f"SELECT ask.position - 1, found.* FROM ROWS FROM ({arrays}) WITH ORDINALITY "
-        # OFFSET 0 keeps it an index look-up for each ask, whatever the planner believes about table sizes.
-        f"AS ask({', '.join(casts)}, position) CROSS JOIN LATERAL ({inner} OFFSET 0) AS found"
-    )
+@compiles(_Among)
+def _compile_among(among: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, keys = compiler.process(among.column, **options), compiler.process(among.keys, **options)
+    if compiler.dialect.name == "sqlite":
+        return f"{column} IN (SELECT value FROM json_each({keys}))"
+    return f"{column} = ANY(CAST({keys} AS bigint[]))"
 
 
-def look_up_each(connection: sa.Connection, query: str, **asks: Sequence[str | int]) -> Sequence[Sequence[Any]]:
-    """Run `query` once for each position in the lists that fill its `:name` parameters.
+def among(column: sa.ColumnElement[int]) -> sa.ColumnElement[bool]:
+    """For a Query: the column is one of the integers in its parameter `keys`, however many there are."""
+    return _Among(column)
 
-    A result begins with that position. On SQLite a float comes back with 15 digits.
-    """
-    if not all(asks.values()):
-        return []
-    if connection.dialect.name == "postgresql":
-        kinds = tuple((name, isinstance(values[0], str)) for name, values in asks.items())
-        return connection.exec_driver_sql(_lateral(query, kinds), tuple(map(_json, asks.values()))).all()
-    width, cursor, found = len(asks) + 1, connection.connection.cursor(), []
-    values = list(itertools.chain.from_iterable(zip(itertools.count(), *asks.values())))
-    for start in range(0, len(values), _MOST_ASKS * width):
-        some = values[start : start + _MOST_ASKS * width]
-        count = 1 << (len(some) // width - 1).bit_length()
-        cursor.execute(_gathered(query, tuple(asks), count), some + [-1] * (count * width - len(some)))
-        found += orjson.loads(f"[{cursor.fetchall()[0][0] or ''}]")
-    return found
+
+class Query:
+    """A statement on the path of every call. It is compiled once, and its values pass to and from the driver as is."""
+
+    def __init__(self, statement: sa.ClauseElement) -> None:
+        self._statement = statement
+        self._compiled: dict[str, Any] = {}
+
+    def _execute(self, connection: sa.Connection, parameters: dict[str, Any]) -> Any:
+        dialect = connection.dialect
+        if dialect.name not in self._compiled:
+            self._compiled[dialect.name] = self._statement.compile(dialect=dialect)
+        compiled = self._compiled[dialect.name]
+        if "keys" in parameters:
+            keys = orjson.dumps(parameters["keys"]).decode()
+            parameters["keys"] = keys if dialect.name == "sqlite" else f"{{{keys[1:-1]}}}"
+        if dialect.name != "sqlite":
+            return connection.exec_driver_sql(compiled.string, parameters)
+        return connection.connection.cursor().execute(
+            compiled.string, [parameters[name] for name in compiled.positiontup]
+        )
+
+    def rows(self, connection: sa.Connection, **parameters: Any) -> Sequence[Sequence[Any]]:
+        return self._execute(connection, parameters).fetchall()
+
+    def run(self, connection: sa.Connection, **parameters: Any) -> int:
+        """Gives the number of rows changed."""
+        return self._execute(connection, parameters).rowcount
+
+
+class BlobLookup:
+    """Reads the blobs of many keys. On SQLite they come back as one row."""
+
+    def __init__(self, key: sa.Column[int], blob: sa.Column[bytes]) -> None:
+        self._each = Query(sa.select(key, blob).where(among(key)))
+        whole = sa.cast(sa.func.group_concat(blob, sa.literal_column("''")), sa.LargeBinary)
+        lists = (sa.func.json_group_array(column) for column in (key, sa.func.length(blob)))
+        self._joined = Query(sa.select(whole, *lists).where(among(key)))
+
+    def __call__(self, connection: sa.Connection, keys: Sequence[int]) -> dict[int, bytes]:
+        if not keys:
+            return {}
+        # Before version 3.38, group_concat stopped at a zero byte.
+        if connection.dialect.name != "sqlite" or sqlite3.sqlite_version_info < (3, 38):
+            return {row[0]: row[1] for row in self._each.rows(connection, keys=keys)}
+        ((whole, found, lengths),) = self._joined.rows(connection, keys=keys)
+        bounds = itertools.pairwise(itertools.accumulate(orjson.loads(lengths), initial=0))
+        return {key: whole[start:end] for key, (start, end) in zip(orjson.loads(found), bounds, strict=True)}

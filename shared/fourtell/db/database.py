@@ -89,7 +89,14 @@ class Database:
         return self.as_sqlite.empty_log() if self.as_sqlite else True
 
 
-def lock(connection: sa.Connection, name: str) -> None:
+def lock(connection: sa.Connection, name: str, *, shared: bool = False) -> None:
     """Takes a named lock until the end of a writing transaction. On SQLite that transaction is already alone."""
     if connection.dialect.name != "sqlite":
-        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(name, 0))))
+        take = sa.func.pg_advisory_xact_lock_shared if shared else sa.func.pg_advisory_xact_lock
+        connection.execute(sa.select(take(sa.func.hashtextextended(name, 0))))
+
+
+def try_lock(connection: sa.Connection, name: str) -> bool:
+    """As `lock`, but gives False where that would wait."""
+    query = sa.select(sa.func.pg_try_advisory_xact_lock(sa.func.hashtextextended(name, 0)))
+    return connection.dialect.name == "sqlite" or bool(connection.scalar(query))

@@ -66,11 +66,12 @@ def _field_columns(field: Any, messages: Sequence[Any], prefix: str = "") -> Ite
 
 def _label_columns(context: SignalContext, matches: Sequence[Match]) -> list[pl.Series]:
     rows: list[tuple[str | None, str | None, int | None]] = []
-    for decision, labels in matches:
+    presumed_labels = iter(context.labelling.presumed_labels([match.decision for match in matches if not match.labels]))
+    for _, labels in matches:
         if labels:
             rows.append((labels[-1].label, labels[-1].source, labels[-1].known_time))
         else:
-            presumed = context.labelling.presumed_label(decision)
+            presumed = next(presumed_labels)
             rows.append((presumed, presumed and PRESUMED, None))
     return [
         pl.Series("label", [row[0] for row in rows], pl.String),

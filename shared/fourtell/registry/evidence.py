@@ -59,11 +59,9 @@ def _presumed(
     settled += latest_decisions(connection, signal, namespace, WINDOW, now_micros() - labelling.settling_time)
     by_subject = {labelling.subject_of(decision): decision for decision in settled}
     histories = label_histories(connection, signal.name, namespace, by_subject)
-    presumed = [
-        (decision, label)
-        for subject, decision in by_subject.items()
-        if not histories[subject] and (label := labelling.presumed_label(decision))
-    ]
+    waiting = [decision for subject, decision in by_subject.items() if not histories[subject]]
+    labels = labelling.presumed_labels(waiting)
+    presumed = [(decision, label) for decision, label in zip(waiting, labels, strict=True) if label]
     if not presumed:
         return []
     first_time = min(decision.time for decision in [*settled, *(row.decision for row in explicit)])

@@ -7,6 +7,8 @@ from fourtell.db.schema import store_id
 from fourtell.decisions.listing import list_decisions, list_reviews
 from fourtell.decisions.replay import replay
 from fourtell.errors import Conflict, Forbidden, InvalidInput, NotFound
+from fourtell.feature_store.entity_features import one_entity
+from fourtell.feature_store.store import FeatureStore
 from fourtell.inference.choice import inference_for
 from fourtell.inference.model import Model
 from fourtell.registry.archives import add_part, list_bundles
@@ -137,6 +139,18 @@ class RegistryServicer:
 
     def ListReviews(self, request: registry.ListReviewsRequest, caller: Caller) -> registry.ListReviewsResponse:
         return list_reviews(self._context, caller.namespace, request)
+
+    def GetEntityFeatures(
+        self, request: registry.GetEntityFeaturesRequest, caller: Caller
+    ) -> registry.GetEntityFeaturesResponse:
+        if not (source := self._context.signal.feature_source(self._context)):
+            raise NotFound(f"{self._name} has no entities")
+        time = request.time.ToMicroseconds() if request.HasField("time") else now_micros()
+        known_time = request.known_time.ToMicroseconds() if request.HasField("known_time") else time
+        with self._database.reading() as connection:
+            store = FeatureStore(source)
+            found = one_entity(connection, store, caller.namespace, request.entity, request.id, time, known_time)
+        return registry.GetEntityFeaturesResponse(features=found)
 
     def GetKey(self, request: registry.GetKeyRequest, caller: Caller) -> registry.GetKeyResponse:
         return registry.GetKeyResponse(

@@ -23,19 +23,22 @@ _sym_db = _symbol_database.Default()
 
 
 from fourtell.buf_validate import validate_pb2 as buf_dot_validate_dot_validate__pb2
+from fourtell.card.v1 import lists_pb2 as fourtell_dot_card_dot_v1_dot_lists__pb2
 from fourtell.card.v1 import policy_pb2 as fourtell_dot_card_dot_v1_dot_policy__pb2
 from fourtell.v1 import common_pb2 as fourtell_dot_v1_dot_common__pb2
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x66ourtell/card/v1/card.proto\x12\x10\x66ourtell.card.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x1d\x66ourtell/card/v1/policy.proto\x1a\x18\x66ourtell/v1/common.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf9\x08\n\x0cScoreRequest\x12-\n\x0etransaction_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x10\x18\x80\x01\x92\x02\norder-1001\x12#\n\x07\x63\x61rd_id\x18\x02 \x01(\tB\x12\xbaH\x0fr\r\x18\x80\x01\x92\x02\x07\x63\x61rd-42\x12:\n\x06\x61mount\x18\x03 \x01(\x01\x42%\xbaH\"\x12\x1d\x19\x00\x00\x00 _\xa0\x02\x42)\x00\x00\x00 _\xa0\x02\xc2@\x01I\x00\x00\x00\x00\x00@E@\xc8\x01\x01H\x00\x88\x01\x01\x12/\n\x08\x63urrency\x18\x04 \x01(\tB\x1d\xbaH\x1ar\x18\x32\x10^([A-Za-z]{3})?$\x92\x02\x03USD\x12\x90\x01\n\x04time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampBf\xbaHc\xb2\x01\x02\x32\x00\xba\x01[\n\x0etime.not_ahead\x12+must not be more than an hour in the future\x1a\x1cthis <= now + duration(\'1h\')\x12(\n\x08merchant\x18\x06 \x01(\tB\x16\xbaH\x13r\x11\x18\x80\x02\x92\x02\x0b\x43orner Shop\x12(\n\x08\x63\x61tegory\x18\x07 \x01(\tB\x16\xbaH\x13r\x11\x18\x80\x01\x92\x02\x0bgrocery_pos\x12\x9e\x03\n\nattributes\x18\x08 \x01(\x0b\x32\x17.google.protobuf.StructB\xf0\x02\xbaH\xec\x02\xba\x01\xe8\x02\n\x0f\x61ttributes.flat\x12hmust hold at most 256 finite numbers, booleans or texts of up to 256 characters, under names of up to 64\x1a\xea\x01this.size() <= 256 && this.all(name, name.size() <= 64 && (type(this[name]) == double ? this[name] > -1e38 && this[name] < 1e38 : type(this[name]) == string ? this[name].size() <= 256 : type(this[name]) == bool || this[name] == null))\x12\x0f\n\x07\x65xplain\x18\t \x01(\x08\x12.\n\x08latitude\x18\n \x01(\x01\x42\x17\xbaH\x14\x12\x12\x19\x00\x00\x00\x00\x00\x80V@)\x00\x00\x00\x00\x00\x80V\xc0H\x01\x88\x01\x01\x12/\n\tlongitude\x18\x0b \x01(\x01\x42\x17\xbaH\x14\x12\x12\x19\x00\x00\x00\x00\x00\x80\x66@)\x00\x00\x00\x00\x00\x80\x66\xc0H\x02\x88\x01\x01\x12\x1a\n\ttime_zone\x18\x0c \x01(\tB\x07\xbaH\x04r\x02\x18@:l\xbaHi\x1ag\n\x0bplace.whole\x12-latitude and longitude must be given together\x1a)has(this.latitude) == has(this.longitude)B\t\n\x07_amountB\x0b\n\t_latitudeB\x0c\n\n_longitude\"\x82\x01\n\x06Reason\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0f\n\x07\x66\x65\x61ture\x18\x03 \x01(\t\x12\x12\n\x05value\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x19\n\x0c\x63ontribution\x18\x05 \x01(\x01H\x01\x88\x01\x01\x42\x08\n\x06_valueB\x0f\n\r_contribution\"\xa9\x04\n\rScoreResponse\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x01 \x01(\t\x12\x10\n\x08trace_id\x18\x02 \x01(\t\x12!\n\x05model\x18\x03 \x01(\x0b\x32\x12.fourtell.v1.Model\x12!\n\x05\x65rror\x18\x04 \x01(\x0b\x32\x12.fourtell.v1.Error\x12\x19\n\x0cnot_assessed\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x1e\n\x11\x66raud_probability\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12-\n\x06\x61\x63tion\x18\x07 \x01(\x0e\x32\x18.fourtell.card.v1.ActionH\x02\x88\x01\x01\x12)\n\x07reasons\x18\x08 \x03(\x0b\x32\x18.fourtell.card.v1.Reason\x12?\n\x08\x66\x65\x61tures\x18\t \x03(\x0b\x32-.fourtell.card.v1.ScoreResponse.FeaturesEntry\x12\x1b\n\x0epolicy_version\x18\n \x01(\x05H\x03\x88\x01\x01\x12\x13\n\x06notice\x18\x0b \x01(\tH\x04\x88\x01\x01\x12\x15\n\x08\x66\x61llback\x18\x0c \x01(\x08H\x05\x88\x01\x01\x1a/\n\rFeaturesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x0f\n\r_not_assessedB\x14\n\x12_fraud_probabilityB\t\n\x07_actionB\x11\n\x0f_policy_versionB\t\n\x07_noticeB\x0b\n\t_fallback\"T\n\x11ScoreBatchRequest\x12?\n\x05items\x18\x01 \x03(\x0b\x32\x1e.fourtell.card.v1.ScoreRequestB\x10\xbaH\r\x92\x01\n\x08\x01\x10\xe8\x07\"\x03\xd8\x01\x03\"X\n\x12ScoreBatchResponse\x12\x30\n\x07results\x18\x01 \x03(\x0b\x32\x1f.fourtell.card.v1.ScoreResponse\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"P\n\rRecordRequest\x12?\n\x05items\x18\x01 \x03(\x0b\x32\x1e.fourtell.card.v1.ScoreRequestB\x10\xbaH\r\x92\x01\n\x08\x01\x10\xe8\x07\"\x03\xd8\x01\x03\"I\n\x0eRecordResponse\x12%\n\x07results\x18\x01 \x03(\x0b\x32\x14.fourtell.v1.Receipt\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"\xd8\x02\n\x0cPaymentLabel\x12\x31\n\x0etransaction_id\x18\x01 \x01(\tB\x17\xbaH\x14r\x12\x10\x01\x18\x80\x01\x92\x02\norder-1001H\x00\x12,\n\x0b\x64\x65\x63ision_id\x18\x02 \x01(\tB\x15\xbaH\x12r\x10\x32\x0e^[0-9a-f]{32}$H\x00\x12\x1e\n\x05\x66raud\x18\x03 \x01(\x08\x42\n\xbaH\x07j\x02\x10\x01\xc8\x01\x01H\x01\x88\x01\x01\x12\x37\n\x06source\x18\x04 \x01(\tB\'\xbaH$r\"2\x13^[[:print:]]{0,64}$\x92\x02\nchargeback\x12\x38\n\nknown_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x08\xbaH\x05\xb2\x01\x02\x38\x01\x12\x18\n\x0bseen_labels\x18\x06 \x01(\rH\x02\x88\x01\x01\x12\x0e\n\x06\x61uthor\x18\x07 \x01(\tB\x10\n\x07payment\x12\x05\xbaH\x02\x08\x01\x42\x08\n\x06_fraudB\x0e\n\x0c_seen_labels\"O\n\x0cLabelRequest\x12?\n\x05items\x18\x01 \x03(\x0b\x32\x1e.fourtell.card.v1.PaymentLabelB\x10\xbaH\r\x92\x01\n\x08\x01\x10\xe8\x07\"\x03\xd8\x01\x03\"H\n\rLabelResponse\x12%\n\x07results\x18\x01 \x03(\x0b\x32\x14.fourtell.v1.Receipt\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"\x87\x01\n\x12GetDecisionRequest\x12\x31\n\x0etransaction_id\x18\x01 \x01(\tB\x17\xbaH\x14r\x12\x10\x01\x18\x80\x01\x92\x02\norder-1001H\x00\x12,\n\x0b\x64\x65\x63ision_id\x18\x02 \x01(\tB\x15\xbaH\x12r\x10\x32\x0e^[0-9a-f]{32}$H\x00\x42\x10\n\x07payment\x12\x05\xbaH\x02\x08\x01\"\x9e\x02\n\x13GetDecisionResponse\x12/\n\x07payment\x18\x01 \x01(\x0b\x32\x1e.fourtell.card.v1.ScoreRequest\x12\x31\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0b\x32\x1f.fourtell.card.v1.ScoreResponse\x12\x31\n\rdecision_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\x06labels\x18\x04 \x03(\x0b\x32\x1e.fourtell.card.v1.PaymentLabel\x12\x10\n\x08trace_id\x18\x05 \x01(\t\x12.\n\x07history\x18\x06 \x03(\x0b\x32\x1d.fourtell.card.v1.PastPayment\"\xd5\x01\n\x0bPastPayment\x12(\n\x04time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06\x61mount\x18\x02 \x01(\x01\x12\x10\n\x08\x63urrency\x18\x03 \x01(\t\x12\x10\n\x08merchant\x18\x04 \x01(\t\x12\x10\n\x08\x63\x61tegory\x18\x05 \x01(\t\x12-\n\x06\x61\x63tion\x18\x06 \x01(\x0e\x32\x18.fourtell.card.v1.ActionH\x00\x88\x01\x01\x12\x12\n\x05\x66raud\x18\x07 \x01(\x08H\x01\x88\x01\x01\x42\t\n\x07_actionB\x08\n\x06_fraud\"}\n\x12GetFeaturesRequest\x12\x37\n\x07payment\x18\x01 \x01(\x0b\x32\x1e.fourtell.card.v1.ScoreRequestB\x06\xbaH\x03\xc8\x01\x01\x12.\n\nknown_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x9f\x01\n\x13GetFeaturesResponse\x12\x45\n\x08\x66\x65\x61tures\x18\x01 \x03(\x0b\x32\x33.fourtell.card.v1.GetFeaturesResponse.FeaturesEntry\x12\x10\n\x08trace_id\x18\x02 \x01(\t\x1a/\n\rFeaturesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x32\xff\x05\n\x0b\x43\x61rdService\x12H\n\x05Score\x12\x1e.fourtell.card.v1.ScoreRequest\x1a\x1f.fourtell.card.v1.ScoreResponse\x12W\n\nScoreBatch\x12#.fourtell.card.v1.ScoreBatchRequest\x1a$.fourtell.card.v1.ScoreBatchResponse\x12R\n\x0bScoreStream\x12\x1e.fourtell.card.v1.ScoreRequest\x1a\x1f.fourtell.card.v1.ScoreResponse(\x01\x30\x01\x12K\n\x06Record\x12\x1f.fourtell.card.v1.RecordRequest\x1a .fourtell.card.v1.RecordResponse\x12H\n\x05Label\x12\x1e.fourtell.card.v1.LabelRequest\x1a\x1f.fourtell.card.v1.LabelResponse\x12Z\n\x0bGetDecision\x12$.fourtell.card.v1.GetDecisionRequest\x1a%.fourtell.card.v1.GetDecisionResponse\x12Z\n\x0bGetFeatures\x12$.fourtell.card.v1.GetFeaturesRequest\x1a%.fourtell.card.v1.GetFeaturesResponse\x12T\n\tSetPolicy\x12\".fourtell.card.v1.SetPolicyRequest\x1a#.fourtell.card.v1.SetPolicyResponse\x12T\n\tGetPolicy\x12\".fourtell.card.v1.GetPolicyRequest\x1a#.fourtell.card.v1.GetPolicyResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x66ourtell/card/v1/card.proto\x12\x10\x66ourtell.card.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x1c\x66ourtell/card/v1/lists.proto\x1a\x1d\x66ourtell/card/v1/policy.proto\x1a\x18\x66ourtell/v1/common.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x97\x0b\n\x0cScoreRequest\x12-\n\x0etransaction_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x10\x18\x80\x01\x92\x02\norder-1001\x12#\n\x07\x63\x61rd_id\x18\x02 \x01(\tB\x12\xbaH\x0fr\r\x18\x80\x01\x92\x02\x07\x63\x61rd-42\x12:\n\x06\x61mount\x18\x03 \x01(\x01\x42%\xbaH\"\x12\x1d\x19\x00\x00\x00 _\xa0\x02\x42)\x00\x00\x00 _\xa0\x02\xc2@\x01I\x00\x00\x00\x00\x00@E@\xc8\x01\x01H\x00\x88\x01\x01\x12/\n\x08\x63urrency\x18\x04 \x01(\tB\x1d\xbaH\x1ar\x18\x32\x10^([A-Za-z]{3})?$\x92\x02\x03USD\x12\x90\x01\n\x04time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampBf\xbaHc\xb2\x01\x02\x32\x00\xba\x01[\n\x0etime.not_ahead\x12+must not be more than an hour in the future\x1a\x1cthis <= now + duration(\'1h\')\x12(\n\x08merchant\x18\x06 \x01(\tB\x16\xbaH\x13r\x11\x18\x80\x02\x92\x02\x0b\x43orner Shop\x12(\n\x08\x63\x61tegory\x18\x07 \x01(\tB\x16\xbaH\x13r\x11\x18\x80\x01\x92\x02\x0bgrocery_pos\x12\x9e\x03\n\nattributes\x18\x08 \x01(\x0b\x32\x17.google.protobuf.StructB\xf0\x02\xbaH\xec\x02\xba\x01\xe8\x02\n\x0f\x61ttributes.flat\x12hmust hold at most 256 finite numbers, booleans or texts of up to 256 characters, under names of up to 64\x1a\xea\x01this.size() <= 256 && this.all(name, name.size() <= 64 && (type(this[name]) == double ? this[name] > -1e38 && this[name] < 1e38 : type(this[name]) == string ? this[name].size() <= 256 : type(this[name]) == bool || this[name] == null))\x12\x0f\n\x07\x65xplain\x18\t \x01(\x08\x12.\n\x08latitude\x18\n \x01(\x01\x42\x17\xbaH\x14\x12\x12\x19\x00\x00\x00\x00\x00\x80V@)\x00\x00\x00\x00\x00\x80V\xc0H\x01\x88\x01\x01\x12/\n\tlongitude\x18\x0b \x01(\x01\x42\x17\xbaH\x14\x12\x12\x19\x00\x00\x00\x00\x00\x80\x66@)\x00\x00\x00\x00\x00\x80\x66\xc0H\x02\x88\x01\x01\x12\x1a\n\ttime_zone\x18\x0c \x01(\tB\x07\xbaH\x04r\x02\x18@\x12\x1d\n\x0b\x63ustomer_id\x18\r \x01(\tB\x08\xbaH\x05r\x03\x18\x80\x01\x12\x1b\n\tdevice_id\x18\x0e \x01(\tB\x08\xbaH\x05r\x03\x18\x80\x01\x12\x13\n\x02ip\x18\x0f \x01(\tB\x07\xbaH\x04r\x02\x18@\x12\x17\n\x05\x65mail\x18\x10 \x01(\tB\x08\xbaH\x05r\x03\x18\xc0\x02\x12\x14\n\x03\x62in\x18\x11 \x01(\tB\x07\xbaH\x04r\x02\x18 \x12k\n\x08\x65ntities\x18\x12 \x03(\x0b\x32,.fourtell.card.v1.ScoreRequest.EntitiesEntryB+\xbaH(\x9a\x01%\x10\x08\"\x1ar\x18\x32\x16^[a-z][a-z0-9_]{0,31}$*\x05r\x03\x18\x80\x02\x1a/\n\rEntitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01:l\xbaHi\x1ag\n\x0bplace.whole\x12-latitude and longitude must be given together\x1a)has(this.latitude) == has(this.longitude)B\t\n\x07_amountB\x0b\n\t_latitudeB\x0c\n\n_longitude\"\x82\x01\n\x06Reason\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0f\n\x07\x66\x65\x61ture\x18\x03 \x01(\t\x12\x12\n\x05value\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x19\n\x0c\x63ontribution\x18\x05 \x01(\x01H\x01\x88\x01\x01\x42\x08\n\x06_valueB\x0f\n\r_contribution\"\xc2\x04\n\rScoreResponse\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x01 \x01(\t\x12\x10\n\x08trace_id\x18\x02 \x01(\t\x12!\n\x05model\x18\x03 \x01(\x0b\x32\x12.fourtell.v1.Model\x12!\n\x05\x65rror\x18\x04 \x01(\x0b\x32\x12.fourtell.v1.Error\x12\x19\n\x0cnot_assessed\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x1e\n\x11\x66raud_probability\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12-\n\x06\x61\x63tion\x18\x07 \x01(\x0e\x32\x18.fourtell.card.v1.ActionH\x02\x88\x01\x01\x12)\n\x07reasons\x18\x08 \x03(\x0b\x32\x18.fourtell.card.v1.Reason\x12?\n\x08\x66\x65\x61tures\x18\t \x03(\x0b\x32-.fourtell.card.v1.ScoreResponse.FeaturesEntry\x12\x1b\n\x0epolicy_version\x18\n \x01(\x05H\x03\x88\x01\x01\x12\x13\n\x06notice\x18\x0b \x01(\tH\x04\x88\x01\x01\x12\x15\n\x08\x66\x61llback\x18\x0c \x01(\x08H\x05\x88\x01\x01\x12\x17\n\x0fmonitored_rules\x18\r \x03(\t\x1a/\n\rFeaturesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x0f\n\r_not_assessedB\x14\n\x12_fraud_probabilityB\t\n\x07_actionB\x11\n\x0f_policy_versionB\t\n\x07_noticeB\x0b\n\t_fallback\"T\n\x11ScoreBatchRequest\x12?\n\x05items\x18\x01 \x03(\x0b\x32\x1e.fourtell.card.v1.ScoreRequestB\x10\xbaH\r\x92\x01\n\x08\x01\x10\xe8\x07\"\x03\xd8\x01\x03\"X\n\x12ScoreBatchResponse\x12\x30\n\x07results\x18\x01 \x03(\x0b\x32\x1f.fourtell.card.v1.ScoreResponse\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"P\n\rRecordRequest\x12?\n\x05items\x18\x01 \x03(\x0b\x32\x1e.fourtell.card.v1.ScoreRequestB\x10\xbaH\r\x92\x01\n\x08\x01\x10\xe8\x07\"\x03\xd8\x01\x03\"I\n\x0eRecordResponse\x12%\n\x07results\x18\x01 \x03(\x0b\x32\x14.fourtell.v1.Receipt\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"\xd8\x02\n\x0cPaymentLabel\x12\x31\n\x0etransaction_id\x18\x01 \x01(\tB\x17\xbaH\x14r\x12\x10\x01\x18\x80\x01\x92\x02\norder-1001H\x00\x12,\n\x0b\x64\x65\x63ision_id\x18\x02 \x01(\tB\x15\xbaH\x12r\x10\x32\x0e^[0-9a-f]{32}$H\x00\x12\x1e\n\x05\x66raud\x18\x03 \x01(\x08\x42\n\xbaH\x07j\x02\x10\x01\xc8\x01\x01H\x01\x88\x01\x01\x12\x37\n\x06source\x18\x04 \x01(\tB\'\xbaH$r\"2\x13^[[:print:]]{0,64}$\x92\x02\nchargeback\x12\x38\n\nknown_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x08\xbaH\x05\xb2\x01\x02\x38\x01\x12\x18\n\x0bseen_labels\x18\x06 \x01(\rH\x02\x88\x01\x01\x12\x0e\n\x06\x61uthor\x18\x07 \x01(\tB\x10\n\x07payment\x12\x05\xbaH\x02\x08\x01\x42\x08\n\x06_fraudB\x0e\n\x0c_seen_labels\"O\n\x0cLabelRequest\x12?\n\x05items\x18\x01 \x03(\x0b\x32\x1e.fourtell.card.v1.PaymentLabelB\x10\xbaH\r\x92\x01\n\x08\x01\x10\xe8\x07\"\x03\xd8\x01\x03\"H\n\rLabelResponse\x12%\n\x07results\x18\x01 \x03(\x0b\x32\x14.fourtell.v1.Receipt\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"\x87\x01\n\x12GetDecisionRequest\x12\x31\n\x0etransaction_id\x18\x01 \x01(\tB\x17\xbaH\x14r\x12\x10\x01\x18\x80\x01\x92\x02\norder-1001H\x00\x12,\n\x0b\x64\x65\x63ision_id\x18\x02 \x01(\tB\x15\xbaH\x12r\x10\x32\x0e^[0-9a-f]{32}$H\x00\x42\x10\n\x07payment\x12\x05\xbaH\x02\x08\x01\"\xd2\x02\n\x13GetDecisionResponse\x12/\n\x07payment\x18\x01 \x01(\x0b\x32\x1e.fourtell.card.v1.ScoreRequest\x12\x31\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0b\x32\x1f.fourtell.card.v1.ScoreResponse\x12\x31\n\rdecision_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\x06labels\x18\x04 \x03(\x0b\x32\x1e.fourtell.card.v1.PaymentLabel\x12\x10\n\x08trace_id\x18\x05 \x01(\t\x12.\n\x07history\x18\x06 \x03(\x0b\x32\x1d.fourtell.card.v1.PastPayment\x12\x32\n\x08outcomes\x18\x07 \x03(\x0b\x32 .fourtell.card.v1.PaymentOutcome\"\xd5\x01\n\x0bPastPayment\x12(\n\x04time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06\x61mount\x18\x02 \x01(\x01\x12\x10\n\x08\x63urrency\x18\x03 \x01(\t\x12\x10\n\x08merchant\x18\x04 \x01(\t\x12\x10\n\x08\x63\x61tegory\x18\x05 \x01(\t\x12-\n\x06\x61\x63tion\x18\x06 \x01(\x0e\x32\x18.fourtell.card.v1.ActionH\x00\x88\x01\x01\x12\x12\n\x05\x66raud\x18\x07 \x01(\x08H\x01\x88\x01\x01\x42\t\n\x07_actionB\x08\n\x06_fraud\"}\n\x12GetFeaturesRequest\x12\x37\n\x07payment\x18\x01 \x01(\x0b\x32\x1e.fourtell.card.v1.ScoreRequestB\x06\xbaH\x03\xc8\x01\x01\x12.\n\nknown_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x9f\x01\n\x13GetFeaturesResponse\x12\x45\n\x08\x66\x65\x61tures\x18\x01 \x03(\x0b\x32\x33.fourtell.card.v1.GetFeaturesResponse.FeaturesEntry\x12\x10\n\x08trace_id\x18\x02 \x01(\t\x1a/\n\rFeaturesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\xf8\x01\n\x0ePaymentOutcome\x12\x31\n\x0etransaction_id\x18\x01 \x01(\tB\x17\xbaH\x14r\x12\x10\x01\x18\x80\x01\x92\x02\norder-1001H\x00\x12,\n\x0b\x64\x65\x63ision_id\x18\x02 \x01(\tB\x15\xbaH\x12r\x10\x32\x0e^[0-9a-f]{32}$H\x00\x12\x39\n\x07outcome\x18\x03 \x01(\x0e\x32\x19.fourtell.card.v1.OutcomeB\r\xbaH\n\x82\x01\x04\x10\x01(\x01\xc8\x01\x01\x12\x38\n\nknown_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x08\xbaH\x05\xb2\x01\x02\x38\x01\x42\x10\n\x07payment\x12\x05\xbaH\x02\x08\x01\"Y\n\x14ReportOutcomeRequest\x12\x41\n\x05items\x18\x01 \x03(\x0b\x32 .fourtell.card.v1.PaymentOutcomeB\x10\xbaH\r\x92\x01\n\x08\x01\x10\xe8\x07\"\x03\xd8\x01\x03\"P\n\x15ReportOutcomeResponse\x12%\n\x07results\x18\x01 \x03(\x0b\x32\x14.fourtell.v1.Receipt\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"x\n\x0c\x45raseRequest\x12\x35\n\x06\x65ntity\x18\x01 \x01(\tB%\xbaH\"r 2\x16^[a-z][a-z0-9_]{0,31}$\x92\x02\x05\x65mail\x12\x31\n\x02id\x18\x02 \x01(\tB%\xbaH\"r \x18\xc0\x02\x32\x02\\S\x92\x02\x16nobody@example.invalid\"3\n\rEraseResponse\x12\x10\n\x08payments\x18\x01 \x01(\x05\x12\x10\n\x08trace_id\x18\x02 \x01(\t*\x97\x01\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x16\n\x12OUTCOME_AUTHORISED\x10\x01\x12\x14\n\x10OUTCOME_DECLINED\x10\x02\x12\x15\n\x11OUTCOME_CANCELLED\x10\x03\x12\x16\n\x12OUTCOME_3DS_PASSED\x10\x04\x12\x16\n\x12OUTCOME_3DS_FAILED\x10\x05\x32\x86\x0b\n\x0b\x43\x61rdService\x12H\n\x05Score\x12\x1e.fourtell.card.v1.ScoreRequest\x1a\x1f.fourtell.card.v1.ScoreResponse\x12W\n\nScoreBatch\x12#.fourtell.card.v1.ScoreBatchRequest\x1a$.fourtell.card.v1.ScoreBatchResponse\x12R\n\x0bScoreStream\x12\x1e.fourtell.card.v1.ScoreRequest\x1a\x1f.fourtell.card.v1.ScoreResponse(\x01\x30\x01\x12K\n\x06Record\x12\x1f.fourtell.card.v1.RecordRequest\x1a .fourtell.card.v1.RecordResponse\x12H\n\x05Label\x12\x1e.fourtell.card.v1.LabelRequest\x1a\x1f.fourtell.card.v1.LabelResponse\x12Z\n\x0bGetDecision\x12$.fourtell.card.v1.GetDecisionRequest\x1a%.fourtell.card.v1.GetDecisionResponse\x12Z\n\x0bGetFeatures\x12$.fourtell.card.v1.GetFeaturesRequest\x1a%.fourtell.card.v1.GetFeaturesResponse\x12T\n\tSetPolicy\x12\".fourtell.card.v1.SetPolicyRequest\x1a#.fourtell.card.v1.SetPolicyResponse\x12T\n\tGetPolicy\x12\".fourtell.card.v1.GetPolicyRequest\x1a#.fourtell.card.v1.GetPolicyResponse\x12]\n\x0cListPolicies\x12%.fourtell.card.v1.ListPoliciesRequest\x1a&.fourtell.card.v1.ListPoliciesResponse\x12`\n\rReportOutcome\x12&.fourtell.card.v1.ReportOutcomeRequest\x1a\'.fourtell.card.v1.ReportOutcomeResponse\x12]\n\x0c\x41\x64\x64ListItems\x12%.fourtell.card.v1.AddListItemsRequest\x1a&.fourtell.card.v1.AddListItemsResponse\x12\x66\n\x0fRemoveListItems\x12(.fourtell.card.v1.RemoveListItemsRequest\x1a).fourtell.card.v1.RemoveListItemsResponse\x12T\n\tListLists\x12\".fourtell.card.v1.ListListsRequest\x1a#.fourtell.card.v1.ListListsResponse\x12]\n\x0cGetListItems\x12%.fourtell.card.v1.GetListItemsRequest\x1a&.fourtell.card.v1.GetListItemsResponse\x12H\n\x05\x45rase\x12\x1e.fourtell.card.v1.EraseRequest\x1a\x1f.fourtell.card.v1.EraseResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'fourtell.card.v1.card_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_SCOREREQUEST_ENTITIESENTRY']._loaded_options = None
+  _globals['_SCOREREQUEST_ENTITIESENTRY']._serialized_options = b'8\001'
   _globals['_SCOREREQUEST'].fields_by_name['transaction_id']._loaded_options = None
   _globals['_SCOREREQUEST'].fields_by_name['transaction_id']._serialized_options = b'\272H\022r\020\030\200\001\222\002\norder-1001'
   _globals['_SCOREREQUEST'].fields_by_name['card_id']._loaded_options = None
@@ -58,6 +61,18 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SCOREREQUEST'].fields_by_name['longitude']._serialized_options = b'\272H\024\022\022\031\000\000\000\000\000\200f@)\000\000\000\000\000\200f\300'
   _globals['_SCOREREQUEST'].fields_by_name['time_zone']._loaded_options = None
   _globals['_SCOREREQUEST'].fields_by_name['time_zone']._serialized_options = b'\272H\004r\002\030@'
+  _globals['_SCOREREQUEST'].fields_by_name['customer_id']._loaded_options = None
+  _globals['_SCOREREQUEST'].fields_by_name['customer_id']._serialized_options = b'\272H\005r\003\030\200\001'
+  _globals['_SCOREREQUEST'].fields_by_name['device_id']._loaded_options = None
+  _globals['_SCOREREQUEST'].fields_by_name['device_id']._serialized_options = b'\272H\005r\003\030\200\001'
+  _globals['_SCOREREQUEST'].fields_by_name['ip']._loaded_options = None
+  _globals['_SCOREREQUEST'].fields_by_name['ip']._serialized_options = b'\272H\004r\002\030@'
+  _globals['_SCOREREQUEST'].fields_by_name['email']._loaded_options = None
+  _globals['_SCOREREQUEST'].fields_by_name['email']._serialized_options = b'\272H\005r\003\030\300\002'
+  _globals['_SCOREREQUEST'].fields_by_name['bin']._loaded_options = None
+  _globals['_SCOREREQUEST'].fields_by_name['bin']._serialized_options = b'\272H\004r\002\030 '
+  _globals['_SCOREREQUEST'].fields_by_name['entities']._loaded_options = None
+  _globals['_SCOREREQUEST'].fields_by_name['entities']._serialized_options = b'\272H(\232\001%\020\010\"\032r\0302\026^[a-z][a-z0-9_]{0,31}$*\005r\003\030\200\002'
   _globals['_SCOREREQUEST']._loaded_options = None
   _globals['_SCOREREQUEST']._serialized_options = b'\272Hi\032g\n\013place.whole\022-latitude and longitude must be given together\032)has(this.latitude) == has(this.longitude)'
   _globals['_SCORERESPONSE_FEATURESENTRY']._loaded_options = None
@@ -90,40 +105,70 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETFEATURESREQUEST'].fields_by_name['payment']._serialized_options = b'\272H\003\310\001\001'
   _globals['_GETFEATURESRESPONSE_FEATURESENTRY']._loaded_options = None
   _globals['_GETFEATURESRESPONSE_FEATURESENTRY']._serialized_options = b'8\001'
-  _globals['_SCOREREQUEST']._serialized_start=199
-  _globals['_SCOREREQUEST']._serialized_end=1344
-  _globals['_REASON']._serialized_start=1347
-  _globals['_REASON']._serialized_end=1477
-  _globals['_SCORERESPONSE']._serialized_start=1480
-  _globals['_SCORERESPONSE']._serialized_end=2033
-  _globals['_SCORERESPONSE_FEATURESENTRY']._serialized_start=1893
-  _globals['_SCORERESPONSE_FEATURESENTRY']._serialized_end=1940
-  _globals['_SCOREBATCHREQUEST']._serialized_start=2035
-  _globals['_SCOREBATCHREQUEST']._serialized_end=2119
-  _globals['_SCOREBATCHRESPONSE']._serialized_start=2121
-  _globals['_SCOREBATCHRESPONSE']._serialized_end=2209
-  _globals['_RECORDREQUEST']._serialized_start=2211
-  _globals['_RECORDREQUEST']._serialized_end=2291
-  _globals['_RECORDRESPONSE']._serialized_start=2293
-  _globals['_RECORDRESPONSE']._serialized_end=2366
-  _globals['_PAYMENTLABEL']._serialized_start=2369
-  _globals['_PAYMENTLABEL']._serialized_end=2713
-  _globals['_LABELREQUEST']._serialized_start=2715
-  _globals['_LABELREQUEST']._serialized_end=2794
-  _globals['_LABELRESPONSE']._serialized_start=2796
-  _globals['_LABELRESPONSE']._serialized_end=2868
-  _globals['_GETDECISIONREQUEST']._serialized_start=2871
-  _globals['_GETDECISIONREQUEST']._serialized_end=3006
-  _globals['_GETDECISIONRESPONSE']._serialized_start=3009
-  _globals['_GETDECISIONRESPONSE']._serialized_end=3295
-  _globals['_PASTPAYMENT']._serialized_start=3298
-  _globals['_PASTPAYMENT']._serialized_end=3511
-  _globals['_GETFEATURESREQUEST']._serialized_start=3513
-  _globals['_GETFEATURESREQUEST']._serialized_end=3638
-  _globals['_GETFEATURESRESPONSE']._serialized_start=3641
-  _globals['_GETFEATURESRESPONSE']._serialized_end=3800
-  _globals['_GETFEATURESRESPONSE_FEATURESENTRY']._serialized_start=1893
-  _globals['_GETFEATURESRESPONSE_FEATURESENTRY']._serialized_end=1940
-  _globals['_CARDSERVICE']._serialized_start=3803
-  _globals['_CARDSERVICE']._serialized_end=4570
+  _globals['_PAYMENTOUTCOME'].oneofs_by_name['payment']._loaded_options = None
+  _globals['_PAYMENTOUTCOME'].oneofs_by_name['payment']._serialized_options = b'\272H\002\010\001'
+  _globals['_PAYMENTOUTCOME'].fields_by_name['transaction_id']._loaded_options = None
+  _globals['_PAYMENTOUTCOME'].fields_by_name['transaction_id']._serialized_options = b'\272H\024r\022\020\001\030\200\001\222\002\norder-1001'
+  _globals['_PAYMENTOUTCOME'].fields_by_name['decision_id']._loaded_options = None
+  _globals['_PAYMENTOUTCOME'].fields_by_name['decision_id']._serialized_options = b'\272H\022r\0202\016^[0-9a-f]{32}$'
+  _globals['_PAYMENTOUTCOME'].fields_by_name['outcome']._loaded_options = None
+  _globals['_PAYMENTOUTCOME'].fields_by_name['outcome']._serialized_options = b'\272H\n\202\001\004\020\001(\001\310\001\001'
+  _globals['_PAYMENTOUTCOME'].fields_by_name['known_time']._loaded_options = None
+  _globals['_PAYMENTOUTCOME'].fields_by_name['known_time']._serialized_options = b'\272H\005\262\001\0028\001'
+  _globals['_REPORTOUTCOMEREQUEST'].fields_by_name['items']._loaded_options = None
+  _globals['_REPORTOUTCOMEREQUEST'].fields_by_name['items']._serialized_options = b'\272H\r\222\001\n\010\001\020\350\007\"\003\330\001\003'
+  _globals['_ERASEREQUEST'].fields_by_name['entity']._loaded_options = None
+  _globals['_ERASEREQUEST'].fields_by_name['entity']._serialized_options = b'\272H\"r 2\026^[a-z][a-z0-9_]{0,31}$\222\002\005email'
+  _globals['_ERASEREQUEST'].fields_by_name['id']._loaded_options = None
+  _globals['_ERASEREQUEST'].fields_by_name['id']._serialized_options = b'\272H\"r \030\300\0022\002\\S\222\002\026nobody@example.invalid'
+  _globals['_OUTCOME']._serialized_start=4795
+  _globals['_OUTCOME']._serialized_end=4946
+  _globals['_SCOREREQUEST']._serialized_start=229
+  _globals['_SCOREREQUEST']._serialized_end=1660
+  _globals['_SCOREREQUEST_ENTITIESENTRY']._serialized_start=1465
+  _globals['_SCOREREQUEST_ENTITIESENTRY']._serialized_end=1512
+  _globals['_REASON']._serialized_start=1663
+  _globals['_REASON']._serialized_end=1793
+  _globals['_SCORERESPONSE']._serialized_start=1796
+  _globals['_SCORERESPONSE']._serialized_end=2374
+  _globals['_SCORERESPONSE_FEATURESENTRY']._serialized_start=2234
+  _globals['_SCORERESPONSE_FEATURESENTRY']._serialized_end=2281
+  _globals['_SCOREBATCHREQUEST']._serialized_start=2376
+  _globals['_SCOREBATCHREQUEST']._serialized_end=2460
+  _globals['_SCOREBATCHRESPONSE']._serialized_start=2462
+  _globals['_SCOREBATCHRESPONSE']._serialized_end=2550
+  _globals['_RECORDREQUEST']._serialized_start=2552
+  _globals['_RECORDREQUEST']._serialized_end=2632
+  _globals['_RECORDRESPONSE']._serialized_start=2634
+  _globals['_RECORDRESPONSE']._serialized_end=2707
+  _globals['_PAYMENTLABEL']._serialized_start=2710
+  _globals['_PAYMENTLABEL']._serialized_end=3054
+  _globals['_LABELREQUEST']._serialized_start=3056
+  _globals['_LABELREQUEST']._serialized_end=3135
+  _globals['_LABELRESPONSE']._serialized_start=3137
+  _globals['_LABELRESPONSE']._serialized_end=3209
+  _globals['_GETDECISIONREQUEST']._serialized_start=3212
+  _globals['_GETDECISIONREQUEST']._serialized_end=3347
+  _globals['_GETDECISIONRESPONSE']._serialized_start=3350
+  _globals['_GETDECISIONRESPONSE']._serialized_end=3688
+  _globals['_PASTPAYMENT']._serialized_start=3691
+  _globals['_PASTPAYMENT']._serialized_end=3904
+  _globals['_GETFEATURESREQUEST']._serialized_start=3906
+  _globals['_GETFEATURESREQUEST']._serialized_end=4031
+  _globals['_GETFEATURESRESPONSE']._serialized_start=4034
+  _globals['_GETFEATURESRESPONSE']._serialized_end=4193
+  _globals['_GETFEATURESRESPONSE_FEATURESENTRY']._serialized_start=2234
+  _globals['_GETFEATURESRESPONSE_FEATURESENTRY']._serialized_end=2281
+  _globals['_PAYMENTOUTCOME']._serialized_start=4196
+  _globals['_PAYMENTOUTCOME']._serialized_end=4444
+  _globals['_REPORTOUTCOMEREQUEST']._serialized_start=4446
+  _globals['_REPORTOUTCOMEREQUEST']._serialized_end=4535
+  _globals['_REPORTOUTCOMERESPONSE']._serialized_start=4537
+  _globals['_REPORTOUTCOMERESPONSE']._serialized_end=4617
+  _globals['_ERASEREQUEST']._serialized_start=4619
+  _globals['_ERASEREQUEST']._serialized_end=4739
+  _globals['_ERASERESPONSE']._serialized_start=4741
+  _globals['_ERASERESPONSE']._serialized_end=4792
+  _globals['_CARDSERVICE']._serialized_start=4949
+  _globals['_CARDSERVICE']._serialized_end=6363
 # @@protoc_insertion_point(module_scope)

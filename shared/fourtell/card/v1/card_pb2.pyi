@@ -11,6 +11,7 @@ from google.protobuf import message as _message
 from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -22,11 +23,67 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Outcome:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _OutcomeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Outcome.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    OUTCOME_UNSPECIFIED: _Outcome.ValueType  # 0
+    """Never sent."""
+    OUTCOME_AUTHORISED: _Outcome.ValueType  # 1
+    """The issuer authorised it."""
+    OUTCOME_DECLINED: _Outcome.ValueType  # 2
+    """The issuer declined it. It counts in the `declines` features, unless it is authorised later."""
+    OUTCOME_CANCELLED: _Outcome.ValueType  # 3
+    """It was called off, so no chargeback can follow."""
+    OUTCOME_3DS_PASSED: _Outcome.ValueType  # 4
+    """The cardholder passed a 3-D Secure challenge."""
+    OUTCOME_3DS_FAILED: _Outcome.ValueType  # 5
+    """The challenge was failed or abandoned."""
+
+class Outcome(_Outcome, metaclass=_OutcomeEnumTypeWrapper):
+    """What happened to a payment after it was decided on."""
+
+OUTCOME_UNSPECIFIED: Outcome.ValueType  # 0
+"""Never sent."""
+OUTCOME_AUTHORISED: Outcome.ValueType  # 1
+"""The issuer authorised it."""
+OUTCOME_DECLINED: Outcome.ValueType  # 2
+"""The issuer declined it. It counts in the `declines` features, unless it is authorised later."""
+OUTCOME_CANCELLED: Outcome.ValueType  # 3
+"""It was called off, so no chargeback can follow."""
+OUTCOME_3DS_PASSED: Outcome.ValueType  # 4
+"""The cardholder passed a 3-D Secure challenge."""
+OUTCOME_3DS_FAILED: Outcome.ValueType  # 5
+"""The challenge was failed or abandoned."""
+Global___Outcome: _TypeAlias = Outcome  # noqa: Y015
+
 @_typing.final
 class ScoreRequest(_message.Message):
     """A payment."""
 
     DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class EntitiesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     TRANSACTION_ID_FIELD_NUMBER: _builtins.int
     CARD_ID_FIELD_NUMBER: _builtins.int
@@ -40,6 +97,12 @@ class ScoreRequest(_message.Message):
     LATITUDE_FIELD_NUMBER: _builtins.int
     LONGITUDE_FIELD_NUMBER: _builtins.int
     TIME_ZONE_FIELD_NUMBER: _builtins.int
+    CUSTOMER_ID_FIELD_NUMBER: _builtins.int
+    DEVICE_ID_FIELD_NUMBER: _builtins.int
+    IP_FIELD_NUMBER: _builtins.int
+    EMAIL_FIELD_NUMBER: _builtins.int
+    BIN_FIELD_NUMBER: _builtins.int
+    ENTITIES_FIELD_NUMBER: _builtins.int
     transaction_id: _builtins.str
     """Your id for the payment. A repeat gets the first decision and counts once; a repeat with other
     content is ALREADY_EXISTS (409). Without an id, every call is a new payment.
@@ -70,6 +133,16 @@ class ScoreRequest(_message.Message):
     """The cardholder's IANA zone or UTC offset, such as `Asia/Tokyo` or `-08:00`, for the local hour.
     Omitted, it is the offset that `time` has in JSON, or else UTC.
     """
+    customer_id: _builtins.str
+    """Your id for the customer. Like the ids below, its letter case does not matter, and only a keyed hash is stored."""
+    device_id: _builtins.str
+    """A fingerprint of the device or browser."""
+    ip: _builtins.str
+    """The customer's IP address. An IPv6 address counts as its /64 network."""
+    email: _builtins.str
+    """The customer's e-mail address."""
+    bin: _builtins.str
+    """The card's first six or eight digits."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
         """When the payment happened. Omitted, it is now. More than an hour ahead is refused."""
@@ -79,6 +152,10 @@ class ScoreRequest(_message.Message):
         """Your own facts, for rules and for a model trained on them: up to 256 numbers, booleans or texts.
         A security code, a PIN or track data is replaced by `[removed]` on arrival.
         """
+
+    @_builtins.property
+    def entities(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Ids of your own kinds of entity, such as {"store": "17"}, for declared features, lists and erasure."""
 
     def __init__(
         self,
@@ -95,10 +172,16 @@ class ScoreRequest(_message.Message):
         latitude: _builtins.float | None = ...,
         longitude: _builtins.float | None = ...,
         time_zone: _builtins.str = ...,
+        customer_id: _builtins.str = ...,
+        device_id: _builtins.str = ...,
+        ip: _builtins.str = ...,
+        email: _builtins.str = ...,
+        bin: _builtins.str = ...,
+        entities: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_amount", b"_amount", "_latitude", b"_latitude", "_longitude", b"_longitude", "amount", b"amount", "attributes", b"attributes", "latitude", b"latitude", "longitude", b"longitude", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_amount", b"_amount", "_latitude", b"_latitude", "_longitude", b"_longitude", "amount", b"amount", "attributes", b"attributes", "card_id", b"card_id", "category", b"category", "currency", b"currency", "explain", b"explain", "latitude", b"latitude", "longitude", b"longitude", "merchant", b"merchant", "time", b"time", "time_zone", b"time_zone", "transaction_id", b"transaction_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_amount", b"_amount", "_latitude", b"_latitude", "_longitude", b"_longitude", "amount", b"amount", "attributes", b"attributes", "bin", b"bin", "card_id", b"card_id", "category", b"category", "currency", b"currency", "customer_id", b"customer_id", "device_id", b"device_id", "email", b"email", "entities", b"entities", "explain", b"explain", "ip", b"ip", "latitude", b"latitude", "longitude", b"longitude", "merchant", b"merchant", "time", b"time", "time_zone", b"time_zone", "transaction_id", b"transaction_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__amount: _TypeAlias = _typing.Literal["amount"]  # noqa: Y015
     _WhichOneofArgType__amount: _TypeAlias = _typing.Literal["_amount", b"_amount"]  # noqa: Y015
@@ -198,6 +281,7 @@ class ScoreResponse(_message.Message):
     POLICY_VERSION_FIELD_NUMBER: _builtins.int
     NOTICE_FIELD_NUMBER: _builtins.int
     FALLBACK_FIELD_NUMBER: _builtins.int
+    MONITORED_RULES_FIELD_NUMBER: _builtins.int
     decision_id: _builtins.str
     """Names the stored record of this answer."""
     trace_id: _builtins.str
@@ -224,13 +308,17 @@ class ScoreResponse(_message.Message):
 
     @_builtins.property
     def reasons(self) -> _containers.RepeatedCompositeFieldContainer[Global___Reason]:
-        """Lists and rules first, then the model's reasons, strongest first. Always there for a review or a decline."""
+        """Lists and rules first, then the model's reasons, strongest first. Always there unless it is approved."""
 
     @_builtins.property
     def features(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """With `explain`, each feature's value. One that is unknown, such as the time since the last payment
         of a new card, is left out.
         """
+
+    @_builtins.property
+    def monitored_rules(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The rules in monitor mode that held. They did not change the action."""
 
     def __init__(
         self,
@@ -247,10 +335,11 @@ class ScoreResponse(_message.Message):
         policy_version: _builtins.int | None = ...,
         notice: _builtins.str | None = ...,
         fallback: _builtins.bool | None = ...,
+        monitored_rules: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_fallback", b"_fallback", "_fraud_probability", b"_fraud_probability", "_not_assessed", b"_not_assessed", "_notice", b"_notice", "_policy_version", b"_policy_version", "action", b"action", "error", b"error", "fallback", b"fallback", "fraud_probability", b"fraud_probability", "model", b"model", "not_assessed", b"not_assessed", "notice", b"notice", "policy_version", b"policy_version"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_fallback", b"_fallback", "_fraud_probability", b"_fraud_probability", "_not_assessed", b"_not_assessed", "_notice", b"_notice", "_policy_version", b"_policy_version", "action", b"action", "decision_id", b"decision_id", "error", b"error", "fallback", b"fallback", "features", b"features", "fraud_probability", b"fraud_probability", "model", b"model", "not_assessed", b"not_assessed", "notice", b"notice", "policy_version", b"policy_version", "reasons", b"reasons", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_fallback", b"_fallback", "_fraud_probability", b"_fraud_probability", "_not_assessed", b"_not_assessed", "_notice", b"_notice", "_policy_version", b"_policy_version", "action", b"action", "decision_id", b"decision_id", "error", b"error", "fallback", b"fallback", "features", b"features", "fraud_probability", b"fraud_probability", "model", b"model", "monitored_rules", b"monitored_rules", "not_assessed", b"not_assessed", "notice", b"notice", "policy_version", b"policy_version", "reasons", b"reasons", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__action: _TypeAlias = _typing.Literal["action"]  # noqa: Y015
     _WhichOneofArgType__action: _TypeAlias = _typing.Literal["_action", b"_action"]  # noqa: Y015
@@ -536,11 +625,12 @@ class GetDecisionResponse(_message.Message):
     LABELS_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
     HISTORY_FIELD_NUMBER: _builtins.int
+    OUTCOMES_FIELD_NUMBER: _builtins.int
     trace_id: _builtins.str
     """The call's trace, as 32 hex digits."""
     @_builtins.property
     def payment(self) -> Global___ScoreRequest:
-        """The payment, with the card's keyed hash for its id, and a token in place of any card number."""
+        """The payment, with a keyed hash for each entity's id, and a token in place of any card number."""
 
     @_builtins.property
     def decision(self) -> Global___ScoreResponse:
@@ -558,6 +648,10 @@ class GetDecisionResponse(_message.Message):
     def history(self) -> _containers.RepeatedCompositeFieldContainer[Global___PastPayment]:
         """The card's 20 latest other payments as of now, newest first."""
 
+    @_builtins.property
+    def outcomes(self) -> _containers.RepeatedCompositeFieldContainer[Global___PaymentOutcome]:
+        """What was reported to have happened to it, oldest first."""
+
     def __init__(
         self,
         *,
@@ -567,10 +661,11 @@ class GetDecisionResponse(_message.Message):
         labels: _abc.Iterable[Global___PaymentLabel] | None = ...,
         trace_id: _builtins.str = ...,
         history: _abc.Iterable[Global___PastPayment] | None = ...,
+        outcomes: _abc.Iterable[Global___PaymentOutcome] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision", "decision_time", b"decision_time", "payment", b"payment"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision", "decision_time", b"decision_time", "history", b"history", "labels", b"labels", "payment", b"payment", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision", "decision_time", b"decision_time", "history", b"history", "labels", b"labels", "outcomes", b"outcomes", "payment", b"payment", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -710,3 +805,145 @@ class GetFeaturesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetFeaturesResponse: _TypeAlias = GetFeaturesResponse  # noqa: Y015
+
+@_typing.final
+class PaymentOutcome(_message.Message):
+    """One outcome of one payment. A payment may have several."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TRANSACTION_ID_FIELD_NUMBER: _builtins.int
+    DECISION_ID_FIELD_NUMBER: _builtins.int
+    OUTCOME_FIELD_NUMBER: _builtins.int
+    KNOWN_TIME_FIELD_NUMBER: _builtins.int
+    transaction_id: _builtins.str
+    """Your id for it."""
+    decision_id: _builtins.str
+    """The id of the decision on it."""
+    outcome: Global___Outcome.ValueType
+    """What happened."""
+    @_builtins.property
+    def known_time(self) -> _timestamp_pb2.Timestamp:
+        """When this was learned. Omitted, it is now; give it only when importing old outcomes."""
+
+    def __init__(
+        self,
+        *,
+        transaction_id: _builtins.str = ...,
+        decision_id: _builtins.str = ...,
+        outcome: Global___Outcome.ValueType = ...,
+        known_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["decision_id", b"decision_id", "known_time", b"known_time", "payment", b"payment", "transaction_id", b"transaction_id"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision_id", b"decision_id", "known_time", b"known_time", "outcome", b"outcome", "payment", b"payment", "transaction_id", b"transaction_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_payment: _TypeAlias = _typing.Literal["transaction_id", "decision_id"]  # noqa: Y015
+    _WhichOneofArgType_payment: _TypeAlias = _typing.Literal["payment", b"payment"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_payment) -> _WhichOneofReturnType_payment | None: ...
+
+Global___PaymentOutcome: _TypeAlias = PaymentOutcome  # noqa: Y015
+
+@_typing.final
+class ReportOutcomeRequest(_message.Message):
+    """Outcomes to record."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEMS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def items(self) -> _containers.RepeatedCompositeFieldContainer[Global___PaymentOutcome]:
+        """Each is checked and stored on its own."""
+
+    def __init__(
+        self,
+        *,
+        items: _abc.Iterable[Global___PaymentOutcome] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReportOutcomeRequest: _TypeAlias = ReportOutcomeRequest  # noqa: Y015
+
+@_typing.final
+class ReportOutcomeResponse(_message.Message):
+    """What was recorded."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESULTS_FIELD_NUMBER: _builtins.int
+    TRACE_ID_FIELD_NUMBER: _builtins.int
+    trace_id: _builtins.str
+    """The call's trace, as 32 hex digits."""
+    @_builtins.property
+    def results(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Receipt]:
+        """One for each item, in order."""
+
+    def __init__(
+        self,
+        *,
+        results: _abc.Iterable[_common_pb2.Receipt] | None = ...,
+        trace_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["results", b"results", "trace_id", b"trace_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReportOutcomeResponse: _TypeAlias = ReportOutcomeResponse  # noqa: Y015
+
+@_typing.final
+class EraseRequest(_message.Message):
+    """Names an entity to erase."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENTITY_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    entity: _builtins.str
+    """Its kind: `card`, `customer`, `device`, `ip`, `email`, `bin`, `merchant`, or one of your own."""
+    id: _builtins.str
+    """Its id, or the `hashed:` form of it."""
+    def __init__(
+        self,
+        *,
+        entity: _builtins.str = ...,
+        id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EraseRequest: _TypeAlias = EraseRequest  # noqa: Y015
+
+@_typing.final
+class EraseResponse(_message.Message):
+    """What was erased."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAYMENTS_FIELD_NUMBER: _builtins.int
+    TRACE_ID_FIELD_NUMBER: _builtins.int
+    payments: _builtins.int
+    """How many payments and refunds, each with its decision and its labels."""
+    trace_id: _builtins.str
+    """The call's trace, as 32 hex digits."""
+    def __init__(
+        self,
+        *,
+        payments: _builtins.int = ...,
+        trace_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["payments", b"payments", "trace_id", b"trace_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EraseResponse: _TypeAlias = EraseResponse  # noqa: Y015

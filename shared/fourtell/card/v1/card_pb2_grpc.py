@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from fourtell.card.v1 import card_pb2 as fourtell_dot_card_dot_v1_dot_card__pb2
+from fourtell.card.v1 import lists_pb2 as fourtell_dot_card_dot_v1_dot_lists__pb2
 from fourtell.card.v1 import policy_pb2 as fourtell_dot_card_dot_v1_dot_policy__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
@@ -27,7 +28,7 @@ if _version_not_supported:
 
 
 class CardServiceStub:
-    """Decides on card payments, and keeps each card's history.
+    """Decides on card payments, and keeps the history of each card, customer, device and other entity.
     """
 
     def __init__(self, channel):
@@ -81,10 +82,45 @@ class CardServiceStub:
                 request_serializer=fourtell_dot_card_dot_v1_dot_policy__pb2.GetPolicyRequest.SerializeToString,
                 response_deserializer=fourtell_dot_card_dot_v1_dot_policy__pb2.GetPolicyResponse.FromString,
                 _registered_method=True)
+        self.ListPolicies = channel.unary_unary(
+                '/fourtell.card.v1.CardService/ListPolicies',
+                request_serializer=fourtell_dot_card_dot_v1_dot_policy__pb2.ListPoliciesRequest.SerializeToString,
+                response_deserializer=fourtell_dot_card_dot_v1_dot_policy__pb2.ListPoliciesResponse.FromString,
+                _registered_method=True)
+        self.ReportOutcome = channel.unary_unary(
+                '/fourtell.card.v1.CardService/ReportOutcome',
+                request_serializer=fourtell_dot_card_dot_v1_dot_card__pb2.ReportOutcomeRequest.SerializeToString,
+                response_deserializer=fourtell_dot_card_dot_v1_dot_card__pb2.ReportOutcomeResponse.FromString,
+                _registered_method=True)
+        self.AddListItems = channel.unary_unary(
+                '/fourtell.card.v1.CardService/AddListItems',
+                request_serializer=fourtell_dot_card_dot_v1_dot_lists__pb2.AddListItemsRequest.SerializeToString,
+                response_deserializer=fourtell_dot_card_dot_v1_dot_lists__pb2.AddListItemsResponse.FromString,
+                _registered_method=True)
+        self.RemoveListItems = channel.unary_unary(
+                '/fourtell.card.v1.CardService/RemoveListItems',
+                request_serializer=fourtell_dot_card_dot_v1_dot_lists__pb2.RemoveListItemsRequest.SerializeToString,
+                response_deserializer=fourtell_dot_card_dot_v1_dot_lists__pb2.RemoveListItemsResponse.FromString,
+                _registered_method=True)
+        self.ListLists = channel.unary_unary(
+                '/fourtell.card.v1.CardService/ListLists',
+                request_serializer=fourtell_dot_card_dot_v1_dot_lists__pb2.ListListsRequest.SerializeToString,
+                response_deserializer=fourtell_dot_card_dot_v1_dot_lists__pb2.ListListsResponse.FromString,
+                _registered_method=True)
+        self.GetListItems = channel.unary_unary(
+                '/fourtell.card.v1.CardService/GetListItems',
+                request_serializer=fourtell_dot_card_dot_v1_dot_lists__pb2.GetListItemsRequest.SerializeToString,
+                response_deserializer=fourtell_dot_card_dot_v1_dot_lists__pb2.GetListItemsResponse.FromString,
+                _registered_method=True)
+        self.Erase = channel.unary_unary(
+                '/fourtell.card.v1.CardService/Erase',
+                request_serializer=fourtell_dot_card_dot_v1_dot_card__pb2.EraseRequest.SerializeToString,
+                response_deserializer=fourtell_dot_card_dot_v1_dot_card__pb2.EraseResponse.FromString,
+                _registered_method=True)
 
 
 class CardServiceServicer:
-    """Decides on card payments, and keeps each card's history.
+    """Decides on card payments, and keeps the history of each card, customer, device and other entity.
     """
 
     def Score(self, request, context):
@@ -152,6 +188,55 @@ class CardServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListPolicies(self, request, context):
+        """Lists the policy's versions, with who set each and when.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReportOutcome(self, request, context):
+        """Records what happened to payments next: authorised, declined by the issuer, cancelled, or a 3DS result.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AddListItems(self, request, context):
+        """Adds items to a list that rules can read. They count at once on every replica.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RemoveListItems(self, request, context):
+        """Removes items from a list.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListLists(self, request, context):
+        """Names the lists that have items.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetListItems(self, request, context):
+        """Returns a list's items, with their notes, authors and expiry times.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Erase(self, request, context):
+        """Deletes every payment of one entity, with their decisions and labels. Needs an admin key.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_CardServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -200,6 +285,41 @@ def add_CardServiceServicer_to_server(servicer, server):
                     request_deserializer=fourtell_dot_card_dot_v1_dot_policy__pb2.GetPolicyRequest.FromString,
                     response_serializer=fourtell_dot_card_dot_v1_dot_policy__pb2.GetPolicyResponse.SerializeToString,
             ),
+            'ListPolicies': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListPolicies,
+                    request_deserializer=fourtell_dot_card_dot_v1_dot_policy__pb2.ListPoliciesRequest.FromString,
+                    response_serializer=fourtell_dot_card_dot_v1_dot_policy__pb2.ListPoliciesResponse.SerializeToString,
+            ),
+            'ReportOutcome': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReportOutcome,
+                    request_deserializer=fourtell_dot_card_dot_v1_dot_card__pb2.ReportOutcomeRequest.FromString,
+                    response_serializer=fourtell_dot_card_dot_v1_dot_card__pb2.ReportOutcomeResponse.SerializeToString,
+            ),
+            'AddListItems': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddListItems,
+                    request_deserializer=fourtell_dot_card_dot_v1_dot_lists__pb2.AddListItemsRequest.FromString,
+                    response_serializer=fourtell_dot_card_dot_v1_dot_lists__pb2.AddListItemsResponse.SerializeToString,
+            ),
+            'RemoveListItems': grpc.unary_unary_rpc_method_handler(
+                    servicer.RemoveListItems,
+                    request_deserializer=fourtell_dot_card_dot_v1_dot_lists__pb2.RemoveListItemsRequest.FromString,
+                    response_serializer=fourtell_dot_card_dot_v1_dot_lists__pb2.RemoveListItemsResponse.SerializeToString,
+            ),
+            'ListLists': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListLists,
+                    request_deserializer=fourtell_dot_card_dot_v1_dot_lists__pb2.ListListsRequest.FromString,
+                    response_serializer=fourtell_dot_card_dot_v1_dot_lists__pb2.ListListsResponse.SerializeToString,
+            ),
+            'GetListItems': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetListItems,
+                    request_deserializer=fourtell_dot_card_dot_v1_dot_lists__pb2.GetListItemsRequest.FromString,
+                    response_serializer=fourtell_dot_card_dot_v1_dot_lists__pb2.GetListItemsResponse.SerializeToString,
+            ),
+            'Erase': grpc.unary_unary_rpc_method_handler(
+                    servicer.Erase,
+                    request_deserializer=fourtell_dot_card_dot_v1_dot_card__pb2.EraseRequest.FromString,
+                    response_serializer=fourtell_dot_card_dot_v1_dot_card__pb2.EraseResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'fourtell.card.v1.CardService', rpc_method_handlers)
@@ -209,7 +329,7 @@ def add_CardServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class CardService:
-    """Decides on card payments, and keeps each card's history.
+    """Decides on card payments, and keeps the history of each card, customer, device and other entity.
     """
 
     @staticmethod
@@ -445,6 +565,195 @@ class CardService:
             '/fourtell.card.v1.CardService/GetPolicy',
             fourtell_dot_card_dot_v1_dot_policy__pb2.GetPolicyRequest.SerializeToString,
             fourtell_dot_card_dot_v1_dot_policy__pb2.GetPolicyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListPolicies(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.card.v1.CardService/ListPolicies',
+            fourtell_dot_card_dot_v1_dot_policy__pb2.ListPoliciesRequest.SerializeToString,
+            fourtell_dot_card_dot_v1_dot_policy__pb2.ListPoliciesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReportOutcome(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.card.v1.CardService/ReportOutcome',
+            fourtell_dot_card_dot_v1_dot_card__pb2.ReportOutcomeRequest.SerializeToString,
+            fourtell_dot_card_dot_v1_dot_card__pb2.ReportOutcomeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddListItems(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.card.v1.CardService/AddListItems',
+            fourtell_dot_card_dot_v1_dot_lists__pb2.AddListItemsRequest.SerializeToString,
+            fourtell_dot_card_dot_v1_dot_lists__pb2.AddListItemsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RemoveListItems(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.card.v1.CardService/RemoveListItems',
+            fourtell_dot_card_dot_v1_dot_lists__pb2.RemoveListItemsRequest.SerializeToString,
+            fourtell_dot_card_dot_v1_dot_lists__pb2.RemoveListItemsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListLists(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.card.v1.CardService/ListLists',
+            fourtell_dot_card_dot_v1_dot_lists__pb2.ListListsRequest.SerializeToString,
+            fourtell_dot_card_dot_v1_dot_lists__pb2.ListListsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetListItems(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.card.v1.CardService/GetListItems',
+            fourtell_dot_card_dot_v1_dot_lists__pb2.GetListItemsRequest.SerializeToString,
+            fourtell_dot_card_dot_v1_dot_lists__pb2.GetListItemsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Erase(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.card.v1.CardService/Erase',
+            fourtell_dot_card_dot_v1_dot_card__pb2.EraseRequest.SerializeToString,
+            fourtell_dot_card_dot_v1_dot_card__pb2.EraseResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from fourtell.card.v1 import card_pb2 as _card_pb2
+from fourtell.card.v1 import lists_pb2 as _lists_pb2
 from fourtell.card.v1 import policy_pb2 as _policy_pb2
 from grpc import aio as _aio
 import abc as _abc_1
@@ -28,7 +29,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class CardServiceStub:
-    """Decides on card payments, and keeps each card's history."""
+    """Decides on card payments, and keeps the history of each card, customer, device and other entity."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -56,10 +57,24 @@ class CardServiceStub:
     """
     GetPolicy: _grpc.UnaryUnaryMultiCallable[_policy_pb2.GetPolicyRequest, _policy_pb2.GetPolicyResponse]
     """Returns the policy in force, or an earlier one."""
+    ListPolicies: _grpc.UnaryUnaryMultiCallable[_policy_pb2.ListPoliciesRequest, _policy_pb2.ListPoliciesResponse]
+    """Lists the policy's versions, with who set each and when."""
+    ReportOutcome: _grpc.UnaryUnaryMultiCallable[_card_pb2.ReportOutcomeRequest, _card_pb2.ReportOutcomeResponse]
+    """Records what happened to payments next: authorised, declined by the issuer, cancelled, or a 3DS result."""
+    AddListItems: _grpc.UnaryUnaryMultiCallable[_lists_pb2.AddListItemsRequest, _lists_pb2.AddListItemsResponse]
+    """Adds items to a list that rules can read. They count at once on every replica."""
+    RemoveListItems: _grpc.UnaryUnaryMultiCallable[_lists_pb2.RemoveListItemsRequest, _lists_pb2.RemoveListItemsResponse]
+    """Removes items from a list."""
+    ListLists: _grpc.UnaryUnaryMultiCallable[_lists_pb2.ListListsRequest, _lists_pb2.ListListsResponse]
+    """Names the lists that have items."""
+    GetListItems: _grpc.UnaryUnaryMultiCallable[_lists_pb2.GetListItemsRequest, _lists_pb2.GetListItemsResponse]
+    """Returns a list's items, with their notes, authors and expiry times."""
+    Erase: _grpc.UnaryUnaryMultiCallable[_card_pb2.EraseRequest, _card_pb2.EraseResponse]
+    """Deletes every payment of one entity, with their decisions and labels. Needs an admin key."""
 
 @_typing.type_check_only
 class CardServiceAsyncStub(CardServiceStub):
-    """Decides on card payments, and keeps each card's history."""
+    """Decides on card payments, and keeps the history of each card, customer, device and other entity."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Score: _aio.UnaryUnaryMultiCallable[_card_pb2.ScoreRequest, _card_pb2.ScoreResponse]  # type: ignore[assignment]
@@ -84,9 +99,23 @@ class CardServiceAsyncStub(CardServiceStub):
     """
     GetPolicy: _aio.UnaryUnaryMultiCallable[_policy_pb2.GetPolicyRequest, _policy_pb2.GetPolicyResponse]  # type: ignore[assignment]
     """Returns the policy in force, or an earlier one."""
+    ListPolicies: _aio.UnaryUnaryMultiCallable[_policy_pb2.ListPoliciesRequest, _policy_pb2.ListPoliciesResponse]  # type: ignore[assignment]
+    """Lists the policy's versions, with who set each and when."""
+    ReportOutcome: _aio.UnaryUnaryMultiCallable[_card_pb2.ReportOutcomeRequest, _card_pb2.ReportOutcomeResponse]  # type: ignore[assignment]
+    """Records what happened to payments next: authorised, declined by the issuer, cancelled, or a 3DS result."""
+    AddListItems: _aio.UnaryUnaryMultiCallable[_lists_pb2.AddListItemsRequest, _lists_pb2.AddListItemsResponse]  # type: ignore[assignment]
+    """Adds items to a list that rules can read. They count at once on every replica."""
+    RemoveListItems: _aio.UnaryUnaryMultiCallable[_lists_pb2.RemoveListItemsRequest, _lists_pb2.RemoveListItemsResponse]  # type: ignore[assignment]
+    """Removes items from a list."""
+    ListLists: _aio.UnaryUnaryMultiCallable[_lists_pb2.ListListsRequest, _lists_pb2.ListListsResponse]  # type: ignore[assignment]
+    """Names the lists that have items."""
+    GetListItems: _aio.UnaryUnaryMultiCallable[_lists_pb2.GetListItemsRequest, _lists_pb2.GetListItemsResponse]  # type: ignore[assignment]
+    """Returns a list's items, with their notes, authors and expiry times."""
+    Erase: _aio.UnaryUnaryMultiCallable[_card_pb2.EraseRequest, _card_pb2.EraseResponse]  # type: ignore[assignment]
+    """Deletes every payment of one entity, with their decisions and labels. Needs an admin key."""
 
 class CardServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Decides on card payments, and keeps each card's history."""
+    """Decides on card payments, and keeps the history of each card, customer, device and other entity."""
 
     @_abc_1.abstractmethod
     def Score(
@@ -163,5 +192,61 @@ class CardServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_policy_pb2.GetPolicyResponse, _abc.Awaitable[_policy_pb2.GetPolicyResponse]]:
         """Returns the policy in force, or an earlier one."""
+
+    @_abc_1.abstractmethod
+    def ListPolicies(
+        self,
+        request: _policy_pb2.ListPoliciesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_policy_pb2.ListPoliciesResponse, _abc.Awaitable[_policy_pb2.ListPoliciesResponse]]:
+        """Lists the policy's versions, with who set each and when."""
+
+    @_abc_1.abstractmethod
+    def ReportOutcome(
+        self,
+        request: _card_pb2.ReportOutcomeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_card_pb2.ReportOutcomeResponse, _abc.Awaitable[_card_pb2.ReportOutcomeResponse]]:
+        """Records what happened to payments next: authorised, declined by the issuer, cancelled, or a 3DS result."""
+
+    @_abc_1.abstractmethod
+    def AddListItems(
+        self,
+        request: _lists_pb2.AddListItemsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_lists_pb2.AddListItemsResponse, _abc.Awaitable[_lists_pb2.AddListItemsResponse]]:
+        """Adds items to a list that rules can read. They count at once on every replica."""
+
+    @_abc_1.abstractmethod
+    def RemoveListItems(
+        self,
+        request: _lists_pb2.RemoveListItemsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_lists_pb2.RemoveListItemsResponse, _abc.Awaitable[_lists_pb2.RemoveListItemsResponse]]:
+        """Removes items from a list."""
+
+    @_abc_1.abstractmethod
+    def ListLists(
+        self,
+        request: _lists_pb2.ListListsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_lists_pb2.ListListsResponse, _abc.Awaitable[_lists_pb2.ListListsResponse]]:
+        """Names the lists that have items."""
+
+    @_abc_1.abstractmethod
+    def GetListItems(
+        self,
+        request: _lists_pb2.GetListItemsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_lists_pb2.GetListItemsResponse, _abc.Awaitable[_lists_pb2.GetListItemsResponse]]:
+        """Returns a list's items, with their notes, authors and expiry times."""
+
+    @_abc_1.abstractmethod
+    def Erase(
+        self,
+        request: _card_pb2.EraseRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_card_pb2.EraseResponse, _abc.Awaitable[_card_pb2.EraseResponse]]:
+        """Deletes every payment of one entity, with their decisions and labels. Needs an admin key."""
 
 def add_CardServiceServicer_to_server(servicer: CardServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -26,7 +26,7 @@ from fourtell.buf_validate import validate_pb2 as buf_dot_validate_dot_validate_
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66ourtell/card/v1/policy.proto\x12\x10\x66ourtell.card.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8b\x03\n\x06Policy\x12\x32\n\nthresholds\x18\x01 \x01(\x0b\x32\x1c.fourtell.card.v1.ThresholdsH\x00\x12(\n\x05\x63osts\x18\x02 \x01(\x0b\x32\x17.fourtell.card.v1.CostsH\x00\x12*\n\x06\x62udget\x18\x03 \x01(\x0b\x32\x18.fourtell.card.v1.BudgetH\x00\x12(\n\x05\x62lock\x18\x04 \x01(\x0b\x32\x19.fourtell.card.v1.Members\x12(\n\x05\x61llow\x18\x05 \x01(\x0b\x32\x19.fourtell.card.v1.Members\x12\x30\n\x05rules\x18\x06 \x03(\x0b\x32\x16.fourtell.card.v1.RuleB\t\xbaH\x06\x92\x01\x03\x10\xc8\x01\x12/\n\x17\x64isabled_built_in_rules\x18\x07 \x03(\tB\x0e\xbaH\x0b\x92\x01\x08\x10\x32\"\x04r\x02\x18\x64\x12\"\n\x0c\x62\x61se_version\x18\x08 \x01(\x05\x42\x07\xbaH\x04\x1a\x02(\x00H\x01\x88\x01\x01\x42\x0b\n\tjudgementB\x0f\n\r_base_version\"\xf2\x01\n\nThresholds\x12\x30\n\x06review\x18\x01 \x01(\x01\x42 \xbaH\x1d\x12\x1b\x19\x00\x00\x00\x00\x00\x00\xf0?!\x00\x00\x00\x00\x00\x00\x00\x00I\x9a\x99\x99\x99\x99\x99\xb9?\x12\x36\n\x07\x64\x65\x63line\x18\x02 \x01(\x01\x42 \xbaH\x1d\x12\x1b\x19\x00\x00\x00\x00\x00\x00\xf0?!\x00\x00\x00\x00\x00\x00\x00\x00I\xcd\xcc\xcc\xcc\xcc\xcc\xec?H\x00\x88\x01\x01:n\xbaHk\x1ai\n\x12thresholds.ordered\x12 decline must not be below review\x1a\x31!has(this.decline) || this.decline >= this.reviewB\n\n\x08_decline\"\x8c\x01\n\x05\x43osts\x12\'\n\x06review\x18\x01 \x01(\x01\x42\x17\xbaH\x14\x12\x12\x19\x00\x00\x00 _\xa0\x02\x42!\x00\x00\x00\x00\x00\x00\x00\x00\x12.\n\rfalse_decline\x18\x02 \x01(\x01\x42\x17\xbaH\x14\x12\x12\x19\x00\x00\x00 _\xa0\x02\x42!\x00\x00\x00\x00\x00\x00\x00\x00\x12*\n\tfraud_fee\x18\x03 \x01(\x01\x42\x17\xbaH\x14\x12\x12\x19\x00\x00\x00 _\xa0\x02\x42)\x00\x00\x00\x00\x00\x00\x00\x00\"7\n\x06\x42udget\x12-\n\x0creview_share\x18\x01 \x01(\x01\x42\x17\xbaH\x14\x12\x12\x19\x9a\x99\x99\x99\x99\x99\xc9?!\x00\x00\x00\x00\x00\x00\x00\x00\"X\n\x07Members\x12%\n\x08\x63\x61rd_ids\x18\x01 \x03(\tB\x13\xbaH\x10\x92\x01\r\x10\xa0\x8d\x06\"\x07r\x05\x10\x01\x18\x80\x01\x12&\n\tmerchants\x18\x02 \x03(\tB\x13\xbaH\x10\x92\x01\r\x10\xa0\x8d\x06\"\x07r\x05\x10\x01\x18\x80\x02\"p\n\x04Rule\x12\x17\n\x04name\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18\x64\x12\x18\n\x04when\x18\x02 \x01(\tB\n\xbaH\x07r\x05\x10\x01\x18\xe8\x07\x12\x35\n\x06\x61\x63tion\x18\x03 \x01(\x0e\x32\x18.fourtell.card.v1.ActionB\x0b\xbaH\x08\x82\x01\x02\x10\x01\xc8\x01\x01\"D\n\x10SetPolicyRequest\x12\x30\n\x06policy\x18\x01 \x01(\x0b\x32\x18.fourtell.card.v1.PolicyB\x06\xbaH\x03\xc8\x01\x01\"H\n\x11SetPolicyResponse\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12\x10\n\x08trace_id\x18\x02 \x01(\t\x12\x10\n\x08warnings\x18\x03 \x03(\t\"=\n\x10GetPolicyRequest\x12\x1d\n\x07version\x18\x01 \x01(\x05\x42\x07\xbaH\x04\x1a\x02(\x00H\x00\x88\x01\x01\x42\n\n\x08_version\"\xe3\x01\n\x11GetPolicyResponse\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12(\n\x06policy\x18\x02 \x01(\x0b\x32\x18.fourtell.card.v1.Policy\x12/\n\x0b\x63reate_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06\x61uthor\x18\x04 \x01(\t\x12\x10\n\x08trace_id\x18\x05 \x01(\t\x12.\n\x0e\x62uilt_in_rules\x18\x06 \x03(\x0b\x32\x16.fourtell.card.v1.Rule\x12\x10\n\x08warnings\x18\x07 \x03(\t*[\n\x06\x41\x63tion\x12\x16\n\x12\x41\x43TION_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x41\x43TION_APPROVE\x10\x01\x12\x11\n\rACTION_REVIEW\x10\x02\x12\x12\n\x0e\x41\x43TION_DECLINE\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66ourtell/card/v1/policy.proto\x12\x10\x66ourtell.card.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8b\x03\n\x06Policy\x12\x32\n\nthresholds\x18\x01 \x01(\x0b\x32\x1c.fourtell.card.v1.ThresholdsH\x00\x12(\n\x05\x63osts\x18\x02 \x01(\x0b\x32\x17.fourtell.card.v1.CostsH\x00\x12*\n\x06\x62udget\x18\x03 \x01(\x0b\x32\x18.fourtell.card.v1.BudgetH\x00\x12(\n\x05\x62lock\x18\x04 \x01(\x0b\x32\x19.fourtell.card.v1.Members\x12(\n\x05\x61llow\x18\x05 \x01(\x0b\x32\x19.fourtell.card.v1.Members\x12\x30\n\x05rules\x18\x06 \x03(\x0b\x32\x16.fourtell.card.v1.RuleB\t\xbaH\x06\x92\x01\x03\x10\xc8\x01\x12/\n\x17\x64isabled_built_in_rules\x18\x07 \x03(\tB\x0e\xbaH\x0b\x92\x01\x08\x10\x32\"\x04r\x02\x18\x64\x12\"\n\x0c\x62\x61se_version\x18\x08 \x01(\x05\x42\x07\xbaH\x04\x1a\x02(\x00H\x01\x88\x01\x01\x42\x0b\n\tjudgementB\x0f\n\r_base_version\"\xac\x03\n\nThresholds\x12\x30\n\x06review\x18\x01 \x01(\x01\x42 \xbaH\x1d\x12\x1b\x19\x00\x00\x00\x00\x00\x00\xf0?!\x00\x00\x00\x00\x00\x00\x00\x00I\x9a\x99\x99\x99\x99\x99\xb9?\x12\x36\n\x07\x64\x65\x63line\x18\x02 \x01(\x01\x42 \xbaH\x1d\x12\x1b\x19\x00\x00\x00\x00\x00\x00\xf0?!\x00\x00\x00\x00\x00\x00\x00\x00I\xcd\xcc\xcc\xcc\xcc\xcc\xec?H\x00\x88\x01\x01\x12/\n\tchallenge\x18\x03 \x01(\x01\x42\x17\xbaH\x14\x12\x12\x19\x00\x00\x00\x00\x00\x00\xf0?!\x00\x00\x00\x00\x00\x00\x00\x00H\x01\x88\x01\x01:\xe8\x01\xbaH\xe4\x01\x1ai\n\x12thresholds.ordered\x12 decline must not be below review\x1a\x31!has(this.decline) || this.decline >= this.review\x1aw\n\x1athresholds.challenge_first\x12\"challenge must not be above review\x1a\x35!has(this.challenge) || this.challenge <= this.reviewB\n\n\x08_declineB\x0c\n\n_challenge\"\x8c\x01\n\x05\x43osts\x12\'\n\x06review\x18\x01 \x01(\x01\x42\x17\xbaH\x14\x12\x12\x19\x00\x00\x00 _\xa0\x02\x42!\x00\x00\x00\x00\x00\x00\x00\x00\x12.\n\rfalse_decline\x18\x02 \x01(\x01\x42\x17\xbaH\x14\x12\x12\x19\x00\x00\x00 _\xa0\x02\x42!\x00\x00\x00\x00\x00\x00\x00\x00\x12*\n\tfraud_fee\x18\x03 \x01(\x01\x42\x17\xbaH\x14\x12\x12\x19\x00\x00\x00 _\xa0\x02\x42)\x00\x00\x00\x00\x00\x00\x00\x00\"7\n\x06\x42udget\x12-\n\x0creview_share\x18\x01 \x01(\x01\x42\x17\xbaH\x14\x12\x12\x19\x9a\x99\x99\x99\x99\x99\xc9?!\x00\x00\x00\x00\x00\x00\x00\x00\"X\n\x07Members\x12%\n\x08\x63\x61rd_ids\x18\x01 \x03(\tB\x13\xbaH\x10\x92\x01\r\x10\xa0\x8d\x06\"\x07r\x05\x10\x01\x18\x80\x01\x12&\n\tmerchants\x18\x02 \x03(\tB\x13\xbaH\x10\x92\x01\r\x10\xa0\x8d\x06\"\x07r\x05\x10\x01\x18\x80\x02\"\x81\x01\n\x04Rule\x12\x17\n\x04name\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18\x64\x12\x18\n\x04when\x18\x02 \x01(\tB\n\xbaH\x07r\x05\x10\x01\x18\xe8\x07\x12\x35\n\x06\x61\x63tion\x18\x03 \x01(\x0e\x32\x18.fourtell.card.v1.ActionB\x0b\xbaH\x08\x82\x01\x02\x10\x01\xc8\x01\x01\x12\x0f\n\x07monitor\x18\x04 \x01(\x08\"D\n\x10SetPolicyRequest\x12\x30\n\x06policy\x18\x01 \x01(\x0b\x32\x18.fourtell.card.v1.PolicyB\x06\xbaH\x03\xc8\x01\x01\"H\n\x11SetPolicyResponse\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12\x10\n\x08trace_id\x18\x02 \x01(\t\x12\x10\n\x08warnings\x18\x03 \x03(\t\"=\n\x10GetPolicyRequest\x12\x1d\n\x07version\x18\x01 \x01(\x05\x42\x07\xbaH\x04\x1a\x02(\x00H\x00\x88\x01\x01\x42\n\n\x08_version\"\x92\x02\n\x11GetPolicyResponse\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12(\n\x06policy\x18\x02 \x01(\x0b\x32\x18.fourtell.card.v1.Policy\x12/\n\x0b\x63reate_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06\x61uthor\x18\x04 \x01(\t\x12\x10\n\x08trace_id\x18\x05 \x01(\t\x12.\n\x0e\x62uilt_in_rules\x18\x06 \x03(\x0b\x32\x16.fourtell.card.v1.Rule\x12\x10\n\x08warnings\x18\x07 \x03(\t\x12-\n\trule_hits\x18\x08 \x03(\x0b\x32\x1a.fourtell.card.v1.RuleHits\"&\n\x08RuleHits\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04hits\x18\x02 \x01(\r\"]\n\x13ListPoliciesRequest\x12\x1d\n\tpage_size\x18\x01 \x01(\x05\x42\n\xbaH\x07\x1a\x05\x18\xe8\x07(\x00\x12\'\n\npage_token\x18\x02 \x01(\tB\x13\xbaH\x10r\x0e\x32\x0c^[0-9]{0,9}$\"a\n\rPolicyVersion\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12/\n\x0b\x63reate_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06\x61uthor\x18\x03 \x01(\t\"t\n\x14ListPoliciesResponse\x12\x31\n\x08policies\x18\x01 \x03(\x0b\x32\x1f.fourtell.card.v1.PolicyVersion\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x10\n\x08trace_id\x18\x03 \x01(\t*q\n\x06\x41\x63tion\x12\x16\n\x12\x41\x43TION_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x41\x43TION_APPROVE\x10\x01\x12\x11\n\rACTION_REVIEW\x10\x02\x12\x12\n\x0e\x41\x43TION_DECLINE\x10\x03\x12\x14\n\x10\x41\x43TION_CHALLENGE\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -43,8 +43,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_THRESHOLDS'].fields_by_name['review']._serialized_options = b'\272H\035\022\033\031\000\000\000\000\000\000\360?!\000\000\000\000\000\000\000\000I\232\231\231\231\231\231\271?'
   _globals['_THRESHOLDS'].fields_by_name['decline']._loaded_options = None
   _globals['_THRESHOLDS'].fields_by_name['decline']._serialized_options = b'\272H\035\022\033\031\000\000\000\000\000\000\360?!\000\000\000\000\000\000\000\000I\315\314\314\314\314\314\354?'
+  _globals['_THRESHOLDS'].fields_by_name['challenge']._loaded_options = None
+  _globals['_THRESHOLDS'].fields_by_name['challenge']._serialized_options = b'\272H\024\022\022\031\000\000\000\000\000\000\360?!\000\000\000\000\000\000\000\000'
   _globals['_THRESHOLDS']._loaded_options = None
-  _globals['_THRESHOLDS']._serialized_options = b'\272Hk\032i\n\022thresholds.ordered\022 decline must not be below review\0321!has(this.decline) || this.decline >= this.review'
+  _globals['_THRESHOLDS']._serialized_options = b'\272H\344\001\032i\n\022thresholds.ordered\022 decline must not be below review\0321!has(this.decline) || this.decline >= this.review\032w\n\032thresholds.challenge_first\022\"challenge must not be above review\0325!has(this.challenge) || this.challenge <= this.review'
   _globals['_COSTS'].fields_by_name['review']._loaded_options = None
   _globals['_COSTS'].fields_by_name['review']._serialized_options = b'\272H\024\022\022\031\000\000\000 _\240\002B!\000\000\000\000\000\000\000\000'
   _globals['_COSTS'].fields_by_name['false_decline']._loaded_options = None
@@ -67,26 +69,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SETPOLICYREQUEST'].fields_by_name['policy']._serialized_options = b'\272H\003\310\001\001'
   _globals['_GETPOLICYREQUEST'].fields_by_name['version']._loaded_options = None
   _globals['_GETPOLICYREQUEST'].fields_by_name['version']._serialized_options = b'\272H\004\032\002(\000'
-  _globals['_ACTION']._serialized_start=1597
-  _globals['_ACTION']._serialized_end=1688
+  _globals['_LISTPOLICIESREQUEST'].fields_by_name['page_size']._loaded_options = None
+  _globals['_LISTPOLICIESREQUEST'].fields_by_name['page_size']._serialized_options = b'\272H\007\032\005\030\350\007(\000'
+  _globals['_LISTPOLICIESREQUEST'].fields_by_name['page_token']._loaded_options = None
+  _globals['_LISTPOLICIESREQUEST'].fields_by_name['page_token']._serialized_options = b'\272H\020r\0162\014^[0-9]{0,9}$'
+  _globals['_ACTION']._serialized_start=2200
+  _globals['_ACTION']._serialized_end=2313
   _globals['_POLICY']._serialized_start=114
   _globals['_POLICY']._serialized_end=509
   _globals['_THRESHOLDS']._serialized_start=512
-  _globals['_THRESHOLDS']._serialized_end=754
-  _globals['_COSTS']._serialized_start=757
-  _globals['_COSTS']._serialized_end=897
-  _globals['_BUDGET']._serialized_start=899
-  _globals['_BUDGET']._serialized_end=954
-  _globals['_MEMBERS']._serialized_start=956
-  _globals['_MEMBERS']._serialized_end=1044
-  _globals['_RULE']._serialized_start=1046
-  _globals['_RULE']._serialized_end=1158
-  _globals['_SETPOLICYREQUEST']._serialized_start=1160
-  _globals['_SETPOLICYREQUEST']._serialized_end=1228
-  _globals['_SETPOLICYRESPONSE']._serialized_start=1230
-  _globals['_SETPOLICYRESPONSE']._serialized_end=1302
-  _globals['_GETPOLICYREQUEST']._serialized_start=1304
-  _globals['_GETPOLICYREQUEST']._serialized_end=1365
-  _globals['_GETPOLICYRESPONSE']._serialized_start=1368
-  _globals['_GETPOLICYRESPONSE']._serialized_end=1595
+  _globals['_THRESHOLDS']._serialized_end=940
+  _globals['_COSTS']._serialized_start=943
+  _globals['_COSTS']._serialized_end=1083
+  _globals['_BUDGET']._serialized_start=1085
+  _globals['_BUDGET']._serialized_end=1140
+  _globals['_MEMBERS']._serialized_start=1142
+  _globals['_MEMBERS']._serialized_end=1230
+  _globals['_RULE']._serialized_start=1233
+  _globals['_RULE']._serialized_end=1362
+  _globals['_SETPOLICYREQUEST']._serialized_start=1364
+  _globals['_SETPOLICYREQUEST']._serialized_end=1432
+  _globals['_SETPOLICYRESPONSE']._serialized_start=1434
+  _globals['_SETPOLICYRESPONSE']._serialized_end=1506
+  _globals['_GETPOLICYREQUEST']._serialized_start=1508
+  _globals['_GETPOLICYREQUEST']._serialized_end=1569
+  _globals['_GETPOLICYRESPONSE']._serialized_start=1572
+  _globals['_GETPOLICYRESPONSE']._serialized_end=1846
+  _globals['_RULEHITS']._serialized_start=1848
+  _globals['_RULEHITS']._serialized_end=1886
+  _globals['_LISTPOLICIESREQUEST']._serialized_start=1888
+  _globals['_LISTPOLICIESREQUEST']._serialized_end=1981
+  _globals['_POLICYVERSION']._serialized_start=1983
+  _globals['_POLICYVERSION']._serialized_end=2080
+  _globals['_LISTPOLICIESRESPONSE']._serialized_start=2082
+  _globals['_LISTPOLICIESRESPONSE']._serialized_end=2198
 # @@protoc_insertion_point(module_scope)

@@ -31,21 +31,25 @@ class _ActionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Action.ValueTy
     ACTION_APPROVE: _Action.ValueType  # 1
     """Let it through."""
     ACTION_REVIEW: _Action.ValueType  # 2
-    """Have a person look, or ask the cardholder to confirm."""
+    """Have a person look."""
     ACTION_DECLINE: _Action.ValueType  # 3
     """Refuse it."""
+    ACTION_CHALLENGE: _Action.ValueType  # 4
+    """Ask for 3-D Secure. Only given under a policy that has a rule or a threshold for it."""
 
 class Action(_Action, metaclass=_ActionEnumTypeWrapper):
-    """What to do with a payment, from the mildest to the strictest."""
+    """What to do with a payment. From the mildest to the strictest: approve, challenge, review, decline."""
 
 ACTION_UNSPECIFIED: Action.ValueType  # 0
 """Never sent, and never an approval."""
 ACTION_APPROVE: Action.ValueType  # 1
 """Let it through."""
 ACTION_REVIEW: Action.ValueType  # 2
-"""Have a person look, or ask the cardholder to confirm."""
+"""Have a person look."""
 ACTION_DECLINE: Action.ValueType  # 3
 """Refuse it."""
+ACTION_CHALLENGE: Action.ValueType  # 4
+"""Ask for 3-D Secure. Only given under a policy that has a rule or a threshold for it."""
 Global___Action: _TypeAlias = Action  # noqa: Y015
 
 @_typing.final
@@ -132,22 +136,31 @@ class Thresholds(_message.Message):
 
     REVIEW_FIELD_NUMBER: _builtins.int
     DECLINE_FIELD_NUMBER: _builtins.int
+    CHALLENGE_FIELD_NUMBER: _builtins.int
     review: _builtins.float
     """Review from this probability up."""
     decline: _builtins.float
     """Decline from this probability up. Omitted, the model never declines."""
+    challenge: _builtins.float
+    """Challenge from this probability up to `review`. Omitted, the model never challenges."""
     def __init__(
         self,
         *,
         review: _builtins.float = ...,
         decline: _builtins.float | None = ...,
+        challenge: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_decline", b"_decline", "decline", b"decline"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_challenge", b"_challenge", "_decline", b"_decline", "challenge", b"challenge", "decline", b"decline"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_decline", b"_decline", "decline", b"decline", "review", b"review"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_challenge", b"_challenge", "_decline", b"_decline", "challenge", b"challenge", "decline", b"decline", "review", b"review"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__challenge: _TypeAlias = _typing.Literal["challenge"]  # noqa: Y015
+    _WhichOneofArgType__challenge: _TypeAlias = _typing.Literal["_challenge", b"_challenge"]  # noqa: Y015
     _WhichOneofReturnType__decline: _TypeAlias = _typing.Literal["decline"]  # noqa: Y015
     _WhichOneofArgType__decline: _TypeAlias = _typing.Literal["_decline", b"_decline"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__challenge) -> _WhichOneofReturnType__challenge | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__decline) -> _WhichOneofReturnType__decline | None: ...
 
 Global___Thresholds: _TypeAlias = Thresholds  # noqa: Y015
@@ -245,24 +258,29 @@ class Rule(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     WHEN_FIELD_NUMBER: _builtins.int
     ACTION_FIELD_NUMBER: _builtins.int
+    MONITOR_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Shown in the reasons."""
     when: _builtins.str
-    """A CEL condition over the features, `fraud_probability`, `merchant`, `category`, `currency` and
-    `attributes`, such as `card_count_10m >= 5 && amount < 2`. Text is compared whatever its letter case.
+    """A CEL condition over the features, `fraud_probability`, the payment's text fields, `attributes`, `entities`
+    and `lists`, such as `card_count_10m >= 5 && amount < 2` or `ip in lists.blocked_ips`.
+    Text is compared whatever its letter case.
     """
     action: Global___Action.ValueType
     """What to do when it holds."""
+    monitor: _builtins.bool
+    """Only count and report the payments that it holds for."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         when: _builtins.str = ...,
         action: Global___Action.ValueType = ...,
+        monitor: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "name", b"name", "when", b"when"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "monitor", b"monitor", "name", b"name", "when", b"when"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -361,6 +379,7 @@ class GetPolicyResponse(_message.Message):
     TRACE_ID_FIELD_NUMBER: _builtins.int
     BUILT_IN_RULES_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
+    RULE_HITS_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """Its version."""
     author: _builtins.str
@@ -383,6 +402,10 @@ class GetPolicyResponse(_message.Message):
     def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Rules that are unlikely ever to hold, such as one on an attribute that no recent payment has."""
 
+    @_builtins.property
+    def rule_hits(self) -> _containers.RepeatedCompositeFieldContainer[Global___RuleHits]:
+        """For each of its rules in order, and then each built-in one."""
+
     def __init__(
         self,
         *,
@@ -393,11 +416,128 @@ class GetPolicyResponse(_message.Message):
         trace_id: _builtins.str = ...,
         built_in_rules: _abc.Iterable[Global___Rule] | None = ...,
         warnings: _abc.Iterable[_builtins.str] | None = ...,
+        rule_hits: _abc.Iterable[Global___RuleHits] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "policy", b"policy"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "built_in_rules", b"built_in_rules", "create_time", b"create_time", "policy", b"policy", "trace_id", b"trace_id", "version", b"version", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "built_in_rules", b"built_in_rules", "create_time", b"create_time", "policy", b"policy", "rule_hits", b"rule_hits", "trace_id", b"trace_id", "version", b"version", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetPolicyResponse: _TypeAlias = GetPolicyResponse  # noqa: Y015
+
+@_typing.final
+class RuleHits(_message.Message):
+    """How often a rule has held."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    HITS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The rule's name."""
+    hits: _builtins.int
+    """The payments that met its condition under this version, whether or not it decided them."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        hits: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hits", b"hits", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RuleHits: _TypeAlias = RuleHits  # noqa: Y015
+
+@_typing.final
+class ListPoliciesRequest(_message.Message):
+    """Asks for a page of the policy's history."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    page_size: _builtins.int
+    """Omitted, 100."""
+    page_token: _builtins.str
+    """The `next_page_token` of the page before."""
+    def __init__(
+        self,
+        *,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListPoliciesRequest: _TypeAlias = ListPoliciesRequest  # noqa: Y015
+
+@_typing.final
+class PolicyVersion(_message.Message):
+    """One change of the policy. `GetPolicy` gives its content."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VERSION_FIELD_NUMBER: _builtins.int
+    CREATE_TIME_FIELD_NUMBER: _builtins.int
+    AUTHOR_FIELD_NUMBER: _builtins.int
+    version: _builtins.int
+    """Counts up from 1."""
+    author: _builtins.str
+    """The name of the key that set it."""
+    @_builtins.property
+    def create_time(self) -> _timestamp_pb2.Timestamp:
+        """When it was set."""
+
+    def __init__(
+        self,
+        *,
+        version: _builtins.int = ...,
+        create_time: _timestamp_pb2.Timestamp | None = ...,
+        author: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "create_time", b"create_time", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PolicyVersion: _TypeAlias = PolicyVersion  # noqa: Y015
+
+@_typing.final
+class ListPoliciesResponse(_message.Message):
+    """A page of the policy's history."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    POLICIES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    TRACE_ID_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    trace_id: _builtins.str
+    """The call's trace, as 32 hex digits."""
+    @_builtins.property
+    def policies(self) -> _containers.RepeatedCompositeFieldContainer[Global___PolicyVersion]:
+        """Newest first."""
+
+    def __init__(
+        self,
+        *,
+        policies: _abc.Iterable[Global___PolicyVersion] | None = ...,
+        next_page_token: _builtins.str = ...,
+        trace_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "policies", b"policies", "trace_id", b"trace_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListPoliciesResponse: _TypeAlias = ListPoliciesResponse  # noqa: Y015

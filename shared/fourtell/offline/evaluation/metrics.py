@@ -45,13 +45,27 @@ def compute_metrics(predictions: Predictions) -> dict[str, Any]:
     found: dict[str, Any] = {"evaluated_on": predictions.rows, "rows": len(assessed)}
     found["not_assessed"] = int((~assessed).sum())
     if len(predictions.labels) == 2:
-        return found | _binary_metrics(true_labels, probabilities[:, 1], predictions.threshold, groups)
+        found |= _binary_metrics(true_labels, probabilities[:, 1], predictions.threshold, groups)
+        return found | _recall_by_pattern(predictions)
     predicted_labels = probabilities.argmax(axis=1)
     found |= with_intervals(
         {"accuracy": lambda weights: np.average(predicted_labels == true_labels, weights=weights)}, groups
     )
     found["macro_f1"] = float(metrics.f1_score(true_labels, predicted_labels, average="macro"))
     return found | _calibration(predicted_labels == true_labels, probabilities.max(axis=1))
+
+
+def _recall_by_pattern(predictions: Predictions) -> dict[str, Any]:
+    """A row that was not assessed counts as missed."""
+    if predictions.patterns is None:
+        return {}
+    positive = predictions.true_labels == 1
+    patterns, caught = predictions.patterns[positive], predictions.probabilities[positive, 1] >= predictions.threshold
+    table = [
+        {"pattern": name, "positives": int((patterns == name).sum()), "recall": float(caught[patterns == name].mean())}
+        for name in sorted(set(patterns) - {""})
+    ]
+    return {"patterns": table} if table else {}
 
 
 def _binary_metrics(

@@ -28,6 +28,8 @@ class Predictions:
     slices: Mapping[str, np.ndarray] = field(default_factory=dict)
     plain_inputs: np.ndarray | Sequence[str] | None = None
     describe: Callable[[int], str] = lambda row: f"evaluated row {row + 1}"
+    # For two labels: what kind of positive each row is, or "". Each kind gets its own recall.
+    patterns: np.ndarray | None = None
 
 
 def banded(values: np.ndarray, edges: Sequence[int]) -> np.ndarray:

@@ -87,6 +87,11 @@ class RegistryServiceStub:
                 request_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListReviewsRequest.SerializeToString,
                 response_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListReviewsResponse.FromString,
                 _registered_method=True)
+        self.GetEntityFeatures = channel.unary_unary(
+                '/fourtell.registry.v1.RegistryService/GetEntityFeatures',
+                request_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.GetEntityFeaturesRequest.SerializeToString,
+                response_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.GetEntityFeaturesResponse.FromString,
+                _registered_method=True)
         self.GetKey = channel.unary_unary(
                 '/fourtell.registry.v1.RegistryService/GetKey',
                 request_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.GetKeyRequest.SerializeToString,
@@ -171,6 +176,13 @@ class RegistryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetEntityFeatures(self, request, context):
+        """Returns one entity's features from the feature store, as of any time.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetKey(self, request, context):
         """Says what the caller's own key is and may do.
         """
@@ -230,6 +242,11 @@ def add_RegistryServiceServicer_to_server(servicer, server):
                     servicer.ListReviews,
                     request_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListReviewsRequest.FromString,
                     response_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListReviewsResponse.SerializeToString,
+            ),
+            'GetEntityFeatures': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetEntityFeatures,
+                    request_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.GetEntityFeaturesRequest.FromString,
+                    response_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.GetEntityFeaturesResponse.SerializeToString,
             ),
             'GetKey': grpc.unary_unary_rpc_method_handler(
                     servicer.GetKey,
@@ -510,6 +527,33 @@ class RegistryService:
             '/fourtell.registry.v1.RegistryService/ListReviews',
             fourtell_dot_registry_dot_v1_dot_registry__pb2.ListReviewsRequest.SerializeToString,
             fourtell_dot_registry_dot_v1_dot_registry__pb2.ListReviewsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetEntityFeatures(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.registry.v1.RegistryService/GetEntityFeatures',
+            fourtell_dot_registry_dot_v1_dot_registry__pb2.GetEntityFeaturesRequest.SerializeToString,
+            fourtell_dot_registry_dot_v1_dot_registry__pb2.GetEntityFeaturesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -58,6 +58,8 @@ class RegistryServiceStub:
     """
     ListReviews: _grpc.UnaryUnaryMultiCallable[_registry_pb2.ListReviewsRequest, _registry_pb2.ListReviewsResponse]
     """Gives the decisions that wait for a person: payments held for review, and contracts called Ponzi."""
+    GetEntityFeatures: _grpc.UnaryUnaryMultiCallable[_registry_pb2.GetEntityFeaturesRequest, _registry_pb2.GetEntityFeaturesResponse]
+    """Returns one entity's features from the feature store, as of any time."""
     GetKey: _grpc.UnaryUnaryMultiCallable[_registry_pb2.GetKeyRequest, _registry_pb2.GetKeyResponse]
     """Says what the caller's own key is and may do."""
 
@@ -91,6 +93,8 @@ class RegistryServiceAsyncStub(RegistryServiceStub):
     """
     ListReviews: _aio.UnaryUnaryMultiCallable[_registry_pb2.ListReviewsRequest, _registry_pb2.ListReviewsResponse]  # type: ignore[assignment]
     """Gives the decisions that wait for a person: payments held for review, and contracts called Ponzi."""
+    GetEntityFeatures: _aio.UnaryUnaryMultiCallable[_registry_pb2.GetEntityFeaturesRequest, _registry_pb2.GetEntityFeaturesResponse]  # type: ignore[assignment]
+    """Returns one entity's features from the feature store, as of any time."""
     GetKey: _aio.UnaryUnaryMultiCallable[_registry_pb2.GetKeyRequest, _registry_pb2.GetKeyResponse]  # type: ignore[assignment]
     """Says what the caller's own key is and may do."""
 
@@ -181,6 +185,14 @@ class RegistryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_registry_pb2.ListReviewsResponse, _abc.Awaitable[_registry_pb2.ListReviewsResponse]]:
         """Gives the decisions that wait for a person: payments held for review, and contracts called Ponzi."""
+
+    @_abc_1.abstractmethod
+    def GetEntityFeatures(
+        self,
+        request: _registry_pb2.GetEntityFeaturesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_registry_pb2.GetEntityFeaturesResponse, _abc.Awaitable[_registry_pb2.GetEntityFeaturesResponse]]:
+        """Returns one entity's features from the feature store, as of any time."""
 
     @_abc_1.abstractmethod
     def GetKey(

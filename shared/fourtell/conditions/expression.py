@@ -1,13 +1,13 @@
-"""Translates a rule's CEL so that it matches values however they were spelled.
+"""Translates a condition's CEL so that it matches values however they were spelled.
 
-Plain CEL finds 'Bad Shop' unequal to 'bad shop', and 551792 unequal to "551792", so such a rule would never
-hold. Here every text is compared in lower case, and each use of an attribute becomes a variable of its own,
-which is read as a number, a text or a flag according to what it is compared with.
+Plain CEL finds 'Bad Shop' unequal to 'bad shop', and 551792 unequal to "551792", so such a condition would
+never hold. Here every text is compared in lower case, and each use of an attribute becomes a variable of
+its own, which is read as a number, a text or a flag according to what it is compared with.
 """
 
 import json
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
@@ -15,10 +15,7 @@ from typing import Any
 import cel
 import re2
 
-from fourtell_card.inputs.attributes import number_of
-
-# Fields of the payment that a rule reads as text.
-TEXT_FIELDS = ("merchant", "category", "currency")
+from fourtell.conditions.values import as_text, number_of, spelled
 
 _TOKEN = re.compile(
     r"""(?P<text>[rR](?:'''.*?'''|\"\"\".*?\"\"\"|'[^']*'|"[^"]*")"""
@@ -31,31 +28,19 @@ _EQUALITY = ("==", "!=", "in")
 _ORDER_AND_ARITHMETIC = ("<", "<=", ">", ">=", "+", "-", "*", "/", "%")
 _TEXT_FUNCTIONS = ("contains", "startsWith", "endsWith", "size", "matches")
 _LOOPS = ("all", "exists", "exists_one", "existsOne", "map", "filter")
-# RE2 takes time in proportion to the pattern's instructions and the text's length.
-_MOST_PATTERN_INSTRUCTIONS = 2000
 
 
 class Kind(Enum):
     TEXT = "text"
     NUMBER = "number"
     FLAG = "flag"
-    # Nothing in the rule shows what the value should be.
+    # Nothing in the condition shows what the value should be.
     ANY = "any"
 
 
 def folded(text: str) -> str:
     """Lower case, with single spaces. The ends are kept, since `startsWith('bad ')` means its space."""
     return re.sub(r"\s+", " ", text.casefold())
-
-
-def _spelled(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def _as_text(value: Any) -> str:
-    return folded(_spelled(value)).strip()
 
 
 def _as_number(value: Any) -> Any:
@@ -70,35 +55,51 @@ def _as_flag(value: Any) -> Any:
 
 
 _READERS: dict[Kind, Callable[[Any], Any]] = {
-    Kind.TEXT: _as_text,
+    Kind.TEXT: as_text,
     Kind.NUMBER: _as_number,
     Kind.FLAG: _as_flag,
-    Kind.ANY: lambda value: _as_text(value) if isinstance(value, str) else value,
+    Kind.ANY: lambda value: as_text(value) if isinstance(value, str) else value,
 }
 
 
 @dataclass(frozen=True)
-class Variable:
-    """A value that the translated rule reads."""
+class Vocabulary:
+    """The names that a condition may read."""
 
-    # A feature, a field or an attribute.
+    numbers: Collection[str] = ()
+    texts: Collection[str] = ()
+    # Each holds values of any type under the user's own names, as in `attributes.country`.
+    maps: Collection[str] = ("attributes",)
+    # Whether `FIELD in lists.NAME` may be asked, and the fields about which nothing else may be.
+    has_lists: bool = False
+    only_in_lists: Collection[str] = ()
+    # The highest value of each number that has one.
+    limits: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A value that the translated condition reads."""
+
+    # A number, a text, or a member of a map, such as `attributes.country`.
     source: str
-    is_attribute: bool = False
     kind: Kind = Kind.NUMBER
     # Applied to a value that is known.
     read: Callable[[Any], Any] | None = None
     # What it is when the value is missing. None leaves it undefined, and a condition on it does not hold.
     default: Any = None
+    # With a list's name, it is whether the value is in that list.
+    in_list: str = ""
 
 
 @dataclass
 class _Token:
-    """A piece of the rule. A literal, and anything that reads the payment, has a kind."""
+    """A piece of the condition. A literal, and anything that reads a value, has a kind."""
 
     source: str
     kind: Kind | None = None
     is_literal: bool = False
-    # The attribute that it stands for.
+    # The member of a map that it stands for, such as `attributes.country`.
     attribute: str | None = None
 
     @property
@@ -113,20 +114,23 @@ _NOTHING = _Token("")
 class Expression:
     source: str = ""
     variables: dict[str, Variable] = field(default_factory=dict)
-    # Attributes that the rule may look up by a computed name, in the map `attributes`.
+    # Attributes that it may look up by a computed name, in the map `attributes`.
     looked_up: list[str] = field(default_factory=list)
     loop_variables: list[str] = field(default_factory=list)
-    # Why the rule may not be set. A rule that is already in force runs regardless.
+    list_tests: set[tuple[str, str]] = field(default_factory=set)
+    # Each token is a step, for each item of a loop, and so is each instruction of a pattern.
+    steps: int = 0
+    # Why the condition may not be set. One that is already in force runs regardless.
     problems: list[str] = field(default_factory=list)
 
 
-def translate(when: str, numbers: Collection[str]) -> Expression:
-    """`when` must be valid CEL. `numbers` are the names of the features."""
-    return _Translator(when, numbers).run()
+def translate(when: str, vocabulary: Vocabulary) -> Expression:
+    """`when` must be valid CEL."""
+    return _Translator(when, vocabulary).run()
 
 
 class _Translator:
-    def __init__(self, when: str, numbers: Collection[str]) -> None:
+    def __init__(self, when: str, vocabulary: Vocabulary) -> None:
         self._found = Expression()
         self._tokens = [
             _Token(match[0], Kind(match.lastgroup), is_literal=True)
@@ -135,15 +139,23 @@ class _Translator:
             for match in _TOKEN.finditer(when)
             if match.lastgroup != "comment"
         ]
-        self._numbers = numbers
+        self._vocabulary = vocabulary
 
     def run(self) -> Expression:
-        for step in (self._find_reference, self._replace_test, self._find_loop, self._spell_numbers_as_text):
+        for step in (
+            self._find_reference,
+            self._replace_test,
+            self._find_loop,
+            self._spell_numbers_as_text,
+            self._check_limit,
+        ):
             position = 0
             while position < len(self._tokens):
                 step(position)
                 position += 1
         self._found.source = " ".join(map(self._translated, range(len(self._tokens))))
+        items = 1 + sum(token.source == "," for token in self._tokens) if self._found.loop_variables else 1
+        self._found.steps += items * len(self._tokens)
         return self._found
 
     def _at(self, position: int) -> _Token:
@@ -165,30 +177,35 @@ class _Translator:
         token = self._tokens[position]
         if self._reads(position - 1, "."):
             return
-        if self._reads(position, "attributes", ".") and not self._reads(position + 3, "("):
-            self._tokens[position : position + 3] = [_Token("", Kind.ANY, attribute=self._at(position + 2).source)]
+        is_map, member = token.source in self._vocabulary.maps, self._at(position + 2)
+        if is_map and self._reads(position + 1, ".") and not self._reads(position + 3, "("):
+            self._tokens[position : position + 3] = [_Token("", Kind.ANY, attribute=f"{token.source}.{member.source}")]
         elif (
-            self._reads(position, "attributes", "[") and self._is_text(position + 2) and self._reads(position + 3, "]")
+            is_map and self._reads(position + 1, "[") and self._is_text(position + 2) and self._reads(position + 3, "]")
         ):
-            self._tokens[position : position + 4] = [_Token("", Kind.ANY, attribute=self._at(position + 2).value)]
-        elif token.source in TEXT_FIELDS:
+            self._tokens[position : position + 4] = [_Token("", Kind.ANY, attribute=f"{token.source}.{member.value}")]
+        elif token.source in self._vocabulary.texts:
             token.kind = Kind.TEXT
-        elif token.source in self._numbers:
+        elif token.source in self._vocabulary.numbers:
             token.kind = Kind.NUMBER
 
     def _replace_test(self, position: int) -> None:
-        """Tests for presence and for patterns are made outside CEL, which would compile a pattern at every call."""
-        token = self._tokens[position]
-        if self._reads(position, "has", "(") and (name := self._at(position + 2).attribute) is not None:
+        """Presence, lists and patterns are tested outside CEL, which would compile a pattern at every call."""
+        token, maps = self._tokens[position], self._vocabulary.maps
+        if self._vocabulary.has_lists and self._reads(position + 1, "in", "lists", "."):
+            self._replace_list_test(position)
+        elif token.source in self._vocabulary.only_in_lists:
+            self._found.problems.append(f"may only test {token.source} against a list: {token.source} in lists.NAME")
+        elif self._reads(position, "has", "(") and (name := self._at(position + 2).attribute) is not None:
             self._replace_presence(position, 4, name)
-        elif self._is_text(position) and self._reads(position + 1, "in", "attributes"):
-            self._replace_presence(position, 3, token.value)
+        elif self._is_text(position) and self._reads(position + 1, "in") and self._at(position + 2).source in maps:
+            self._replace_presence(position, 3, f"{self._at(position + 2).source}.{token.value}")
         elif token.source == "attributes":
             self._found.looked_up = [each.value for at, each in enumerate(self._tokens) if self._is_text(at)]
             if not self._reads(position + 1, "[") and not self._reads(position - 1, "in"):
                 self._found.problems.append("must name each attribute that it reads, as in attributes.country")
         elif (
-            (token.attribute is not None or token.source in TEXT_FIELDS)
+            (token.attribute is not None or token.source in self._vocabulary.texts)
             and self._reads(position + 1, ".", "matches", "(")
             and self._is_text(position + 4)
             and self._reads(position + 5, ")")
@@ -198,8 +215,16 @@ class _Translator:
             self._found.problems.append("must give `matches` a field and a fixed pattern: merchant.matches('^a')")
 
     def _replace_presence(self, position: int, length: int, attribute: str) -> None:
-        name = self._variable(Variable(attribute, True, Kind.FLAG, lambda _: True, default=False))
+        name = self._variable(Variable(attribute, Kind.FLAG, lambda _: True, default=False))
         self._tokens[position : position + length] = [_Token(name)]
+
+    def _replace_list_test(self, position: int) -> None:
+        subject, name = self._tokens[position], self._at(position + 4).source
+        if not (subject.attribute or subject.source in (*self._vocabulary.texts, *self._vocabulary.only_in_lists)):
+            self._found.problems.append(f"can only test an id, a text field or an attribute against lists.{name}")
+            return
+        self._found.list_tests.add(test := (subject.attribute or subject.source, name))
+        self._tokens[position : position + 5] = [_Token(self._variable(Variable(test[0], Kind.FLAG, in_list=name)))]
 
     def _replace_pattern(self, position: int) -> None:
         subject, options = self._tokens[position], re2.Options()
@@ -210,13 +235,11 @@ class _Translator:
         except re2.error as error:
             self._found.problems.append(f"has a pattern that is not RE2: {error.args[0].decode(errors='replace')}")
             return
-        if pattern.programsize > _MOST_PATTERN_INSTRUCTIONS:
-            self._found.problems.append("has a pattern that is too large to run on every payment")
+        self._found.steps += pattern.programsize
         variable = Variable(
             subject.attribute or subject.source,
-            subject.attribute is not None,
             Kind.FLAG,
-            lambda value: pattern.search(_spelled(value)) is not None,
+            lambda value: pattern.search(spelled(value)) is not None,
         )
         self._tokens[position : position + 6] = [_Token(self._variable(variable))]
 
@@ -269,20 +292,28 @@ class _Translator:
             if other.kind in (kind, Kind.ANY):
                 continue
             if kind is Kind.TEXT and other.is_literal and (other.kind is Kind.NUMBER or token.attribute is not None):
-                other.source, other.kind = json.dumps(_spelled(other.value)), Kind.TEXT
+                other.source, other.kind = json.dumps(spelled(other.value)), Kind.TEXT
             elif token.attribute is None and other.attribute is None:
                 self._found.problems.append(f"compares {token.source} with {other.source}, which it can never equal")
+
+    def _check_limit(self, position: int) -> None:
+        name, sign, other = (self._at(position + step) for step in range(3))
+        limit = self._vocabulary.limits.get(name.source)
+        if limit is None or not other.is_literal or other.kind is not Kind.NUMBER:
+            return
+        if (sign.source == ">" and other.value >= limit) or (sign.source in (">=", "==") and other.value > limit):
+            self._found.problems.append(f"compares {name.source} with {other.source}, but that stops at {limit:g}")
 
     def _translated(self, position: int) -> str:
         token = self._tokens[position]
         if token.attribute is not None:
             kind = self._kind_wanted(position)
-            return self._variable(Variable(token.attribute, True, kind, _READERS[kind]))
+            return self._variable(Variable(token.attribute, kind, _READERS[kind]))
         if self._is_text(position):
             # A pattern that is left to CEL keeps its letter case: \D is not \d.
             is_pattern = self._reads(position - 2, "matches", "(")
             return token.source if is_pattern else json.dumps(folded(token.value), ensure_ascii=False)
         if token.kind and not token.is_literal and token.source not in self._found.loop_variables:
-            read = _as_text if token.kind is Kind.TEXT else None
+            read = as_text if token.kind is Kind.TEXT else None
             self._found.variables[token.source] = Variable(token.source, kind=token.kind, read=read)
         return token.source

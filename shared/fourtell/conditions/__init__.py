@@ -1,0 +1,1 @@
+"""CEL conditions that users write, in rules and in the filters of features."""

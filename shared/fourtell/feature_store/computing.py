@@ -1,0 +1,253 @@
+"""Computes declared features from a history. Files and the store differ only in the history that they supply."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from fourtell.feature_store.distinct import Distinct
+from fourtell.feature_store.events import EventBatch
+from fourtell.feature_store.features import DAY, MOST_DISTINCT, SECOND, Aggregate, Feature
+from fourtell.feature_store.sources import Source
+from fourtell.feature_store.timeline import Questions, Timeline
+from fourtell.feature_store.totals import Totals
+from fourtell.feature_store.views import EVENTS, THOUSANDTHS, VALUES, Layout, View, tags_of
+
+_TOTALLED = (Aggregate.COUNT, Aggregate.SUM, Aggregate.MEAN)
+_DISTINCT = (Aggregate.DISTINCT, Aggregate.DISTINCT_OTHERS)
+
+
+class Records:
+    """Raw records in a timeline, for the features that are not totals."""
+
+    def __init__(self, family: "Family", group: np.ndarray, records: np.ndarray) -> None:
+        arrival = records["arrival"] if family.layout.recent_fields else None
+        self.timeline = Timeline(group, records["time"], records["known"], arrival)
+        self._family, self._records = family, records
+
+    @cached_property
+    def distinct(self) -> Distinct:
+        return Distinct(self.timeline, self._records["tag"][self.timeline.order], self._family.distinct_windows)
+
+    def at(self, positions: np.ndarray, name: str) -> np.ndarray:
+        """A field of the records at these positions in the timeline, with NaN for -1."""
+        if name == "time" or not len(self.timeline):
+            return self.timeline.time_at(positions)
+        return np.where(positions >= 0, self._records[f"field {name}"][self.timeline.order[positions]], np.nan)
+
+
+class History(Protocol):
+    """Supplies records that give the same answers to `questions` as the whole of their streams would."""
+
+    def groups(self, family: "Family", streams: np.ndarray) -> np.ndarray:
+        """Numbers the streams, for the questions that are then asked about this family."""
+
+    def totals(self, family: "Family", questions: Questions, edges: np.ndarray) -> Totals | None:
+        """`edges` are the lengths of time before each question at which totals are taken. None if there is none."""
+
+    def records(self, family: "Family", questions: Questions) -> Records: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Views that differ only in their entity. They are computed together, which saves most of the fixed cost."""
+
+    views: tuple[View, ...]
+    # What each view gives, without names and entities.
+    shapes: tuple[Feature, ...]
+    # [view][shape]
+    names: tuple[tuple[str, ...], ...]
+
+    @property
+    def layout(self) -> Layout:
+        return self.views[0].layout
+
+    def _windows(self, aggregates: Sequence[Aggregate]) -> np.ndarray:
+        return np.unique([shape.window for shape in self.shapes if shape.aggregate in aggregates]).astype(np.int64)
+
+    @cached_property
+    def total_windows(self) -> np.ndarray:
+        return self._windows(_TOTALLED)
+
+    @cached_property
+    def distinct_windows(self) -> np.ndarray:
+        return self._windows(_DISTINCT)
+
+    @cached_property
+    def window_places(self) -> list[int]:
+        """For each shape, its window's place among those of its kind of aggregate."""
+        return [
+            int(
+                (self.distinct_windows if shape.aggregate in _DISTINCT else self.total_windows).searchsorted(
+                    shape.window
+                )
+            )
+            for shape in self.shapes
+        ]
+
+
+class _Answers:
+    """One family's aggregates for some questions. Each is computed when a feature first needs it."""
+
+    def __init__(self, family: Family, history: History, questions: Questions, own_tags: np.ndarray) -> None:
+        self._family, self._history, self._questions, self._own_tags = family, history, questions, own_tags
+
+    @cached_property
+    def _totals(self) -> np.ndarray:
+        """[column, window, question]"""
+        windows = self._family.total_windows
+        totals = self._history.totals(self._family, self._questions, np.append(0, windows))
+        if totals is None:
+            return np.zeros((3, len(windows), len(self._questions)))
+        return totals.in_windows(self._questions, windows).T.astype(float)
+
+    @cached_property
+    def _sums(self) -> np.ndarray:
+        return self._totals[THOUSANDTHS] / 1000
+
+    @cached_property
+    def _means(self) -> np.ndarray:
+        return self._sums / np.where(self._totals[VALUES] > 0, self._totals[VALUES], np.nan)
+
+    @cached_property
+    def _records(self) -> Records:
+        return self._history.records(self._family, self._questions)
+
+    @cached_property
+    def _latest(self) -> np.ndarray:
+        return self._records.timeline.latest(self._questions, self._family.layout.recent)
+
+    @cached_property
+    def _distinct(self) -> np.ndarray:
+        return self._records.distinct.count(self._questions).astype(float)
+
+    @cached_property
+    def _distinct_others(self) -> np.ndarray:
+        own = self._records.distinct.includes(self._questions, self._own_tags)
+        return np.minimum(self._distinct - own, MOST_DISTINCT)
+
+    def _daily(self, shape: Feature) -> np.ndarray:
+        found, days = np.zeros((len(self._questions), shape.size), np.float32), shape.size - shape.youngest_day
+        questions = replace(self._questions, time=(self._questions.time // DAY + 1 - shape.youngest_day) * DAY - 1)
+        if totals := self._history.totals(self._family, questions, np.arange(days + 1) * DAY):
+            found[:, shape.youngest_day :] = totals.by_day(questions, days)
+        return found
+
+    def _seconds_since(self, positions: np.ndarray, window: int) -> np.ndarray:
+        ages = self._questions.time - self._records.at(positions, "time")
+        return np.where(ages < window, ages / SECOND, np.nan)
+
+    def of(self, shape: Feature, window: int) -> np.ndarray:
+        match shape.aggregate:
+            case Aggregate.COUNT:
+                return self._totals[VALUES if shape.of else EVENTS, window]
+            case Aggregate.SUM:
+                return self._sums[window]
+            case Aggregate.MEAN:
+                return self._means[window]
+            case Aggregate.DISTINCT:
+                return np.minimum(self._distinct[:, window], MOST_DISTINCT)
+            case Aggregate.DISTINCT_OTHERS:
+                return self._distinct_others[:, window]
+            case Aggregate.FIRST_SEEN:
+                return self._seconds_since(self._records.timeline.earliest(self._questions), shape.window)
+            case Aggregate.LAST_SEEN:
+                return self._seconds_since(self._latest[:, 0], shape.window)
+            case Aggregate.RECENT:
+                return self._records.at(self._latest[:, : shape.size], shape.of)
+            case Aggregate.DAILY:
+                return self._daily(shape)
+
+
+def _view_of(source: Source, features: Sequence[Feature]) -> View:
+    """The view that serves `features`, which have the same entity, filter and flag."""
+
+    def read_by(*aggregates: Aggregate) -> list[str]:
+        return sorted({feature.of for feature in features if feature.aggregate in aggregates} - {""})
+
+    aggregates, first = {feature.aggregate for feature in features}, features[0]
+    # A record has room for one summed field and one tag.
+    (summed,), (distinct,) = read_by(*_TOTALLED) or [""], read_by(*_DISTINCT) or [""]
+    recent = [feature.size for feature in features if feature.aggregate is Aggregate.RECENT]
+    layout = Layout(
+        summed,
+        distinct,
+        recent=max([*recent, int(Aggregate.LAST_SEEN in aggregates)]),
+        recent_fields=tuple(read_by(Aggregate.RECENT)),
+        signed=bool(first.flag),
+        daily=Aggregate.DAILY in aggregates,
+        first_only=Aggregate.FIRST_SEEN in aggregates,
+    )
+    paired_with = first.of if layout.first_only else ""
+    return View(source.name, first.entity, layout, paired_with, first.where, first.flag, vocabulary=source.vocabulary)
+
+
+def _views(source: Source, declared: Sequence[Feature]) -> Iterator[tuple[View, list[Feature]]]:
+    """A declared feature shares a view only with those that need just the same, so adding one refills no other."""
+    together = defaultdict(list)
+    for feature in source.features:
+        alone = (feature.aggregate, feature.of) if feature.aggregate in (Aggregate.FIRST_SEEN, Aggregate.DAILY) else ()
+        together[feature.entity, feature.where, feature.flag, alone].append(feature)
+    yield from ((_view_of(source, features), features) for features in together.values())
+    by_view = defaultdict(list)
+    for feature in declared:
+        by_view[replace(_view_of(source, [feature]), since=-1)].append(feature)
+    yield from by_view.items()
+
+
+def declared_view_id(source: Source, feature: Feature) -> int:
+    """Equal for declared features that share a view, whichever version brought it in."""
+    return _view_of(source, [feature]).id
+
+
+class FeatureSet:
+    def __init__(
+        self, source: Source, declared: Sequence[Feature] = (), since: Mapping[str, int] | None = None
+    ) -> None:
+        """`since` gives, by a declared feature's name, the version that brought its view in."""
+        self.declared = tuple(declared)
+        alike = defaultdict(list)
+        for view, features in _views(source, declared):
+            view = replace(view, since=(since or {}).get(features[0].name, view.since))
+            shapes = tuple(
+                replace(each, name="", entity="", of="" if view.paired_with else each.of) for each in features
+            )
+            alike[view.layout, shapes].append((view, tuple(feature.name for feature in features)))
+        self.families = [
+            Family(tuple(view for view, _ in members), shapes, tuple(names for _, names in members))
+            for (_, shapes), members in alike.items()
+        ]
+        self.views = [view for family in self.families for view in family.views]
+        # The fields that they read from an event.
+        self.fields = frozenset().union(*(view.fields for view in self.views))
+
+    def compute(self, events: EventBatch, cutoff: np.ndarray, history: History) -> dict[str, np.ndarray]:
+        """Each feature for each event, from what was known before its cutoff.
+
+        A value is NaN where the event lacks the entity. A feature is left out if every event does.
+        """
+        found = {}
+        for family in self.families:
+            members = [
+                (names, streams)
+                for view, names in zip(family.views, family.names, strict=True)
+                if view.entity in events.entities and (streams := view.streams(events)).any()
+            ]
+            if not members:
+                continue
+            streams = np.concatenate([streams for _, streams in members])
+            rows = (asked := np.flatnonzero(streams)) % len(events)
+            questions = Questions(history.groups(family, streams[asked]), events.time[rows], cutoff[rows])
+            own_tags = tags_of(events.keys(family.layout.distinct)[rows]) if family.layout.distinct else rows
+            answers = _Answers(family, history, questions, own_tags)
+            for place, (shape, window) in enumerate(zip(family.shapes, family.window_places, strict=True)):
+                values = answers.of(shape, window)
+                if len(asked) < len(streams):
+                    values, known = np.full((len(streams), *values.shape[1:]), np.nan, values.dtype), values
+                    values[asked] = known
+                for member, (names, _) in enumerate(members):
+                    found[names[place]] = values[member * len(events) : (member + 1) * len(events)]
+        return found
