@@ -20,6 +20,7 @@ _CPU_TORCH = ["--no-deps", f"torch=={version('torch').split('+')[0]}"]
 _STEPS = {
     "mlserver": [["mlserver==1.7.1", _XGBOOST, "scikit-learn"], ["--no-deps", "mlserver-xgboost==1.7.1"]],
     "card_fastapi": [[*_WEB, _XGBOOST]],
+    "card_feast": [[*_WEB, _XGBOOST, "feast==0.69.*"]],
     "text_fastapi": [[*_WEB, "torch", f"transformers=={version('transformers')}"]],
 }
 

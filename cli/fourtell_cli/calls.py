@@ -52,14 +52,14 @@ class _LocalService:
         from fourtell.inference.model import Model
         from fourtell.registry.archives import store_bundle
         from fourtell.registry.history import active_version
-        from fourtell.serving.servicer import ServiceContext
+        from fourtell.serving.servicer import local_servicer
 
         signal, database = self._context.signal, self._context.database
         active = active_version(database, signal.name)
         if not self._servicer or active not in ("", self._servicer.context.model.bundle.version):
             store_bundle(database, bundle := serving_bundle(self._context))
             model = Model(bundle, in_process(bundle, threads=0))
-            self._servicer = signal.servicer(ServiceContext(signal, self._context.settings, database, model))
+            self._servicer = local_servicer(self._context, model)
         return self._servicer
 
 

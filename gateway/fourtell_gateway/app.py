@@ -49,7 +49,7 @@ async def _no_such_route(request: Request, refusal: Any) -> Response:
         if status == HTTPStatus.NOT_FOUND
         else InvalidInput("this route does not take that method; /docs lists them")
     )
-    with ObservedCall("no route", request.headers) as call:
+    with ObservedCall("no route", request.headers.get("traceparent")) as call:
         raise error
     response = problem_reply(error, call.trace_id, status)
     response.headers.update(refusal.headers or {})

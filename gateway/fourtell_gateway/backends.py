@@ -6,15 +6,18 @@ from typing import Any
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from fourtell.contract import TIMING_KEY, message_class
+from fourtell.contract import message_class
+from fourtell.errors import DeadlineExceeded, Unavailable
+from fourtell.relay.v1.relay_pb2 import Call
 from fourtell.rpc.channels import open_channel
-from fourtell.rpc.statuses import from_status
+from fourtell.rpc.deadlines import within
+from fourtell.rpc.relaying import error_in
 from fourtell.settings import Settings
 from fourtell.signal import installed_signals
-from fourtell.telemetry.tracing import outgoing
+from fourtell_gateway.relays import Relays
 from fourtell_gateway.routes import all_routes
 
-_HEALTH_SECONDS = 2.0
+_HEALTH_SECONDS, _KEY_CHECK_SECONDS = 2.0, 10.0
 
 
 class Backends:
@@ -23,35 +26,31 @@ class Backends:
             signal_name: open_channel(settings, settings.address_of(signal_name), grpc.aio)
             for signal_name in installed_signals()
         }
-        self._calls: dict[tuple[str, str], Any] = {
-            (route.signal_name, route.method.name): self._channels[route.signal_name].unary_unary(
-                f"/{route.method.containing_service.full_name}/{route.method.name}",
-                message_class(route.method.input_type).SerializeToString,
-                message_class(route.method.output_type).FromString,
-            )
-            for route in all_routes()
-            if route.signal_name in installed_signals()
+        self._relays = {signal_name: Relays(signal_name, channel) for signal_name, channel in self._channels.items()}
+        self._response_types = {
+            (route.signal_name, route.method.name): message_class(route.method.output_type) for route in all_routes()
         }
 
     async def call(
-        self,
-        key: str,
-        seconds: float,
-        stages: list[str],
-        signal_name: str,
-        method: str,
-        request: Any,
-        *more: tuple[str, str],
+        self, key: str, traceparent: str, seconds: float, stages: list[str], signal_name: str, method: str, request: Any
     ) -> Any:
-        """The service's own timings are added to `stages`. `more` is metadata."""
-        metadata = (("authorization", f"Bearer {key}"), (TIMING_KEY, ""), *outgoing().items(), *more)
-        call = self._calls[signal_name, method](request, metadata=metadata, timeout=seconds)
-        try:
-            reply = await call
-        except grpc.aio.AioRpcError as failure:
-            raise from_status(failure, signal_name) from None
-        stages.extend((await call.trailing_metadata()).get_all(TIMING_KEY))
-        return reply
+        """The service's own timings are added to `stages`."""
+        call = Call(request=request.SerializeToString(), traceparent=traceparent, timeout_seconds=seconds)
+        answer = await within(seconds, self._relays[signal_name].call(key, method, call), f"{signal_name} had answered")
+        if error := error_in(answer):
+            raise error
+        stages.append(answer.timing)
+        return self._response_types[signal_name, method].FromString(answer.response)
+
+    async def check_key(self, key: str, signal_name: str) -> None:
+        """Asks that service. For a route that is of no one service, asks the first that answers."""
+        *others, last = [self._relays[signal_name]] if signal_name in self._relays else self._relays.values()
+        for relays in others:
+            try:
+                return await relays.check_key(key, _HEALTH_SECONDS)
+            except (Unavailable, DeadlineExceeded):
+                continue
+        return await last.check_key(key, _KEY_CHECK_SECONDS)
 
     async def readiness(self) -> dict[str, bool]:
         answers = await asyncio.gather(*map(_is_serving, self._channels.values()))

@@ -1,7 +1,7 @@
 """Reads HTTP bodies as request messages. In a list of items, one that cannot be read fails alone."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,17 +26,15 @@ def _refuse_over_limit(size: int) -> None:
         raise TooLarge(f"the body is over the limit of {MAX_REQUEST_BYTES // 2**20} MiB")
 
 
-async def read_body(headers: Mapping[str, str], receive: Receive, take_room: Callable[[int], None]) -> bytes:
+async def body_chunks(headers: Mapping[str, str], receive: Receive) -> AsyncIterator[bytes]:
     _refuse_over_limit(int(headers.get("content-length", 0)))
-    body, more = bytearray(), True
+    size, more = 0, True
     while more:
         if (message := await receive())["type"] == "http.disconnect":
             raise InvalidInput("the connection closed before the body had arrived")
-        take_room(len(chunk := message.get("body", b"")))
-        body += chunk
-        more = message.get("more_body", False)
-        _refuse_over_limit(len(body))
-    return bytes(body)
+        chunk, more = message.get("body", b""), message.get("more_body", False)
+        _refuse_over_limit(size := size + len(chunk))
+        yield chunk
 
 
 def _without_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -27,7 +27,8 @@ class CardCore:
         self.model = scorer.model
         self._scorer, self._repository, self._hasher_for = scorer, repository, hasher_for
 
-    def cost(self, request: ScoreRequest) -> float:
+    @staticmethod
+    def cost(request: ScoreRequest) -> float:
         return 1 / 64 if request.explain else 1 / 256
 
     def read(self, request: ScoreRequest, namespace: str) -> Payment:

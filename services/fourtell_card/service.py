@@ -6,9 +6,11 @@ from fourtell.card.v1 import card_pb2 as card
 from fourtell.core import Caller, now_micros
 from fourtell.decisions.labels import NewLabel
 from fourtell.errors import Conflict, InvalidInput, Unavailable
+from fourtell.inference.model import Model
 from fourtell.messages import optional_field
 from fourtell.serving.receipts import receipts
 from fourtell.serving.servicer import ServiceContext, Servicer
+from fourtell.signal import SignalContext
 from fourtell.v1.common_pb2 import Receipt
 from fourtell_card.constants import LABELS
 from fourtell_card.core import CardCore
@@ -30,13 +32,18 @@ def _known_time(item: card.PaymentLabel | card.PaymentOutcome | card.GetFeatures
     return item.known_time.ToMicroseconds() if item.HasField("known_time") else None
 
 
+def serving_core(context: SignalContext, model: Model) -> CardCore:
+    scorer, store = Scorer(model).warmed(), CardStore(context)
+    return CardCore(scorer, SqlPaymentRepository(store, scorer.input_spec.currency), store.hasher_for)
+
+
 class CardServicer(Servicer, PolicyCalls):
     def __init__(self, context: ServiceContext) -> None:
-        scorer, self._store = Scorer(context.model).warmed(), CardStore(context)
+        scorer, self._store = Scorer(context.model), CardStore(context)
         check_declared(self._store, scorer.input_spec, now=True)
         self._repository = SqlPaymentRepository(self._store, scorer.input_spec.currency)
         self._core = CardCore(scorer, self._repository, self._store.hasher_for)
-        super().__init__(self._core, context)
+        super().__init__(context, CardCore.cost)
 
     def Record(self, request: card.RecordRequest, caller: Caller) -> card.RecordResponse:
         def read(item: card.ScoreRequest) -> Payment:

@@ -22,8 +22,10 @@ from fourtell_card.constants import FEATURES_VERSIONS, LABELS
 from fourtell_card.methods import METHODS
 
 if TYPE_CHECKING:
+    from fourtell.core import Core
     from fourtell.feature_store.sources import Source
     from fourtell.inference.bundle import Manifest
+    from fourtell.inference.model import Model
     from fourtell.offline.training.job import Job
     from fourtell.serving.servicer import ServiceContext, Servicer
 
@@ -52,8 +54,14 @@ class CardSignal(Signal):
         "GetListItems": [READ, "policy"],
     }
     shown_details = ("policy_version",)
+    is_ordered = True
     # A payment cannot wait for Triton to come back.
     falls_back = True
+
+    def core(self, context: SignalContext, model: Model) -> Core:
+        from fourtell_card.service import serving_core
+
+        return serving_core(context, model)
 
     def servicer(self, context: ServiceContext) -> Servicer:
         from fourtell_card.service import CardServicer

@@ -76,7 +76,8 @@ class PonziCore:
         self._schemes = KnownSchemes(model.bundle.path)
         self._classifier = Classifier(model)
 
-    def cost(self, request: ScoreRequest) -> float:
+    @staticmethod
+    def cost(request: ScoreRequest) -> float:
         return 1 / (_ADDRESSES_A_BATCH if request.address else _CONTRACTS_A_BATCH)
 
     def score(self, items: Sequence[Item[ScoreRequest]]) -> list[ScoreResponse | FourtellError]:

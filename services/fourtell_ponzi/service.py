@@ -4,6 +4,7 @@ from functools import partial
 
 from fourtell.core import Caller, now_micros
 from fourtell.decisions.labels import NewLabel
+from fourtell.inference.model import Model
 from fourtell.messages import optional_field
 from fourtell.ponzi.v1.ponzi_pb2 import (
     ContractLabel,
@@ -15,6 +16,7 @@ from fourtell.ponzi.v1.ponzi_pb2 import (
 from fourtell.serving.receipts import receipts
 from fourtell.serving.servicer import ServiceContext, Servicer
 from fourtell.settings import load
+from fourtell.signal import SignalContext
 from fourtell_ponzi.chain.node import Nodes
 from fourtell_ponzi.constants import LABELS
 from fourtell_ponzi.core import PonziCore
@@ -23,11 +25,15 @@ from fourtell_ponzi.settings import PonziSettings
 from fourtell_ponzi.store import PonziStore
 
 
+def serving_core(context: SignalContext, model: Model) -> PonziCore:
+    return PonziCore(model, PonziStore(context.database), Nodes(load(PonziSettings)))
+
+
 class PonziServicer(Servicer):
     def __init__(self, context: ServiceContext) -> None:
         self._store = PonziStore(context.database)
         self._nodes = Nodes(load(PonziSettings))
-        super().__init__(PonziCore(context.model, self._store, self._nodes), context)
+        super().__init__(context, PonziCore.cost)
 
     def Label(self, request: LabelRequest, caller: Caller) -> LabelResponse:
         def read(item: ContractLabel) -> NewLabel:

@@ -14,6 +14,8 @@ from fourtell_ponzi.constants import FEATURES_VERSIONS, LABELS
 from fourtell_ponzi.methods import METHODS
 
 if TYPE_CHECKING:
+    from fourtell.core import Core
+    from fourtell.inference.model import Model
     from fourtell.serving.servicer import ServiceContext, Servicer
 
 
@@ -28,6 +30,11 @@ class PonziSignal(Signal):
     methods = METHODS
     migrations = Path(__file__).with_name("migrations")
     call_scopes: ClassVar = {"GetFeatures": [READ]}
+
+    def core(self, context: SignalContext, model: Model) -> Core:
+        from fourtell_ponzi.service import serving_core
+
+        return serving_core(context, model)
 
     def servicer(self, context: ServiceContext) -> Servicer:
         from fourtell_ponzi.service import PonziServicer

@@ -23,7 +23,8 @@ class SarcasmCore:
         self._classifier = TextClassifier(Encoder(model.bundle.path, self._handling), model.probabilities)
         self._sarcastic = model.manifest.labels.index("sarcastic")
 
-    def cost(self, request: ScoreRequest) -> float:
+    @staticmethod
+    def cost(request: ScoreRequest) -> float:
         variants = explaining_cost(request.text) if request.explain else 0
         return text_cost(request.text) + sum(map(text_cost, request.context)) / 20 + variants
 

@@ -5,10 +5,12 @@ from functools import partial
 from fourtell.core import Caller
 from fourtell.decisions.labels import NewLabel, label_decisions
 from fourtell.decisions.log import SqlDecisionLog
+from fourtell.inference.model import Model
 from fourtell.messages import optional_field
 from fourtell.sarcasm.v1.sarcasm_pb2 import LabelRequest, LabelResponse, TextLabel
 from fourtell.serving.receipts import receipts
 from fourtell.serving.servicer import ServiceContext, Servicer
+from fourtell.signal import SignalContext
 from fourtell_sarcasm.constants import LABELS
 from fourtell_sarcasm.core import SarcasmCore
 
@@ -19,9 +21,13 @@ def _read_label(item: TextLabel) -> NewLabel:
     )
 
 
+def serving_core(context: SignalContext, model: Model) -> SarcasmCore:
+    return SarcasmCore(model, SqlDecisionLog(context.database))
+
+
 class SarcasmServicer(Servicer):
     def __init__(self, context: ServiceContext) -> None:
-        super().__init__(SarcasmCore(context.model, SqlDecisionLog(context.database)), context)
+        super().__init__(context, SarcasmCore.cost)
 
     def Label(self, request: LabelRequest, caller: Caller) -> LabelResponse:
         store = partial(label_decisions, self.context.database, self.context.signal, caller)

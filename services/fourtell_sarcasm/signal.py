@@ -11,7 +11,9 @@ from fourtell_sarcasm.constants import FEATURES_VERSIONS, LABELS
 from fourtell_sarcasm.methods import METHODS
 
 if TYPE_CHECKING:
+    from fourtell.core import Core
     from fourtell.inference.bundle import Manifest
+    from fourtell.inference.model import Model
     from fourtell.offline.training.job import Job
     from fourtell.serving.servicer import ServiceContext, Servicer
 
@@ -26,6 +28,11 @@ class SarcasmSignal(Signal):
     methods = METHODS
     # Sentiment asks about one of its batches in several calls, and has already applied the rate to it.
     burst = 256
+
+    def core(self, context: SignalContext, model: Model) -> Core:
+        from fourtell_sarcasm.service import serving_core
+
+        return serving_core(context, model)
 
     def servicer(self, context: ServiceContext) -> Servicer:
         from fourtell_sarcasm.service import SarcasmServicer

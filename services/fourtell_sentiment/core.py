@@ -38,7 +38,8 @@ class SentimentCore:
         self._decision_log, self._ask_sarcasm, self._watchlist_of = decision_log, ask_sarcasm, watchlist_of
         self._classifier = SentimentClassifier(model)
 
-    def cost(self, request: ScoreRequest) -> float:
+    @staticmethod
+    def cost(request: ScoreRequest) -> float:
         reads = 2 + min(request.text.count("$"), 20) if request.find_entities else 1
         return reads * text_cost(request.text) + (explaining_cost(request.text) if request.explain else 0)
 

@@ -2,20 +2,20 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
 
 import grpc
 
-from fourtell.contract import ITEM_TRACES_KEY
 from fourtell.core import Item
 from fourtell.messages import error_message
+from fourtell.relay.v1.relay_pb2 import Call, RelayRequest, RelayResponse
+from fourtell.relay.v1.relay_pb2_grpc import RelayServiceStub
 from fourtell.rpc.channels import open_channel
+from fourtell.rpc.relaying import MOST_RELAYED_CALLS
 from fourtell.rpc.statuses import from_status
-from fourtell.sarcasm.v1.sarcasm_pb2 import ScoreBatchRequest, ScoreRequest, ScoreResponse
-from fourtell.sarcasm.v1.sarcasm_pb2_grpc import SarcasmServiceStub
+from fourtell.sarcasm.v1.sarcasm_pb2 import ScoreRequest, ScoreResponse
 from fourtell.settings import Settings
-from fourtell.telemetry.tracing import outgoing
+from fourtell.telemetry.stages import stage
 
 # A silent sarcasm service may use up this much of a caller's time, and sentiment still answers.
 _MAX_SECONDS, _SHARE_OF_DEADLINE = 5.0, 0.7
@@ -25,7 +25,7 @@ _FAIR_SECONDS = 0.5
 
 class SarcasmClient:
     def __init__(self, settings: Settings) -> None:
-        self._stub = SarcasmServiceStub(open_channel(settings, settings.address_of("sarcasm")))
+        self._stub = RelayServiceStub(open_channel(settings, settings.address_of("sarcasm")))
 
     def ask(self, items: Sequence[Item[ScoreRequest]]) -> Callable[[], list[ScoreResponse]]:
         rows_by_key = defaultdict(list)
@@ -37,25 +37,40 @@ class SarcasmClient:
         unasked = dict.fromkeys(
             rows_by_key.pop("", ()), ScoreResponse(not_assessed="the sarcasm service was not asked")
         )
-        calls: list[tuple[list[int], Any]] = []
-        for key, rows in rows_by_key.items():
-            # Each sarcasm decision belongs to its own caller's trace, whoever else is in the batch.
-            traces = (ITEM_TRACES_KEY, "".join(items[row].caller.trace_id for row in rows))
-            call = self._stub.ScoreBatch.future(
-                ScoreBatchRequest(items=[items[row].request for row in rows]),
-                timeout=seconds,
-                metadata=(("authorization", f"Bearer {key}"), traces, *outgoing().items()),
-            )
-            calls.append((rows, call))
+        parts = [
+            (key, rows[start : start + MOST_RELAYED_CALLS])
+            for key, rows in rows_by_key.items()
+            for start in range(0, len(rows), MOST_RELAYED_CALLS)
+        ]
+        relays = [(rows, self._relay(key, [items[row] for row in rows], seconds)) for key, rows in parts]
 
         def wait() -> list[ScoreResponse]:
             answers = dict(unasked)
-            for rows, call in calls:
-                try:
-                    answers.update(zip(rows, call.result().results, strict=True))
-                except grpc.RpcError as failure:
-                    failed = ScoreResponse(error=error_message(from_status(failure, "sarcasm")))
-                    answers.update(dict.fromkeys(rows, failed))
+            with stage("sarcasm"):
+                for rows, relay in relays:
+                    answers.update(zip(rows, _responses(relay, len(rows)), strict=True))
             return [answers[row] for row in range(len(items))]
 
         return wait
+
+    def _relay(self, key: str, items: Sequence[Item[ScoreRequest]], seconds: float) -> Iterable[RelayResponse]:
+        """Each text is a call of its own, so that its decision is in its own caller's trace."""
+        calls = [
+            Call(request=item.request.SerializeToString(), traceparent=item.caller.traceparent, timeout_seconds=seconds)
+            for item in items
+        ]
+        metadata = (("authorization", f"Bearer {key}"),)
+        return self._stub.Relay(RelayRequest(method="Score", calls=calls), timeout=seconds, metadata=metadata)
+
+
+def _responses(relay: Iterable[RelayResponse], count: int) -> list[ScoreResponse]:
+    found, missing = {}, ScoreResponse()
+    try:
+        for answer in (answer for response in relay for answer in response.answers):
+            failed = answer.HasField("error")
+            found[answer.position] = (
+                ScoreResponse(error=answer.error) if failed else ScoreResponse.FromString(answer.response)
+            )
+    except grpc.RpcError as failure:
+        missing = ScoreResponse(error=error_message(from_status(failure, "sarcasm")))
+    return [found.get(position, missing) for position in range(count)]

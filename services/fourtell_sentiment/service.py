@@ -14,6 +14,7 @@ from fourtell.sentiment.v1 import index_pb2 as index
 from fourtell.sentiment.v1.sentiment_pb2 import SENTIMENT_NEGATIVE, LabelRequest, LabelResponse, TextLabel
 from fourtell.serving.receipts import receipts
 from fourtell.serving.servicer import ServiceContext, Servicer
+from fourtell.signal import SignalContext
 from fourtell_sentiment.adaptation.log import AdaptationLog
 from fourtell_sentiment.constants import LABELS
 from fourtell_sentiment.core import SentimentCore
@@ -32,16 +33,17 @@ def _read_label(item: TextLabel) -> NewLabel:
     return NewLabel(item.decision_id, label, item.source, seen_labels=optional_field(item, "seen_labels"))
 
 
+def serving_core(context: SignalContext, model: Model) -> SentimentCore:
+    database, sarcasm = context.database, SarcasmClient(context.settings)
+    return SentimentCore(model, SqlDecisionLog(database), sarcasm.ask, Watchlists(database).in_force)
+
+
 class SentimentServicer(Servicer):
     def __init__(self, context: ServiceContext) -> None:
         self._database = context.database
         self._watchlists = Watchlists(context.database)
         self._bundles = BundleCache(context)
-        sarcasm = SarcasmClient(context.settings)
-        super().__init__(
-            SentimentCore(context.model, SqlDecisionLog(context.database), sarcasm.ask, self._watchlists.in_force),
-            context,
-        )
+        super().__init__(context, SentimentCore.cost)
 
     def Label(self, request: LabelRequest, caller: Caller) -> LabelResponse:
         store = partial(label_decisions, self._database, self.context.signal, caller)

@@ -13,8 +13,10 @@ from fourtell_sentiment.constants import FEATURES_VERSIONS, LABELS
 from fourtell_sentiment.methods import METHODS
 
 if TYPE_CHECKING:
+    from fourtell.core import Core
     from fourtell.decisions.log import Decision
     from fourtell.inference.bundle import Manifest
+    from fourtell.inference.model import Model
     from fourtell.offline.training.job import Job
     from fourtell.serving.servicer import ServiceContext, Servicer
 
@@ -37,6 +39,11 @@ class SentimentSignal(Signal):
     }
     depends_on = ("sarcasm",)
     shown_details = ("sarcasm_decision_id",)
+
+    def core(self, context: SignalContext, model: Model) -> Core:
+        from fourtell_sentiment.service import serving_core
+
+        return serving_core(context, model)
 
     def servicer(self, context: ServiceContext) -> Servicer:
         from fourtell_sentiment.service import SentimentServicer

@@ -17,10 +17,6 @@ REGISTRY = registry_pb2.DESCRIPTOR.services_by_name["RegistryService"]
 MAX_REQUEST_BYTES = 16 * 2**20
 # A call that has this key in its metadata gets its stages' times back, under the same key.
 TIMING_KEY = "server-timing"
-# For a batch that was made of several callers' items: each item's own trace id, one after another.
-ITEM_TRACES_KEY = "item-trace-ids"
-# With this key, a batch's items that are past the key's rate get no result, and are not charged.
-PARTIAL_BATCH_KEY = "partial-batch"
 
 
 def message_class(descriptor: Descriptor) -> type[Message]:

@@ -7,7 +7,7 @@ import random
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from google.protobuf.message import Message
@@ -40,11 +40,8 @@ class Caller:
     scopes: frozenset[str] = frozenset()
     # Milliseconds in each stage, filled in as the call is served.
     timings: dict[str, float] = field(default_factory=dict, compare=False)
-    # For a batch made of several callers' items.
-    item_trace_ids: Sequence[str] = ()
-
-    def of_item(self, position: int) -> Caller:
-        return replace(self, trace_id=self.item_trace_ids[position]) if position < len(self.item_trace_ids) else self
+    # The W3C trace context of the call.
+    traceparent: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,8 +83,12 @@ class Core(Protocol):
 
     model: Model
 
-    def cost(self, request: Any) -> float:
-        """The share of one batch that this request takes. It bounds how long others wait."""
+    @staticmethod
+    def cost(request: Any) -> float:
+        """The share of a batch that this request takes, above zero. A batch should take a quarter of a second at most.
+
+        It is asked in the service's own process, before the request has been checked.
+        """
 
     def score(self, items: Sequence[Item]) -> Sequence[Any | FourtellError]:
         """A committed response, or an error, for each item. Raising fails them all and stores none."""

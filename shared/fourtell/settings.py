@@ -71,8 +71,10 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     # For a call that sets no deadline of its own.
     timeout_seconds: PositiveFloat = 60.0
-    # Calls are refused while this many batches' worth of work is waiting.
-    queue_batches: PositiveInt = 64
+    # The most worker processes of one service. Unset, one for each core that it may use, up to 8.
+    workers: PositiveInt | None = None
+    # A key's calls are refused while this many batches' worth of its work is waiting.
+    queue_batches: PositiveInt = 512
     # gRPC cancels new calls while this many have arrived that the service has had no time to read.
     unread_calls: int = Field(2000, ge=16, le=100_000)
     # After SIGTERM: how long to go on taking calls while not ready, then how long running calls may take.

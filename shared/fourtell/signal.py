@@ -168,6 +168,8 @@ class Signal(ABC):
     depends_on: ClassVar[Sequence[str]] = ()
     # How many items a key may be over its rate before it is refused.
     burst: ClassVar[int] = 0
+    # Whether each item of a call must see the ones before it, so that a call is never spread over workers.
+    is_ordered: ClassVar[bool] = False
     # Whether the model runs in process when Triton does not answer.
     falls_back: ClassVar[bool] = False
     # The entries of a decision's `details` that a replay shows.
@@ -176,8 +178,12 @@ class Signal(ABC):
     methods: ClassVar[Sequence[Method]] = ()
 
     @abstractmethod
+    def core(self, context: SignalContext, model: Model) -> Core:
+        """What scores and stores requests, in each worker process."""
+
+    @abstractmethod
     def servicer(self, context: ServiceContext) -> Servicer:
-        """The core and the signal's own calls, for one model."""
+        """What answers calls, in the service's own process."""
 
     @abstractmethod
     def rescoring(self, context: SignalContext) -> Rescoring: ...

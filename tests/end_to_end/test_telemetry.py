@@ -46,7 +46,7 @@ def test_sentiments_call_to_sarcasm_is_in_its_trace(up, collector):
         "fourtell-gateway:POST /v1/sentiment/score",
         "fourtell-sentiment:fourtell.sentiment.v1.SentimentService/Score",
     )
-    sarcasm = (*sentiment, "fourtell-sarcasm:fourtell.sarcasm.v1.SarcasmService/ScoreBatch")
+    sarcasm = (*sentiment, "fourtell-sarcasm:fourtell.sarcasm.v1.SarcasmService/Score")
     wait_for_paths(
         collector, trace_id, {(*sentiment, "fourtell-sentiment:inference"), (*sarcasm, "fourtell-sarcasm:sql.commit")}
     )

@@ -158,7 +158,11 @@ def test_each_sarcasm_decision_of_a_shared_batch_is_in_its_own_callers_trace(tmp
     with service("sarcasm", tmp_path) as sarcasm:
         monkeypatch.setenv("FOURTELL_SARCASM_ADDRESS", f"127.0.0.1:{sarcasm.port}")
         items = [
-            Item(sarcasm_pb2.ScoreRequest(text=f"Oh great, {each}"), Caller(key=KEY, trace_id=each)) for each in traces
+            Item(
+                sarcasm_pb2.ScoreRequest(text=f"Oh great, {each}"),
+                Caller(key=KEY, traceparent=f"00-{each}-{each[:16]}-00"),
+            )
+            for each in traces
         ]
         assert [reply.trace_id for reply in SarcasmClient(Settings()).ask(items)()] == traces
     for trace_id in traces:

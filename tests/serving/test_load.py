@@ -5,6 +5,7 @@ import json
 import signal
 import weakref
 from collections import Counter
+from functools import partial
 from http.client import HTTPConnection
 
 import grpc
@@ -15,7 +16,6 @@ from fourtell.sentiment.v1 import sentiment_pb2
 from fourtell.settings import Settings
 from fourtell.telemetry.calls import ObservedCall
 from fourtell_gateway.backends import Backends
-from fourtell_gateway.grouping import PaymentGroups
 from harness.load import Grpc, fixed_rate
 from harness.processes import AUTHORISED, KEY, fourtell, free_port, gateway_for, is_serving, service, wait_for
 from harness.samples import payment
@@ -51,13 +51,12 @@ def test_payments_that_reach_the_gateway_together_keep_their_own_answers_keys_an
         ("ft_unknown", payment()),
     ]
     with (
-        service("card", tmp_path, FOURTELL_LOG_LEVEL="debug") as card,
+        service("card", tmp_path) as card,
         gateway_for("card", card.port, tmp_path) as gateway,
     ):
         replies = arriving_together(gateway, odd + good)
         limited = arriving_together(gateway, [(slow, payment())] * 20)
     assert Counter(status for status, _ in limited) == {200: 1, 429: 19}
-    assert "CardService/ScoreBatch" in card.log.read_text()
     assert sorted(status for status, _ in replies[:2]) == [200, 409]
     assert [(status, body.get("field")) for status, body in replies[2:5]] == [
         (400, "currency"),
@@ -75,10 +74,10 @@ def test_payments_that_reach_the_gateway_together_keep_their_own_answers_keys_an
 
 def test_callers_who_leave_take_nobody_elses_payment_with_them(tmp_path, monkeypatch):
     async def play():
-        groups = PaymentGroups(backends := Backends(Settings()))
+        score = partial((backends := Backends(Settings())).call, KEY, "", 60, [], "card", "Score")
 
         async def started(*cards):
-            calls = [asyncio.create_task(groups.score(KEY, 60, [], request(card_id=card), "a" * 32)) for card in cards]
+            calls = [asyncio.create_task(score(request(card_id=card))) for card in cards]
             await asyncio.sleep(0)
             return calls
 
@@ -94,7 +93,6 @@ def test_callers_who_leave_take_nobody_elses_payment_with_them(tmp_path, monkeyp
     with service("card", tmp_path) as card:
         monkeypatch.setenv("FOURTELL_CARD_ADDRESS", f"127.0.0.1:{card.port}")
         assert all(reply.HasField("fraud_probability") for reply in asyncio.run(play()))
-    assert len(every_row(f"sqlite:///{tmp_path}/fourtell.db")["decisions"]) == 3
 
 
 def test_a_burst_is_answered_whole_and_a_flood_leaves_the_service_well(tmp_path):
@@ -123,7 +121,7 @@ def test_a_call_that_runs_out_of_time_is_not_logged_as_cancelled(tmp_path):
 
 def test_a_refused_request_is_freed_without_the_collector():
     def refuse(body):
-        with ObservedCall("Score", {}) as call:
+        with ObservedCall("Score") as call:
             try:
                 json.loads("{")
             except ValueError as error:

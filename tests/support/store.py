@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from fourtell.db.database import Database
 from fourtell.registry.archives import store_bundle
 from fourtell.registry.replicas import Replica
-from fourtell.serving.servicer import ServiceContext
+from fourtell.serving.servicer import local_servicer
 from fourtell.settings import Settings
 from fourtell.signal import SignalContext
 from fourtell_cli.signals import SIGNALS
@@ -36,8 +36,7 @@ def context_of(signal_name, database):
 
 
 def servicer_of(database, model):
-    signal = SIGNALS[model.manifest.domain]
-    return signal.servicer(ServiceContext(signal, Settings(), database, model))
+    return local_servicer(context_of(model.manifest.domain, database), model)
 
 
 def row_counts(url):

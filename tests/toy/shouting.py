@@ -17,7 +17,8 @@ class ShoutingCore:
     def __init__(self, model, decision_log):
         self.model, self._decision_log = model, decision_log
 
-    def cost(self, request):
+    @staticmethod
+    def cost(request):
         return 1 / 256
 
     def score(self, items):
@@ -54,8 +55,11 @@ class ShoutingSignal(Signal):
     features_versions = (1,)
     starter = Path(__file__).with_name("starter")
 
+    def core(self, context, model):
+        return ShoutingCore(model, SqlDecisionLog(context.database))
+
     def servicer(self, context):
-        return Servicer(ShoutingCore(context.model, SqlDecisionLog(context.database)), context)
+        return Servicer(context, ShoutingCore.cost)
 
     def rescoring(self, context):
         return ShoutingRescoring()

@@ -1,12 +1,11 @@
 """`serve`: one process of a deployment."""
 
-import os
-import sys
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
+from fourtell.memory import skip_unused_imports
 from fourtell.settings import HTTP_PORT, Settings, load
 from fourtell_cli.options import ModelPath
 from fourtell_cli.signals import SIGNALS, bundle_for
@@ -32,10 +31,7 @@ def serve(
     model: ModelPath = None,
 ) -> None:
     """Run one service, or the gateway, until SIGTERM."""
-    # Serving multiplies no large matrix, so these threads would only spin.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # XGBoost imports scikit-learn if it can, which serving never uses: 57 MB and most of the start-up time.
-    sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
+    skip_unused_imports()
 
     from fourtell.rpc.tls import check_server_tls
     from fourtell.telemetry.logs import start_logs

@@ -39,11 +39,14 @@ defaults:
   nodeSelector: {}
   tolerations: []
 gateway: {}
-# A busy replica uses one core.
+# A busy replica uses a core for each worker, and one for its calls.
 card: {resources: {requests: {cpu: "1"}}}
 ponzi: {}
 sentiment: {}
 sarcasm: {}
+
+# The most worker processes of one service's replica. Each takes about 200 MB of its memory limit.
+workers: 2
 
 # After SIGTERM: how long calls are still taken, and then how long running ones may take.
 drainSeconds: 5

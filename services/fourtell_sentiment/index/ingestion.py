@@ -30,7 +30,7 @@ def _problem_with(story: Story, caller: Caller) -> FourtellError | None:
 async def ingest(
     database: Database, watchlist: Watchlist, score: Score, request: IngestRequest, caller: Caller
 ) -> IngestResponse:
-    problems = {position: _problem_with(story, caller) for position, story in enumerate(request.items)}
+    problems = await asyncio.to_thread(lambda: dict(enumerate(_problem_with(story, caller) for story in request.items)))
     receipts = {position: Receipt(error=error_message(problem)) for position, problem in problems.items() if problem}
     arrivals = await asyncio.to_thread(
         lambda: {at: Arrival.of(story, watchlist) for at, story in enumerate(request.items) if at not in receipts}

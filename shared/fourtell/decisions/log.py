@@ -36,10 +36,15 @@ decisions = sa.Table(
 )
 
 
+def _with_queue(stages: dict[str, float], record: DecisionRecord) -> dict[str, float]:
+    queued = record.caller.timings.get("queue")
+    return stages if queued is None else {"queue": round(queued, 3), **stages}
+
+
 def insert_decisions(connection: sa.Connection, model: Model, records: Sequence[DecisionRecord]) -> None:
     """Call it shortly before the commit, since a reader who pages through the log waits for that."""
     signal = installed_signals()[model.manifest.domain]
-    shared = {"stage_ms": timings(), "inference": model.inference.name}
+    stages, inference = timings(), model.inference.name
     by_namespace = defaultdict(list)
     for record in records:
         by_namespace[record.caller.namespace].append(record)
@@ -53,7 +58,7 @@ def insert_decisions(connection: sa.Connection, model: Model, records: Sequence[
                 "model_version": model.bundle.version,
                 "request": record.request.SerializeToString(),
                 "response": record.response.SerializeToString(),
-                "details": shared | record.details,
+                "details": {"stage_ms": _with_queue(stages, record), "inference": inference, **record.details},
             }
             for record in own
         ]

@@ -7,7 +7,6 @@ import numpy as np
 
 from fourtell.errors import DeadlineExceeded, Unavailable
 from fourtell.inference.base import FALLBACK, Inference, Tensors
-from fourtell.telemetry import metrics
 from fourtell.telemetry.stages import time_limit
 
 _log = logging.getLogger(__name__)
@@ -53,5 +52,4 @@ class WithFallback:
                 self._is_down = True
                 _log.warning("scoring in process until Triton is back: %s", error)
         self._latest.name = FALLBACK
-        metrics.FALLBACK_ITEMS.inc(len(next(iter(inputs.values()))))
         return self._local.run(inputs)

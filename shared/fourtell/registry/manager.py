@@ -9,8 +9,7 @@ from typing import Generic, TypeVar
 
 from fourtell.errors import Unavailable
 from fourtell.inference.bundle import Bundle
-from fourtell.inference.choice import in_process, inference_for
-from fourtell.inference.fallback import WithFallback
+from fourtell.inference.choice import serving_model
 from fourtell.inference.model import Model
 from fourtell.memory import trim_memory
 from fourtell.registry.archives import store_bundle
@@ -34,10 +33,15 @@ class ModelManager(Generic[T]):
     """
 
     def __init__(
-        self, context: SignalContext, configured: Bundle, build: Callable[[Model], T], shadow: Shadow | None = None
+        self,
+        context: SignalContext,
+        configured: Bundle,
+        build: Callable[[Model], T],
+        shadow: Shadow | None = None,
+        retire: Callable[[T], None] = lambda replaced: None,
     ) -> None:
         """`configured` serves unless a model has been promoted."""
-        self._context, self._build, self._shadow = context, build, shadow
+        self._context, self._build, self._shadow, self._retire = context, build, shadow, retire
         self.bundles = BundleCache(context)
         store_bundle(context.database, configured, starting=True)
         promoted = state_of(context.database, context.signal.name).promoted
@@ -53,11 +57,7 @@ class ModelManager(Generic[T]):
         threading.Thread(target=self._follow, name="registry", daemon=True).start()
 
     def _load(self, bundle: Bundle) -> Model:
-        settings = self._context.settings
-        inference = inference_for(bundle, settings)
-        if settings.triton_url and self._context.signal.falls_back:
-            inference = WithFallback(inference, in_process(bundle, settings.inference_threads))
-        return Model(bundle, inference)
+        return serving_model(bundle, self._context.settings, self._context.signal.falls_back)
 
     def _switch_to(self, model: Model) -> None:
         self.current: T = self._build(model)
@@ -85,7 +85,9 @@ class ModelManager(Generic[T]):
         if state.promoted and state.promoted[-1] != self.model.bundle.version:
             model = self._load(self.bundles.bundle(state.promoted[-1]))
             model.probe()
+            replaced = self.current
             self._switch_to(model)
+            self._retire(replaced)
             _log.info("now serving", extra={"model": model.bundle.serving_name})
         if self._shadow and state.shadow != (self._shadow.candidate or ("",))[0]:
             self._shadow.candidate = None

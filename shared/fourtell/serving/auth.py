@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fourtell.db.keys import Keys, Principal
 from fourtell.errors import Overloaded, Unauthenticated
@@ -12,15 +12,19 @@ from fourtell.serving.rates import TokenBucket
 # A key is read again in the background after a second, so a revoked one works for two at most.
 _REFRESH_SECONDS, _REMEMBER_SECONDS = 1.0, 2.0
 _MOST_LOOK_UPS = 64
+# How many of a key's requests are read at once, and how many of its calls run in threads.
+_UPLOADS_PER_KEY, THREADS_PER_KEY = 16, 4
 
 
 @dataclass
 class Grant:
-    """A valid key, with its rate limit in this process."""
+    """A valid key, with its limits in this process."""
 
     principal: Principal
     bucket: TokenBucket
     read_at: float
+    uploads: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_UPLOADS_PER_KEY))
+    threads: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(THREADS_PER_KEY))
 
 
 class Authenticator:

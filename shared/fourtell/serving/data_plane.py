@@ -1,9 +1,9 @@
-"""Answers a call for any transport: authentication, admission, validation, the rate limit, then the servicer."""
+"""Answers a call for any transport: authentication, memory, the rate limit, validation, then the servicer."""
 
 import asyncio
 import inspect
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass, field
@@ -11,7 +11,6 @@ from typing import Any
 
 from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import DecodeError, Message
-from opentelemetry import trace
 
 from fourtell.contract import REGISTRY, message_class
 from fourtell.core import Caller
@@ -19,15 +18,17 @@ from fourtell.db.keys import Keys
 from fourtell.errors import InvalidInput, Overloaded
 from fourtell.messages import check
 from fourtell.registry.servicer import RegistryServicer
+from fourtell.rpc.room import CALL_BYTES, Room
 from fourtell.scopes import require, scopes_for
-from fourtell.serving.auth import Authenticator, Grant
+from fourtell.serving.auth import THREADS_PER_KEY, Authenticator, Grant
 from fourtell.serving.servicer import Servicer
 from fourtell.serving.streams import answer_stream
 from fourtell.signal import SignalContext
-from fourtell.telemetry.stages import working_for
+from fourtell.telemetry.calls import ObservedCall
+from fourtell.telemetry.stages import timings, working_for
 
-# For the calls that run in threads, which are all but scoring.
-_THREADS, _MOST_WAITING_FOR_THREADS = 6, 64
+# A larger request is checked in a thread, so that other calls do not wait for it.
+_LARGE_REQUEST_BYTES = 32_768
 
 
 @dataclass(slots=True)
@@ -35,13 +36,9 @@ class CallInfo:
     """What a transport knows of a call beside its request."""
 
     authorization: str
-    trace_id: str
+    observed: ObservedCall
     # Gives the seconds until the deadline. A stream asks again for each batch.
     seconds_left: Callable[[], float]
-    # For a batch that was made of several callers' items.
-    item_trace_ids: Sequence[str] = ()
-    # Whether the items of a batch that are past the key's rate are left out, rather than paid off later.
-    is_partial: bool = False
     # Milliseconds in each stage, filled in as the call is served.
     timings: dict[str, float] = field(default_factory=dict)
 
@@ -51,6 +48,8 @@ class Endpoint:
     """A method of a proto service, with what each call to it needs worked out once."""
 
     name: str
+    # As in gRPC's paths, and in metrics.
+    full_name: str
     request_type: type[Message]
     scopes: Sequence[str]
     # Whether the registry answers it, rather than the signal's servicer.
@@ -63,59 +62,64 @@ class DataPlane:
     def __init__(self, context: SignalContext, servicer: Callable[[], Servicer], registry: RegistryServicer) -> None:
         """`servicer` gives the current one, which changes with the model."""
         self._signal, self._servicer, self._registry = context.signal, servicer, registry
-        self.authenticator = Authenticator(Keys(context.database), context.signal.burst)
+        self.authenticator, self._room = Authenticator(Keys(context.database), context.signal.burst), Room()
         # Not the loop's own pool, where slow calls would hold up key checks and readiness.
-        self._threads, self._waiting_for_threads = ThreadPoolExecutor(_THREADS, "call"), 0
+        self._threads = ThreadPoolExecutor(2 * THREADS_PER_KEY, "call")
 
     def endpoint(self, method: MethodDescriptor) -> Endpoint:
         return Endpoint(
             method.name,
+            f"{method.containing_service.full_name}/{method.name}",
             message_class(method.input_type),
             scopes_for(self._signal, method.name),
             of_registry=method.containing_service is REGISTRY,
             has_items="items" in method.input_type.fields_by_name,
         )
 
+    async def receive(self, authorization: str, read: Callable[[], Awaitable[bytes]]) -> bytes:
+        """Reads a request only for a valid key, and only a few at once, since its size is not known beforehand."""
+        grant = await self.authenticator.identify(authorization)
+        async with grant.uploads:
+            return await read()
+
     async def call(self, endpoint: Endpoint, content: bytes, info: CallInfo) -> Any:
         """`content` is the serialized request. Gives the response, or raises a `FourtellError`."""
         grant, caller = await self._authorize(endpoint, info)
-        if endpoint.name in ("Score", "ScoreBatch"):
-            # Before the request is parsed, so that a refusal costs little, and none of the key's rate.
-            self._servicer().admit(caller.deadline)
-        request: Any = _parse(endpoint.request_type, content)
-        if isinstance(request, InvalidInput):
-            raise request
-        check(request)
-        if info.is_partial and endpoint.name == "ScoreBatch":
-            del request.items[grant.bucket.affordable(len(request.items)) :]
-        grant.bucket.spend(max(1, len(request.items)) if endpoint.has_items else 1)
-        method = getattr(self._registry if endpoint.of_registry else self._servicer(), endpoint.name)
-        if inspect.iscoroutinefunction(method):
-            response = await method(request, caller)
-        else:
-            response = await self._in_thread(method, request, caller)
-        response.trace_id = info.trace_id
+        with self._room.holding(caller.key) as holding:
+            holding.take(len(content) + CALL_BYTES)
+            request = parse(endpoint.request_type, content)
+            # What is to be scored is checked by a worker, like the items of a batch.
+            if endpoint.name != "Score":
+                await self._check(grant, request, len(content))
+            grant.bucket.spend(max(1, len(request.items)) if endpoint.has_items else 1)
+            method = getattr(self._registry if endpoint.of_registry else self._servicer(), endpoint.name)
+            if inspect.iscoroutinefunction(method):
+                response = await method(request, caller)
+            else:
+                response = await self._in_thread(grant, _timed, method, request, caller)
+        response.trace_id = caller.trace_id
         return response
 
     async def stream(
         self, endpoint: Endpoint, contents: AsyncIterator[bytes], info: CallInfo
     ) -> AsyncIterator[Message]:
-        """A response for each serialized request, in order. A key that is over its rate is slowed, not refused."""
+        """A response for each serialized request, in order. A key that is over its share is slowed, not refused."""
 
-        async def answer(requests: list[Any]) -> list[Message]:
-            # A stream outlives keys, deadlines and models, so each batch takes them afresh.
-            while True:
-                grant, caller = await self._authorize(endpoint, info)
-                try:
-                    grant.bucket.spend(len(requests))
-                except Overloaded as refusal:
-                    await asyncio.sleep(refusal.retry_seconds)
-                else:
-                    return await self._servicer().answer_each(requests, caller)
+        async def answer(arrived: list[bytes]) -> list[Message]:
+            with self._room.holding(key) as holding:
+                holding.take(sum(map(len, arrived)))
+                requests = [_request_or_error(endpoint.request_type, content) for content in arrived]
+                # A stream outlives keys, deadlines and models, so each attempt takes them afresh.
+                while True:
+                    grant, caller = await self._authorize(endpoint, info)
+                    try:
+                        grant.bucket.spend(len(requests))
+                        return await self._servicer().answer_each(requests, caller)
+                    except Overloaded as refusal:
+                        await asyncio.sleep(refusal.retry_seconds)
 
-        await self._authorize(endpoint, info)
-        requests = (_parse(endpoint.request_type, content) async for content in contents)
-        async for response in answer_stream(requests, answer):
+        key = (await self._authorize(endpoint, info))[1].key
+        async for response in answer_stream(contents, answer):
             yield response
 
     async def _authorize(self, endpoint: Endpoint, info: CallInfo) -> tuple[Grant, Caller]:
@@ -126,32 +130,46 @@ class DataPlane:
             principal.namespace,
             principal.name,
             principal.key,
-            info.trace_id,
+            info.observed.trace_id,
             deadline,
             principal.scopes,
             info.timings,
-            info.item_trace_ids,
+            info.observed.traceparent,
         )
 
-    async def _in_thread(self, method: Callable[[Any, Caller], Message], request: Message, caller: Caller) -> Any:
-        def run() -> Message:
-            with working_for([trace.get_current_span()], caller.deadline):
-                return method(request, caller)
+    async def _check(self, grant: Grant, request: Message, size: int) -> None:
+        if size > _LARGE_REQUEST_BYTES:
+            await self._in_thread(grant, check, request)
+        else:
+            check(request)
 
-        if self._waiting_for_threads >= _MOST_WAITING_FOR_THREADS:
-            raise Overloaded("too many calls of this kind are waiting")
-        self._waiting_for_threads += 1
-        try:
-            return await asyncio.get_running_loop().run_in_executor(self._threads, copy_context().run, run)
-        finally:
-            self._waiting_for_threads -= 1
+    async def _in_thread(self, grant: Grant, function: Callable[..., Any], *arguments: Any) -> Any:
+        await grant.threads.acquire()
+        running = asyncio.get_running_loop().run_in_executor(self._threads, copy_context().run, function, *arguments)
+        # The thread runs on if its caller leaves, and counts against the key until it ends.
+        running.add_done_callback(lambda _: grant.threads.release())
+        return await asyncio.shield(running)
 
 
-def _parse(kind: type[Message], content: bytes) -> Message | InvalidInput:
+def _timed(method: Callable[[Any, Caller], Message], request: Message, caller: Caller) -> Message:
+    with working_for([caller.traceparent], caller.deadline):
+        response = method(request, caller)
+        caller.timings.update(timings())
+    return response
+
+
+def _request_or_error(kind: type[Message], content: bytes) -> Message | InvalidInput:
+    try:
+        return parse(kind, content)
+    except InvalidInput as error:
+        return error
+
+
+def parse(kind: type[Message], content: bytes) -> Any:
     try:
         request = kind.FromString(content)
     except DecodeError:
-        return InvalidInput(f"the message is not a valid {kind.DESCRIPTOR.full_name}")
+        raise InvalidInput(f"the message is not a valid {kind.DESCRIPTOR.full_name}") from None
     # A newer client's fields are ignored, and must not reach the store unread.
     request.DiscardUnknownFields()
     return request

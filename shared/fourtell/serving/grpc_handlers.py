@@ -1,9 +1,11 @@
-"""The gRPC transport: reads a call's metadata and deadline, asks the data plane, and sends errors as statuses."""
+"""Puts the data plane on gRPC. Handlers are built from the services' descriptors, so no signal writes any.
 
-import asyncio
-import re
+Every handler is registered as taking a stream, which is the same on the wire. gRPC would otherwise read the whole
+request before its key had been checked.
+"""
+
 from collections.abc import AsyncIterator
-from contextlib import nullcontext
+from contextlib import aclosing
 from functools import partial
 from typing import Any
 
@@ -12,20 +14,30 @@ from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message import Message
 from grpc_reflection.v1alpha import reflection
 
-from fourtell.contract import ITEM_TRACES_KEY, PARTIAL_BATCH_KEY, TIMING_KEY
-from fourtell.errors import DeadlineExceeded
+from fourtell.contract import TIMING_KEY
+from fourtell.errors import FourtellError, InvalidInput
+from fourtell.relay.v1 import relay_pb2
+from fourtell.rpc.deadlines import within
 from fourtell.rpc.statuses import to_status
-from fourtell.serving.data_plane import CallInfo, DataPlane
+from fourtell.serving.data_plane import CallInfo, DataPlane, parse
+from fourtell.serving.relay import Relay
 from fourtell.telemetry.calls import ObservedCall
+from fourtell.telemetry.stages import server_timing
 
 Context = grpc.aio.ServicerContext
 
-_NO_TIMER = nullcontext()
-_TRACE_ID = re.compile("[0-9a-f]{32}")
+_RELAY = relay_pb2.DESCRIPTOR.services_by_name["RelayService"]
 
 
 def _metadata(context: Context) -> dict[str, Any]:
     return dict(tuple(context.invocation_metadata() or ()))
+
+
+async def _read_request(context: Context) -> bytes:
+    content = await context.read()
+    if not isinstance(content, bytes):
+        raise InvalidInput("the call has no request")
+    return content
 
 
 class GrpcHandlers:
@@ -40,13 +52,34 @@ class GrpcHandlers:
         }
         return grpc.method_handlers_generic_handler(service.full_name, handlers)
 
+    def for_relay(self, services: list[ServiceDescriptor]) -> grpc.GenericRpcHandler:
+        relay = Relay(self._data_plane, services)
+
+        async def handle(_: object, context: Context) -> None:
+            authorization = _metadata(context).get("authorization", "")
+            try:
+                content = await self._data_plane.receive(authorization, partial(_read_request, context))
+                request = parse(relay_pb2.RelayRequest, content)
+                async with aclosing(relay.answer(request, authorization)) as responses:
+                    async for response in responses:
+                        await context.write(response.SerializeToString())
+            except FourtellError as error:
+                # Each relayed call is counted by itself, so the relay is counted only if it fails.
+                with ObservedCall(f"{_RELAY.full_name}/Relay") as call:
+                    raise
+                await context.abort(*to_status(error, call.trace_id))
+
+        handlers: dict[str, grpc.RpcMethodHandler] = {"Relay": grpc.stream_stream_rpc_method_handler(handle)}
+        return grpc.method_handlers_generic_handler(_RELAY.full_name, handlers)
+
     def for_reflection(self, service_names: list[str]) -> Any:
         """gRPC's own reflection, behind the key check like every call but health."""
         authenticator = self._data_plane.authenticator
 
         class Reflection(reflection.aio.ReflectionServicer):  # type: ignore[misc]
             async def ServerReflectionInfo(self, requests: Any, context: Context) -> AsyncIterator[Message]:
-                with ObservedCall("ServerReflectionInfo", metadata := _metadata(context)) as call:
+                metadata = _metadata(context)
+                with ObservedCall("ServerReflectionInfo", metadata.get("traceparent")) as call:
                     await authenticator.identify(metadata.get("authorization", ""))
                 if call.error:
                     await context.abort(*to_status(call.error, call.trace_id))
@@ -59,45 +92,35 @@ class GrpcHandlers:
         seconds = context.time_remaining()
         return self._timeout_seconds if seconds is None else seconds
 
-    def _info(self, context: Context, metadata: dict[str, Any], trace_id: str) -> CallInfo:
-        return CallInfo(
-            metadata.get("authorization", ""),
-            trace_id,
-            partial(self._seconds_left, context),
-            _TRACE_ID.findall(metadata.get(ITEM_TRACES_KEY, "")),
-            PARTIAL_BATCH_KEY in metadata,
-        )
-
     def _unary(self, method: MethodDescriptor) -> grpc.RpcMethodHandler:
-        name, endpoint = f"{method.containing_service.full_name}/{method.name}", self._data_plane.endpoint(method)
+        endpoint = self._data_plane.endpoint(method)
 
-        async def handle(content: bytes, context: Context) -> bytes:
+        async def answer(context: Context, info: CallInfo) -> Any:
+            content = await self._data_plane.receive(info.authorization, partial(_read_request, context))
+            return await self._data_plane.call(endpoint, content, info)
+
+        async def handle(_: object, context: Context) -> bytes:
             metadata, seconds = _metadata(context), self._seconds_left(context)
-            with ObservedCall(name, metadata, seconds) as call:
-                info = self._info(context, metadata, call.trace_id)
-                try:
-                    # gRPC itself cancels a call at its caller's deadline.
-                    async with asyncio.timeout(seconds) if context.time_remaining() is None else _NO_TIMER:
-                        response = await self._data_plane.call(endpoint, content, info)
-                except TimeoutError:
-                    raise DeadlineExceeded("the deadline passed before the answer was ready") from None
+            with ObservedCall(endpoint.full_name, metadata.get("traceparent"), seconds) as call:
+                info = CallInfo(metadata.get("authorization", ""), call, partial(self._seconds_left, context))
+                # gRPC itself cancels a call at its caller's deadline.
+                answering = answer(context, info)
+                response = await (within(seconds, answering) if context.time_remaining() is None else answering)
                 if TIMING_KEY in metadata:
-                    stages = ", ".join(f"{stage};dur={spent:.2f}" for stage, spent in info.timings.items())
-                    context.set_trailing_metadata(((TIMING_KEY, stages),))
+                    context.set_trailing_metadata(((TIMING_KEY, server_timing(info.timings, call.seconds)),))
             if call.error:
-                # gRPC keeps this frame, through the exception that `abort` raises.
-                del content
                 await context.abort(*to_status(call.error, call.trace_id))
             return response.SerializeToString()
 
-        return grpc.unary_unary_rpc_method_handler(handle)
+        return grpc.stream_unary_rpc_method_handler(handle)
 
     def _stream(self, method: MethodDescriptor) -> grpc.RpcMethodHandler:
-        name, endpoint = f"{method.containing_service.full_name}/{method.name}", self._data_plane.endpoint(method)
+        endpoint = self._data_plane.endpoint(method)
 
         async def handle(contents: AsyncIterator[bytes], context: Context) -> None:
-            with ObservedCall(name, metadata := _metadata(context)) as call:
-                info = self._info(context, metadata, call.trace_id)
+            metadata = _metadata(context)
+            with ObservedCall(endpoint.full_name, metadata.get("traceparent")) as call:
+                info = CallInfo(metadata.get("authorization", ""), call, partial(self._seconds_left, context))
                 async for response in self._data_plane.stream(endpoint, contents, info):
                     await context.write(response.SerializeToString())
             if call.error:

@@ -17,13 +17,6 @@ class TokenBucket:
         now = time.monotonic()
         self._tokens, self._filled_at = min(rate, self._tokens + (now - self._filled_at) * rate), now
 
-    def affordable(self, items: int) -> int:
-        """How many of them would get through as single calls. At least one, which `spend` may then refuse."""
-        if not self._rate:
-            return items
-        self._refill(self._rate)
-        return max(1, min(items, int(self._tokens)))
-
     def spend(self, items: int) -> None:
         if rate := self._rate:
             self._refill(rate)

@@ -1,4 +1,4 @@
-"""Keeps gRPC health in step with whether the store and the model both answer."""
+"""Keeps gRPC health in step with whether the store, the model and the workers all answer."""
 
 import asyncio
 import logging
@@ -7,6 +7,7 @@ from grpc_health.v1 import health
 
 from fourtell.registry.manager import ModelManager
 from fourtell.registry.replicas import Replica
+from fourtell.serving.servicer import Servicer
 from fourtell.signal import SignalContext
 from fourtell.telemetry import metrics
 
@@ -16,7 +17,7 @@ _PROBE_SECONDS, _PROBE_TIMEOUT_SECONDS = 2.0, 5.0
 
 
 async def watch_readiness(
-    context: SignalContext, models: ModelManager, replica: Replica, readiness: health.aio.HealthServicer
+    context: SignalContext, models: ModelManager[Servicer], replica: Replica, readiness: health.aio.HealthServicer
 ) -> None:
     def probe() -> None:
         context.database.ping()
@@ -32,6 +33,7 @@ async def watch_readiness(
         while True:
             await asyncio.wait([attempt], timeout=_PROBE_TIMEOUT_SECONDS)
             found = str(attempt.exception() or "") if attempt.done() else "the store or Triton does not answer"
+            found = found or models.current.context.pool.problem()
             if found != problem:
                 problem = found
                 metrics.READY.set(not found)

@@ -4,9 +4,11 @@ import asyncio
 import logging
 import sys
 from contextlib import suppress
+from functools import partial
 from signal import SIGINT, SIGTERM
 
 import grpc
+import joblib
 import uvloop
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2_grpc
@@ -27,8 +29,10 @@ from fourtell.rpc.tls import server_credentials
 from fourtell.scopes import ADMIN
 from fourtell.serving.data_plane import DataPlane
 from fourtell.serving.grpc_handlers import GrpcHandlers
+from fourtell.serving.pool import WorkerPool
 from fourtell.serving.readiness import watch_readiness
 from fourtell.serving.servicer import ServiceContext, Servicer
+from fourtell.serving.workers import WorkerProcess
 from fourtell.settings import Settings
 from fourtell.signal import Signal, SignalContext
 
@@ -36,12 +40,16 @@ _log = logging.getLogger(__name__)
 
 _SERVER_OPTIONS = [
     ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
+    # Otherwise gRPC would let a caller send megabytes of a request that nobody has asked to read.
+    ("grpc.http2.bdp_probe", 0),
     # Otherwise a second server would silently share a busy port.
     ("grpc.so_reuseport", 0),
     # Clients ping, to find a frozen replica.
     ("grpc.http2.min_ping_interval_without_data_ms", 1000),
     ("grpc.keepalive_permit_without_calls", 1),
 ]
+# Each worker holds a model, and a connection to the store.
+_MOST_WORKERS_BY_DEFAULT = 8
 # The health service's name for "this process runs", whatever the state of the store and Triton.
 LIVENESS = "liveness"
 
@@ -55,13 +63,23 @@ def run_service(signal: Signal, bundle: Bundle, settings: Settings, port: int, h
         Keys(database).add(settings.api_key.get_secret_value(), "FOURTELL_API_KEY", scopes=[ADMIN])
     start_checkpoints(database)
     context = SignalContext(signal, settings, database)
-    shadow = Shadow(context, lambda: models.current.is_busy)
+    uvloop.run(_serve(context, bundle, port, health_port))
+
+
+def _start_models(context: SignalContext, bundle: Bundle) -> ModelManager[Servicer]:
+    signal, settings, loop = context.signal, context.settings, asyncio.get_running_loop()
+    shadow = Shadow(context, lambda: models.current.scheduler.has_backlog)
+    most_workers = settings.workers or min(joblib.cpu_count(), _MOST_WORKERS_BY_DEFAULT)
 
     def servicer_for(model: Model) -> Servicer:
-        return signal.servicer(ServiceContext(signal, settings, database, model, shadow.offer))
+        pool = WorkerPool(partial(WorkerProcess, context, model.bundle.version), most_workers)
+        return signal.servicer(ServiceContext(signal, settings, context.database, model, pool, shadow.offer))
 
-    models: ModelManager[Servicer] = ModelManager(context, bundle, servicer_for, shadow)
-    uvloop.run(_serve(context, models, port, health_port))
+    def retire(servicer: Servicer) -> None:
+        loop.call_soon_threadsafe(servicer.context.pool.retire)
+
+    models: ModelManager[Servicer] = ModelManager(context, bundle, servicer_for, shadow, retire)
+    return models
 
 
 def _listen(server: grpc.aio.Server, host: str, port: int, credentials: grpc.ServerCredentials | None) -> str:
@@ -73,12 +91,12 @@ def _listen(server: grpc.aio.Server, host: str, port: int, credentials: grpc.Ser
     return address
 
 
-async def _serve(context: SignalContext, models: ModelManager[Servicer], port: int, health_port: int | None) -> None:
-    settings, service = context.settings, context.signal.service
+async def _serve(context: SignalContext, bundle: Bundle, port: int, health_port: int | None) -> None:
+    settings, service, models = context.settings, context.signal.service, _start_models(context, bundle)
     data_plane = DataPlane(context, lambda: models.current, RegistryServicer(context, models.bundles))
     handlers = GrpcHandlers(data_plane, settings.timeout_seconds)
     readiness, replica = health.aio.HealthServicer(), Replica(context.database, context.signal.name)
-    services = [handlers.for_service(service), handlers.for_service(REGISTRY)]
+    services = [handlers.for_service(service), handlers.for_service(REGISTRY), handlers.for_relay([service, REGISTRY])]
     limits = {
         "grpc.max_connection_age_ms": round(settings.connection_seconds * 1000),
         "grpc.server.max_pending_requests": settings.unread_calls,

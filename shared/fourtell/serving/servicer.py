@@ -7,11 +7,14 @@ from typing import Any
 from google.protobuf.message import Message
 
 from fourtell.contract import message_class
-from fourtell.core import Caller, Core, Item
+from fourtell.core import Caller
 from fourtell.errors import FourtellError
 from fourtell.inference.model import Model
-from fourtell.messages import error_message, problem_with
-from fourtell.serving.batcher import Batcher
+from fourtell.messages import error_message
+from fourtell.serving.fair_queue import FairQueue
+from fourtell.serving.pool import WorkerPool
+from fourtell.serving.scheduler import Scheduler
+from fourtell.serving.workers import WorkerThread
 from fourtell.signal import SignalContext
 
 
@@ -20,6 +23,8 @@ class ServiceContext(SignalContext):
     """What a signal's servicer is built from."""
 
     model: Model
+    # The workers that have that model.
+    pool: WorkerPool
     # Is told the namespace and the ids of committed decisions. It must return at once.
     on_decided: Callable[[str, Iterable[str]], None] = lambda namespace, decision_ids: None
 
@@ -31,28 +36,23 @@ class Servicer:
     `trace_id` of its response is filled in.
     """
 
-    def __init__(self, core: Core, context: ServiceContext) -> None:
-        self.context = context
-        self._batcher = Batcher(core, context.settings.queue_batches)
+    def __init__(self, context: ServiceContext, cost: Callable[[Any], float]) -> None:
+        """`cost` is the core's."""
+        self.context, self._cost = context, cost
+        self.scheduler = Scheduler(FairQueue(context.settings.queue_batches, context.signal.is_ordered), context.pool)
         self._response: Any = context.signal.response_type
         self._batch_response: Any = message_class(context.signal.service.methods_by_name["ScoreBatch"].output_type)
 
-    @property
-    def is_busy(self) -> bool:
-        return self._batcher.has_backlog
-
-    def admit(self, deadline: float) -> None:
-        self._batcher.admit(deadline)
-
-    async def _score(self, items: Sequence[Item], caller: Caller) -> list[Any]:
-        results = await self._batcher.score(items, caller)
+    async def _score(self, requests: Sequence[Message], caller: Caller) -> list[Any]:
+        answers = await self.scheduler.score(requests, list(map(self._cost, requests)), caller) if requests else []
+        results = [self._response.FromString(answer) if isinstance(answer, bytes) else answer for answer in answers]
         self.context.on_decided(
             caller.namespace, (result.decision_id for result in results if not isinstance(result, FourtellError))
         )
         return results
 
     async def Score(self, request: Message, caller: Caller) -> Message:
-        (result,) = await self._score([Item(request, caller)], caller)
+        (result,) = await self._score([request], caller)
         if isinstance(result, FourtellError):
             raise result
         return result
@@ -61,13 +61,18 @@ class Servicer:
         return self._batch_response(results=await self.answer_each(request.items, caller))
 
     async def answer_each(self, requests: Sequence[Any], caller: Caller) -> list[Message]:
-        problems = [item if isinstance(item, FourtellError) else problem_with(item) for item in requests]
-        valid = [Item(request, caller.of_item(at)) for at, request in enumerate(requests) if not problems[at]]
-        answers = iter(await self._score(valid, caller))
-        results = [problem or next(answers) for problem in problems]
+        """A response for each request. An error in a request's place is passed through."""
+        answers = iter(await self._score([each for each in requests if not isinstance(each, FourtellError)], caller))
+        results = [each if isinstance(each, FourtellError) else next(answers) for each in requests]
         return [
             self._response(error=error_message(result), trace_id=caller.trace_id)
             if isinstance(result, FourtellError)
             else result
             for result in results
         ]
+
+
+def local_servicer(context: SignalContext, model: Model) -> Servicer:
+    """One that scores in this process."""
+    pool = WorkerPool(lambda: WorkerThread(context, model), most_workers=1)
+    return context.signal.servicer(ServiceContext(context.signal, context.settings, context.database, model, pool))

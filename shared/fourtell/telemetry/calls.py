@@ -4,7 +4,6 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Mapping
 from functools import cache
 from typing import Any, Self
 
@@ -27,19 +26,17 @@ def _series(method: str, outcome: str) -> tuple[Any, Any]:
 class ObservedCall:
     """An exception in the block ends up in `error`, for the transport to send."""
 
-    def __init__(self, method: str, headers: Mapping[str, str], seconds_allowed: float = math.inf) -> None:
+    def __init__(self, method: str, traceparent: str | None = None, seconds_allowed: float = math.inf) -> None:
         self._method, self._began, self._seconds_allowed = method, time.perf_counter(), seconds_allowed
-        self._span = server_span(method, headers.get("traceparent"))
-        self.trace_id = trace.format_trace_id(self._span.get_span_context().trace_id)
+        self._span = server_span(method, traceparent)
+        ids = self._span.get_span_context()
+        self.trace_id = trace.format_trace_id(ids.trace_id)
+        self.traceparent = f"00-{self.trace_id}-{ids.span_id:016x}-{ids.trace_flags:02x}"
         self.error: FourtellError | None = None
 
     @property
     def seconds(self) -> float:
         return time.perf_counter() - self._began
-
-    @property
-    def is_sampled(self) -> bool:
-        return self._span.get_span_context().trace_flags.sampled
 
     def __enter__(self) -> Self:
         self._token = context.attach(trace.set_span_in_context(self._span))

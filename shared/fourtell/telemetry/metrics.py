@@ -1,5 +1,7 @@
 """Prometheus metrics. Every label has a small, fixed set of values."""
 
+from functools import cache
+
 from prometheus_client import Counter, Gauge, Histogram, Info, start_http_server
 
 from fourtell.errors import SetupError
@@ -27,6 +29,11 @@ FEED_EVENTS = Counter("fourtell_feed_events", "Events delivered.", ["feed", "typ
 FEED_FAILURES = Counter("fourtell_feed_failures", "Attempts to deliver that failed.", ["feed"])
 FEED_LAG = Gauge("fourtell_feed_lag_seconds", "The age of the oldest event that waits.", ["feed"])
 STREAM_MESSAGES = Counter("fourtell_stream_messages", "Kafka messages: answered, or sent to dead letters.", ["outcome"])
+
+
+@cache
+def stage_seconds(name: str) -> Histogram:
+    return STAGE_SECONDS.labels(name)
 
 
 def serve_metrics(host: str, port: int) -> None:

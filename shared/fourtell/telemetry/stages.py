@@ -2,18 +2,18 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
-from functools import cache
+from dataclasses import dataclass, field
 
 from opentelemetry import trace
-from prometheus_client import Histogram
 
 from fourtell.errors import DeadlineExceeded
-from fourtell.telemetry import metrics
-from fourtell.telemetry.tracing import tracer
+from fourtell.telemetry.tracing import is_recorded, remote_span, tracer
+
+# The time that is in no named stage.
+OTHER = "other"
 
 
 @dataclass
@@ -23,16 +23,26 @@ class _Work:
     # Sampled callers other than the one whose trace the work runs in.
     followers: Sequence[trace.Span] = ()
     milliseconds: dict[str, float] = field(default_factory=dict)
+    current_stage: str = OTHER
+    counted_until: float = field(default_factory=time.perf_counter)
+
+    def switch_to(self, name: str) -> str:
+        """Each moment counts for the innermost stage alone, so that the stages add up. Gives the one that was left."""
+        left, now = self.current_stage, time.perf_counter()
+        self.milliseconds[left] = self.milliseconds.get(left, 0) + (now - self.counted_until) * 1e3
+        self.current_stage, self.counted_until = name, now
+        return left
 
 
 _work: ContextVar[_Work | None] = ContextVar("work", default=None)
 
 
 @contextmanager
-def working_for(spans: Sequence[trace.Span], deadline: float) -> Iterator[None]:
-    """Run a batch in the trace of its first sampled caller. Only one `traceparent` can go to Triton."""
-    lead, *followers = [span for span in spans if span.is_recording()] or spans[:1]
-    token = _work.set(_Work(deadline, lead.is_recording(), followers))
+def working_for(traceparents: Sequence[str], deadline: float) -> Iterator[None]:
+    """Runs a batch in the trace of its first sampled caller. Only one `traceparent` can go to Triton."""
+    sampled = list(filter(is_recorded, dict.fromkeys(traceparents)))
+    lead, *followers = map(remote_span, sampled or traceparents[:1])
+    token = _work.set(_Work(deadline, bool(sampled), followers))
     try:
         with trace.use_span(lead, record_exception=False, set_status_on_exception=False):
             yield
@@ -40,19 +50,14 @@ def working_for(spans: Sequence[trace.Span], deadline: float) -> Iterator[None]:
         _work.reset(token)
 
 
-@cache
-def _histogram(name: str) -> Histogram:
-    return metrics.STAGE_SECONDS.labels(name)
-
-
 @contextmanager
 def stage(name: str, attributes: dict[str, str] | None = None) -> Iterator[None]:
-    """Time a step. Followers get a span of their own for it, linked to the one that has its children."""
+    """Times a step. Followers get a span of their own for it, linked to the one that has its children."""
     work = _work.get()
     if work is None:
         yield
         return
-    began = time.time_ns()
+    began, outer = time.time_ns(), work.switch_to(name)
     span: trace.Span = trace.INVALID_SPAN
     try:
         if work.is_sampled:
@@ -67,29 +72,38 @@ def stage(name: str, attributes: dict[str, str] | None = None) -> Iterator[None]
         else:
             yield
     finally:
-        ended = time.time_ns()
-        work.milliseconds[name] = round(work.milliseconds.get(name, 0) + (ended - began) / 1e6, 3)
-        _histogram(name).observe((ended - began) / 1e9)
+        work.switch_to(outer)
         for follower in work.followers:
             parent, links = trace.set_span_in_context(follower), [trace.Link(span.get_span_context())]
-            tracer.start_span(name, parent, attributes=attributes, links=links, start_time=began).end(ended)
+            tracer.start_span(name, parent, attributes=attributes, links=links, start_time=began).end()
 
 
 @contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
     """Shortens the deadline for one step: to this long, or to half of the time that is left."""
     work, now = _work.get() or _Work(), time.monotonic()
-    token = _work.set(replace(work, deadline=now + min(seconds, max(0.02, (work.deadline - now) / 2))))
+    token, deadline = _work.set(work), work.deadline
+    work.deadline = now + min(seconds, max(0.02, (deadline - now) / 2))
     try:
         yield
     finally:
+        work.deadline = deadline
         _work.reset(token)
 
 
 def timings() -> dict[str, float]:
-    """Milliseconds in each stage of this batch so far."""
-    work = _work.get()
-    return dict(work.milliseconds) if work else {}
+    """Milliseconds in each stage of this batch up to now."""
+    if not (work := _work.get()):
+        return {}
+    work.switch_to(work.current_stage)
+    return {name: round(milliseconds, 3) for name, milliseconds in work.milliseconds.items()}
+
+
+def server_timing(milliseconds: Mapping[str, float], total_seconds: float) -> str:
+    """A `Server-Timing` header whose stages add up to the total."""
+    named = {name: spent for name, spent in milliseconds.items() if name != OTHER}
+    named[OTHER] = max(0.0, total_seconds * 1e3 - sum(named.values()))
+    return ", ".join([f"{name};dur={spent:.2f}" for name, spent in named.items()])
 
 
 def seconds_left(at_most: float) -> float:

@@ -79,6 +79,16 @@ def _with_trace_id(span: trace.Span) -> trace.Span:
     return trace.NonRecordingSpan(trace.SpanContext(trace_id, random.getrandbits(64), is_remote=False))
 
 
+def remote_span(traceparent: str) -> trace.Span:
+    """The span that another of our processes began."""
+    return trace.get_current_span(_W3C.extract({"traceparent": traceparent}))
+
+
+def is_recorded(traceparent: str) -> bool:
+    """Whether the trace is sampled, and there is a collector to send it to."""
+    return _exporting() and bool(int(traceparent[-1:] or "0", 16) & trace.TraceFlags.SAMPLED)
+
+
 def outgoing() -> dict[str, str]:
     headers: dict[str, str] = {}
     _W3C.inject(headers)

@@ -92,6 +92,7 @@ dns:///{{ include "fourtell.name" . }}.{{ (index . 0).Release.Namespace }}.svc:{
 {{- $values := $.Values }}
 {{- $env := dict "FOURTELL_HOME" "/tmp/fourtell" "FOURTELL_HOST" "0.0.0.0" "FOURTELL_TRACE_URL" $values.tracing.link }}
 {{- $env = merge $env (dict "FOURTELL_DRAIN_SECONDS" $values.drainSeconds "FOURTELL_GRACE_SECONDS" $values.graceSeconds) }}
+{{- $_ := set $env "FOURTELL_WORKERS" $values.workers }}
 {{- range list "card" "ponzi" "sentiment" "sarcasm" }}
 {{- $_ := set $env (printf "FOURTELL_%s_ADDRESS" (upper .)) (include "fourtell.address" (list $ .)) }}
 {{- end }}

@@ -1,0 +1,158 @@
+"""Decides whose items go into the next batch. It has no clock and does no I/O.
+
+Each key has a flow for its small calls and one for its large ones. The flow that has had the least time from the
+workers goes first. A flow is served oldest first, until it falls behind. It is then served newest first, and its
+late calls are refused, so that the workers' time goes to calls that can still meet their deadlines.
+"""
+
+from collections import OrderedDict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+
+from fourtell.errors import Overloaded
+
+# Shares of the time that a call had left when it arrived. A flow is behind once its oldest call has waited the first.
+_BEHIND, _LATE = 0.1, 0.5
+# Costs are fractions that may not add up to exactly one.
+_FULL_BATCH = 1.0001
+
+
+@dataclass(eq=False, slots=True)
+class Job:
+    """One call's items. A large job is served over several batches."""
+
+    key: str
+    # For each item, the share of a batch that it takes.
+    costs: Sequence[float]
+    arrival: float
+    deadline: float
+    taken: int = 0
+    running_shares: int = 0
+    flow: "Flow" = field(init=False)
+
+    def has_waited(self, share: float, now: float) -> bool:
+        return now - self.arrival > share * (self.deadline - self.arrival)
+
+
+@dataclass(eq=False, slots=True)
+class Flow:
+    name: Hashable
+    seconds_used: float
+    # Jobs that have items left, in the order of their arrival.
+    begun: list[Job] = field(default_factory=list)
+    waiting: OrderedDict[Job, None] = field(default_factory=OrderedDict)
+    cost_left: float = 0.0
+    running_shares: int = 0
+
+
+@dataclass(slots=True)
+class Share:
+    """The part of a job that is in one batch."""
+
+    job: Job
+    start: int
+    stop: int
+    cost: float
+
+
+class FairQueue:
+    def __init__(self, most_batches: int, is_ordered: bool) -> None:
+        """`most_batches` is for each flow. With `is_ordered`, a job has only one share running at a time."""
+        self._most_batches, self._is_ordered = most_batches, is_ordered
+        self._flows: dict[Hashable, Flow] = {}
+        # A new flow starts level with the one that was served last, so being idle earns no credit.
+        self._level = 0.0
+
+    @property
+    def cost_left(self) -> float:
+        return sum(flow.cost_left for flow in list(self._flows.values()))
+
+    def has_work(self, now: float) -> bool:
+        """Whether `take` would give a batch."""
+        return any(self._next_job(flow, now) for flow in self._flows.values())
+
+    def add(self, job: Job) -> None:
+        cost = sum(job.costs)
+        name = (job.key, len(job.costs) > 1 and cost > _FULL_BATCH)
+        flow = self._flows.get(name) or self._flows.setdefault(name, Flow(name, self._level))
+        if flow.cost_left >= self._most_batches:
+            raise Overloaded("this key's queue is full")
+        job.flow = flow
+        flow.waiting[job] = None
+        flow.cost_left += cost
+
+    def remove(self, job: Job) -> int:
+        """Drops the items that have not been taken, and gives their number."""
+        if dropped := len(job.costs) - job.taken:
+            if job.taken:
+                job.flow.begun.remove(job)
+            else:
+                del job.flow.waiting[job]
+            job.flow.cost_left -= sum(job.costs[job.taken :])
+            job.taken = len(job.costs)
+            self._forget_if_idle(job.flow)
+        return dropped
+
+    def late_jobs(self, now: float) -> list[Job]:
+        """Those to refuse. A late job stays if there is not a batch of newer work to take its place."""
+        late = []
+        for flow in self._flows.values():
+            newer_cost = flow.cost_left - sum(sum(job.costs[job.taken :]) for job in flow.begun)
+            for job in flow.waiting:
+                newer_cost -= sum(job.costs)
+                if not job.has_waited(_LATE, now) or newer_cost < 1:
+                    break
+                late.append(job)
+        return late
+
+    def take(self, now: float) -> list[Share]:
+        """The next batch, which is empty if nothing can run."""
+        batch: list[Share] = []
+        room = _FULL_BATCH
+        for flow in sorted(self._flows.values(), key=lambda flow: (flow.running_shares > 0, flow.seconds_used)):
+            while job := self._next_job(flow, now):
+                # An item that costs more than a whole batch runs alone.
+                if batch and job.costs[job.taken] > room:
+                    break
+                if not batch:
+                    self._level = max(self._level, flow.seconds_used)
+                batch.append(share := _take_share(job, room))
+                room -= share.cost
+        return batch
+
+    def finish(self, batch: Sequence[Share], seconds: float) -> None:
+        """Charges the time that the batch really took to its flows."""
+        pace = seconds / sum(share.cost for share in batch)
+        for share in batch:
+            job, flow = share.job, share.job.flow
+            job.running_shares -= 1
+            flow.running_shares -= 1
+            flow.seconds_used += share.cost * pace
+            self._forget_if_idle(flow)
+
+    def _next_job(self, flow: Flow, now: float) -> Job | None:
+        for job in flow.begun:
+            if not (self._is_ordered and job.running_shares):
+                return job
+        oldest = next(iter(flow.waiting), None)
+        return next(reversed(flow.waiting)) if oldest and oldest.has_waited(_BEHIND, now) else oldest
+
+    def _forget_if_idle(self, flow: Flow) -> None:
+        if not (flow.waiting or flow.begun or flow.running_shares):
+            del self._flows[flow.name]
+
+
+def _take_share(job: Job, room: float) -> Share:
+    flow, start, cost = job.flow, job.taken, 0.0
+    while job.taken < len(job.costs) and (job.taken == start or cost + job.costs[job.taken] <= room):
+        cost += job.costs[job.taken]
+        job.taken += 1
+    if start == 0:
+        del flow.waiting[job]
+        flow.begun.append(job)
+    if job.taken == len(job.costs):
+        flow.begun.remove(job)
+    flow.cost_left -= cost
+    job.running_shares += 1
+    flow.running_shares += 1
+    return Share(job, start, job.taken, cost)
