@@ -22,18 +22,20 @@ from benchmarks.measuring import Case, compare
 from benchmarks.peer_servers import peer_server
 from benchmarks.traffic import CARD, SENTIMENT, SqliteTraffic, Traffic, cycling, gateway_to, posts
 from fourtell.card.v1.card_pb2 import ScoreBatchResponse, ScoreResponse
+from fourtell.card.v1.policy_pb2 import ACTION_REVIEW
 from fourtell.inference.model import Model
 from fourtell.sentiment.v1 import sentiment_pb2
 from fourtell_card import offline
 from fourtell_cli.options import table_for
 from fourtell_cli.signals import local_model
-from harness.load import Grpc, Http
+from harness.load import Grpc, GrpcStream, Http
 from harness.postgres import running_postgres
 from harness.processes import AUTHORISED, COMMAND, environment, fourtell, service, wait_for
 from harness.triton import running_triton
 
 # Ten million payments.
 _MANY_REGIONS, _LONE_RATE = 200, 100
+_MLSERVER, _ASSEMBLED, _CARD = "MLServer, 32 callers", "FastAPI + Feast + XGBoost, 32 callers", "card, gRPC, 32 callers"
 
 
 def _feature_rows(scratch: Path) -> np.ndarray:
@@ -58,8 +60,8 @@ def _feature_rows(scratch: Path) -> np.ndarray:
 
 def card(stack: ExitStack, scratch: Path) -> list[Case]:
     traffic, rows = SqliteTraffic(), _feature_rows(scratch)
-    (mlserver, ml_port), (fastapi, web_port) = (
-        stack.enter_context(peer_server(name, scratch)) for name in ("mlserver", "card_fastapi")
+    (mlserver, ml_port), (fastapi, web_port), (feast, feast_port) = (
+        stack.enter_context(peer_server(name, scratch)) for name in ("mlserver", "card_fastapi", "card_feast")
     )
     tensor = {"name": "x", "datatype": "FP32", "shape": [1, rows.shape[1]]}
     tensors = cycling(
@@ -70,6 +72,10 @@ def card(stack: ExitStack, scratch: Path) -> list[Case]:
             for row in rows.tolist()
         ]
     )
+    (policy := scratch / "policy.yaml").write_text(
+        "rules: [{name: held, when: has(attributes.held), action: ACTION_REVIEW}]"
+    )
+    fourtell("card", "set-policy", policy, home=traffic.home)
     ours = stack.enter_context(service("card", traffic.home))
     gateway, triton_url = gateway_to(stack, scratch, "card", ours.port), stack.enter_context(running_triton(scratch))
     (triton,) = [child.pid for child in psutil.Process().children() if "tritonserver" in child.name()]
@@ -87,29 +93,56 @@ def card(stack: ExitStack, scratch: Path) -> list[Case]:
         partial(Grpc, ours.port, CARD + "Score"),
     )
     return [
-        Case("MLServer, 32 callers", [mlserver.pid], to_mlserver, tensors),
+        Case(_MLSERVER, [mlserver.pid], to_mlserver, tensors),
         Case(
             "FastAPI + XGBoost, 32 callers",
             [fastapi.pid],
             partial(Http, web_port, "/score"),
             cycling([orjson.dumps({"features": row}) for row in rows.tolist()]),
         ),
-        Case("card, gRPC, 32 callers", [ours.process.pid], to_us, traffic.single),
+        Case(_ASSEMBLED, [feast.pid], partial(Http, feast_port, "/score"), traffic.json),
+        Case(_CARD, [ours.process.pid], to_us, traffic.single, against=(_MLSERVER, _ASSEMBLED)),
+        Case(
+            "card, every payment held, 32 callers",
+            [ours.process.pid],
+            to_us,
+            partial(traffic.single, attributes={"held": True}),
+            check=lambda reply: ScoreResponse.FromString(reply).action == ACTION_REVIEW,
+            against=(_CARD,),
+        ),
         Case(
             "card, Triton, 32 callers",
             [remote.process.pid, triton],
             partial(Grpc, remote.port, CARD + "Score"),
             traffic.single,
             check=lambda reply: not ScoreResponse.FromString(reply).fallback,
+            against=(_MLSERVER,),
         ),
         Case(
             "card, gateway, 32 callers",
             [ours.process.pid, gateway.process.pid],
             partial(Http, gateway.port, "/v1/card/score"),
             traffic.json,
+            against=(_MLSERVER, _ASSEMBLED),
         ),
         Case("MLServer, 100 a second", [mlserver.pid], to_mlserver, tensors, _LONE_RATE),
-        Case("card, gRPC, 100 a second", [ours.process.pid], to_us, traffic.single, _LONE_RATE),
+        Case(
+            "card, gRPC, 100 a second",
+            [ours.process.pid],
+            to_us,
+            traffic.single,
+            _LONE_RATE,
+            against=("MLServer, 100 a second",),
+        ),
+        Case(
+            "card, one stream, 512 under way",
+            [ours.process.pid],
+            partial(GrpcStream, ours.port, CARD + "ScoreStream"),
+            traffic.single,
+            callers=512,
+            check=lambda reply: ScoreResponse.FromString(reply).HasField("fraud_probability"),
+            against=(_MLSERVER,),
+        ),
         Case(
             "card, batches of 256, 2 callers",
             [ours.process.pid],
@@ -120,6 +153,7 @@ def card(stack: ExitStack, scratch: Path) -> list[Case]:
             check=lambda reply: all(
                 each.HasField("fraud_probability") for each in ScoreBatchResponse.FromString(reply).results
             ),
+            against=(_MLSERVER,),
         ),
     ]
 

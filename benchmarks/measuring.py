@@ -18,7 +18,8 @@ _CALLERS, _MOST_PER_SECOND = 32, 10_000
 class Case:
     name: str
     processes: list[int]
-    target: Callable[[], Grpc | Http]
+    # Takes a timeout in milliseconds, or nothing.
+    target: Callable[..., Grpc | Http]
     # Gives at least so many bodies.
     bodies: Callable[[int], Iterator[bytes]]
     # Calls a second on a timetable. Without it, `callers` send as fast as they are answered.
@@ -26,6 +27,8 @@ class Case:
     callers: int = _CALLERS
     items: int = 1
     check: Callable[[bytes], bool] = bool
+    # The names of the cases that it is compared with.
+    against: tuple[str, ...] = ()
 
     def enough_bodies(self, seconds: float) -> Iterator[bytes]:
         return self.bodies(round(seconds * (self.rate or _MOST_PER_SECOND / self.items)) + 8 * self.callers)
@@ -63,16 +66,20 @@ def _measure(case: Case, seconds: float) -> dict[str, float]:
 
 
 def compare(cases: list[Case], runs: int, seconds: float) -> None:
-    """Prints each figure's median, and its range."""
+    """Prints each figure's median, and its range. A ratio is taken within each run."""
     found: dict[str, list[dict[str, float]]] = defaultdict(list)
     for case in cases:
         _measure(case, 0.3)
     for _, case in itertools.product(range(runs), cases):
         found[case.name].append(_measure(case, seconds))
-    for name, results in found.items():
+    for case in cases:
+        results, figure = found[case.name], "p50 ms" if case.rate else "items/s"
         columns = {key: [each[key] for each in results] for key in results[0]}
+        for other in filter(found.get, case.against):
+            pairs = zip(results, found[other], strict=True)
+            columns[f"{figure} against '{other}':"] = [ours[figure] / theirs[figure] for ours, theirs in pairs]
         print(
-            f"{name}\n   "
+            f"{case.name}\n   "
             + "; ".join(
                 f"{key} {statistics.median(each):.4g} ({min(each):.4g} to {max(each):.4g})"
                 for key, each in columns.items()

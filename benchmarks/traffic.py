@@ -19,6 +19,7 @@ from harness.needs import ROOT
 from harness.processes import gateway_for
 
 CARD, SENTIMENT = "/fourtell.card.v1.CardService/", "/fourtell.sentiment.v1.SentimentService/"
+PONZI, SARCASM = "/fourtell.ponzi.v1.PonziService/", "/fourtell.sarcasm.v1.SarcasmService/"
 # A million payments.
 _REGIONS = 20
 
@@ -35,8 +36,8 @@ class Traffic:
         database.engine.dispose()
         return itertools.islice(payments.payments(self._regions, latest, time.time_ns(), card_id), count)
 
-    def single(self, count: int, card_id: str = "") -> Iterator[bytes]:
-        return iter([payments.as_request(each).SerializeToString() for each in self._next(count, card_id)])
+    def single(self, count: int, card_id: str = "", **fields: object) -> Iterator[bytes]:
+        return iter([payments.as_request(each | fields).SerializeToString() for each in self._next(count, card_id)])
 
     def json(self, count: int) -> Iterator[bytes]:
         requests = (payments.as_request(each) for each in self._next(count, ""))

@@ -82,7 +82,7 @@ class Grpc(asyncio.Protocol):
             kind, payload = head & 255, bytes(self._received[9:end])
             del self._received[:end]
             if kind == _DATA:
-                self._calls[stream][1].extend(payload)
+                self._on_data(stream, payload)
             elif (kind == _RESET or (kind == _HEADERS and flags & 1)) and stream in self._calls:
                 done, reply = self._calls.pop(stream)
                 done(bool(reply), bytes(reply[5:]))
@@ -90,9 +90,49 @@ class Grpc(asyncio.Protocol):
                 self._transport.write(_frame(kind, 1, 0, payload if kind == _PING else b""))
             elif kind == _GO_AWAY:
                 raise ConnectionError(f"the server is closing the connection: {payload[8:]!r}")
-            elif kind == _WINDOW and not stream:
-                self._window += int.from_bytes(payload)
-                self._flush()
+            elif kind == _WINDOW:
+                self._on_window(stream, int.from_bytes(payload))
+
+    def _on_data(self, stream: int, payload: bytes) -> None:
+        self._calls[stream][1].extend(payload)
+
+    def _on_window(self, stream: int, size: int) -> None:
+        if not stream:
+            self._window += size
+            self._flush()
+
+
+class GrpcStream(Grpc):
+    """Sends every body as a message of one stream."""
+
+    async def open(self) -> None:
+        await super().open()
+        self._transport.write(_frame(_HEADERS, 4, 1, self._headers))
+        self._waiting: deque[Done] = deque()
+        self._replies, self._windows = bytearray(), [self._window, self._window]
+
+    def send(self, body: bytes, done: Done) -> None:
+        self._waiting.append(done)
+        self._held.append((5 + len(body), _frame(_DATA, 0, 1, struct.pack(">BI", 0, len(body)) + body)))
+        self._flush()
+
+    def _flush(self) -> None:
+        while self._held and self._held[0][0] <= min(self._windows):
+            size, frame = self._held.popleft()
+            self._windows = [window - size for window in self._windows]
+            self._transport.write(frame)
+
+    def _on_data(self, stream: int, payload: bytes) -> None:
+        self._replies += payload
+        while len(self._replies) >= (end := 5 + int.from_bytes(self._replies[1:5])):
+            reply = bytes(self._replies[5:end])
+            del self._replies[:end]
+            self._waiting.popleft()(True, reply)
+
+    def _on_window(self, stream: int, size: int) -> None:
+        """The connection is stream 0."""
+        self._windows[stream] += size
+        self._flush()
 
 
 class _HttpConnection(asyncio.Protocol):

@@ -2,13 +2,14 @@ import random
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import psycopg
 import pytest
 import sqlalchemy as sa
 
 from fourtell.card.v1.card_pb2 import RecordRequest, ScoreBatchRequest
 from fourtell.feature_store.tables import events
-from harness.processes import AUTHORISED, service, wait_for
+from harness.processes import AUTHORISED, send_signal, service, wait_for
 from harness.samples import at, payment
 from tests.support.card import Card, request
 
@@ -98,11 +99,11 @@ def test_a_frozen_replica_loses_its_locks(replicas, database_url):
         blocker.execute("LOCK TABLE card_policies")
         stuck = frozen.stub.Score.future(request(transaction_id="stuck"), metadata=AUTHORISED)
         wait_for(lambda: blocker.execute("SELECT 1 FROM pg_locks WHERE NOT granted").fetchone(), "the replica to wait")
-        frozen.process.send_signal(signal.SIGSTOP)
+        send_signal(workers := psutil.Process(frozen.process.pid).children(), signal.SIGSTOP)
     try:
         reply = healthy.stub.Score(request(explain=True), metadata=AUTHORISED)
     finally:
-        frozen.process.send_signal(signal.SIGCONT)
+        send_signal(workers, signal.SIGCONT)
     assert reply.features["card_count_24h"] == 1
     assert stuck.code().name == "UNAVAILABLE"
     retried = frozen.stub.Score(request(transaction_id="stuck", explain=True), metadata=AUTHORISED)

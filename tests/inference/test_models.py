@@ -26,7 +26,7 @@ def edit(bundle, **changes):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"features_version": 0}, "train it again"),
+        ({"features_version": 0}, "train the model again"),
         ({"format_version": 2}, "bundle format 2"),
         ({"domain": "ponzi"}, "not a card model"),
         ({"checksums": {}}, "damaged"),

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from fourtell.telemetry.stages import stage
+
 
 def _wait_for(descriptor: int, seconds: float) -> None:
     """flock has no time limit, so a thread waits. With a copy of the descriptor, so that giving up frees the lock."""
@@ -29,7 +31,8 @@ def writer_lock(database: Path | str, seconds: float) -> Iterator[None]:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            _wait_for(descriptor, seconds)
+            with stage("sql.lock"):
+                _wait_for(descriptor, seconds)
         yield
     finally:
         os.close(descriptor)
