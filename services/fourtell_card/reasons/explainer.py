@@ -25,7 +25,7 @@ class Explainer:
         for column, name in enumerate(input_spec.inputs):
             code = code_of(name)
             groups[code, name if code in ("ATTRIBUTE", "DECLARED_FEATURE") else ""].append(column)
-        self._groups = [(code, columns) for (code, _), columns in groups.items()]
+        self._groups = [(code, np.array(columns)) for (code, _), columns in groups.items()]
         self._booster = None
         if BOOSTER in model.manifest.checksums:
             import xgboost
@@ -53,13 +53,16 @@ class Explainer:
         """For each row, the groups of inputs that raised its risk most. If none did, the nearest one."""
         if not len(inputs):
             return []
-        return [self._strongest(*pair) for pair in zip(inputs, self.contributions(inputs), strict=True)]
+        shares = self.contributions(inputs)
+        # [row, group]: each group's total, and the input that gives the most of it.
+        totals = np.stack([shares[:, columns].sum(axis=1) for _, columns in self._groups], axis=1)
+        leaders = np.stack([columns[shares[:, columns].argmax(axis=1)] for _, columns in self._groups], axis=1)
+        return [self._strongest(*row) for row in zip(inputs, totals.tolist(), leaders.tolist(), strict=True)]
 
-    def _strongest(self, values: np.ndarray, shares: np.ndarray) -> list[Reason]:
-        totals = sorted(((float(shares[columns].sum()), code, columns) for code, columns in self._groups), reverse=True)
+    def _strongest(self, values: np.ndarray, totals: list[float], leaders: list[int]) -> list[Reason]:
+        ranked = sorted(zip(totals, (code for code, _ in self._groups), leaders, strict=True), reverse=True)
         reasons = []
-        for total, code, columns in [entry for entry in totals[:_MOST_REASONS] if entry[0] > _SLIGHT] or totals[:1]:
-            column = columns[shares[columns].argmax()]
+        for total, code, column in [entry for entry in ranked[:_MOST_REASONS] if entry[0] > _SLIGHT] or ranked[:1]:
             name, value = self._input_spec.inputs[column], float(str(values[column]))
             reason = {"code": code, "message": sentence(name, value, self._input_spec), "feature": name}
             shown = {} if math.isnan(value) or name in self._input_spec.vocabularies else {"value": value}

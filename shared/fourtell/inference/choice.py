@@ -1,6 +1,10 @@
 """The kind of inference that the settings ask for. Each library is imported only if it is used, to save memory."""
 
-from fourtell.inference.base import Inference
+from functools import cache, partial
+
+import numpy as np
+
+from fourtell.inference.base import Inference, Tensors
 from fourtell.inference.bundle import Bundle
 from fourtell.inference.fallback import WithFallback
 from fourtell.inference.model import Model
@@ -13,9 +17,24 @@ def in_process(bundle: Bundle, threads: int) -> Inference:
     return LocalInference(bundle.graph, threads)
 
 
+class _OnDemand:
+    """In-process inference that is loaded on first use, which in a service that has workers is rare."""
+
+    name = "onnxruntime"
+
+    def __init__(self, bundle: Bundle, threads: int) -> None:
+        self._load = cache(partial(in_process, bundle, threads))
+
+    def prepare(self) -> None:
+        self._load()
+
+    def run(self, inputs: Tensors) -> np.ndarray:
+        return self._load().run(inputs)
+
+
 def inference_for(bundle: Bundle, settings: Settings) -> Inference:
     if not settings.triton_url:
-        return in_process(bundle, settings.inference_threads)
+        return _OnDemand(bundle, settings.inference_threads)
     from fourtell.inference.triton import TritonInference
 
     return TritonInference(bundle, settings)

@@ -50,11 +50,16 @@ class ModelManager(Generic[T]):
         model = self._load(self.bundles.bundle(promoted[-1]) if promoted else configured)
         # A model that runs wrongly stops the start. One that cannot be reached yet only delays readiness.
         with suppress(Unavailable):
-            model.probe()
+            self.probe_triton(model)
         self._switch_to(model)
 
     def start(self) -> None:
         threading.Thread(target=self._follow, name="registry", daemon=True).start()
+
+    def probe_triton(self, model: Model) -> None:
+        """Loads the model there if need be. A model that runs in process is for `build` to try."""
+        if self._context.settings.triton_url:
+            model.probe()
 
     def _load(self, bundle: Bundle) -> Model:
         return serving_model(bundle, self._context.settings, self._context.signal.falls_back)
@@ -84,7 +89,7 @@ class ModelManager(Generic[T]):
     def _apply(self, state: RegistryState) -> None:
         if state.promoted and state.promoted[-1] != self.model.bundle.version:
             model = self._load(self.bundles.bundle(state.promoted[-1]))
-            model.probe()
+            self.probe_triton(model)
             replaced = self.current
             self._switch_to(model)
             self._retire(replaced)

@@ -21,8 +21,7 @@ async def watch_readiness(
 ) -> None:
     def probe() -> None:
         context.database.ping()
-        if context.settings.triton_url:
-            models.model.probe()
+        models.probe_triton(models.model)
         replica.report(models.model.bundle.version)
 
     names = ("", context.signal.service.full_name)

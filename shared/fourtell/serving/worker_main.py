@@ -34,7 +34,9 @@ def _keep_prepared(model: Model) -> None:
 def _load(context: SignalContext, version: str) -> Core:
     start_checkpoints(context.database)
     model = serving_model(BundleCache(context).bundle(version), context.settings, context.signal.falls_back)
-    if context.settings.triton_url and context.signal.falls_back:
+    if not context.settings.triton_url:
+        model.probe()
+    elif context.signal.falls_back:
         model.inference.prepare()
         threading.Thread(target=_keep_prepared, args=[model], name="triton", daemon=True).start()
     core = context.signal.core(context, model)
