@@ -25,6 +25,7 @@ class SarcasmSignal(Signal):
     classes = LABELS
     features_versions = FEATURES_VERSIONS
     starter = Path(__file__).with_name("starter")
+    explanations = ("words",)
     methods = METHODS
     # Sentiment asks about one of its batches in several calls, and has already applied the rate to it.
     burst = 256

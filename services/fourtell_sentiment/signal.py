@@ -29,6 +29,7 @@ class SentimentSignal(Signal):
     result_field = "label"
     features_versions = FEATURES_VERSIONS
     starter = Path(__file__).with_name("starter")
+    explanations = ("words", "sentences")
     methods = METHODS
     migrations = Path(__file__).with_name("migrations")
     call_scopes: ClassVar = {

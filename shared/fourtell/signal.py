@@ -174,6 +174,8 @@ class Signal(ABC):
     falls_back: ClassVar[bool] = False
     # The entries of a decision's `details` that a replay shows.
     shown_details: ClassVar[Sequence[str]] = ()
+    # The fields of a reply that rank the parts of its input. Another runtime's rounding may reorder them.
+    explanations: ClassVar[Sequence[str]] = ()
     # The first is the default.
     methods: ClassVar[Sequence[Method]] = ()
 

@@ -62,6 +62,7 @@ def test_every_decision_is_found_and_replays(upgraded):
         asked = {"decision_id": decision["reply"]["decision_id"]}
         (replayed,) = running.call(f"{decision['signal']}/replay", asked)["decisions"]
         assert replayed["identical"], (decision["request"], replayed["differences"])
+        assert not replayed["within_tolerance"], decision["request"]
         assert_holds(replayed["stored"], decision["reply"])
 
 

@@ -8,10 +8,13 @@ import typer
 
 from fourtell.errors import InvalidInput
 from fourtell.settings import Settings, load
-from fourtell_cli.signals import SIGNALS, bundle_for
+from fourtell_cli.options import ReportFormat
+from fourtell_cli.signals import SIGNALS, SignalName, bundle_for
 from fourtell_cli.stopping import stop_on_signals
 
-app = typer.Typer(name="triton", help="Install Triton, or write its model repository.", no_args_is_help=True)
+app = typer.Typer(
+    name="triton", help="Install Triton, write its model repository, or check a server.", no_args_is_help=True
+)
 
 
 @app.command()
@@ -62,3 +65,29 @@ def repository(
             health.update(follower.active_models)
     if health:
         health.close()
+
+
+@app.command()
+def check(
+    signal_names: Annotated[
+        list[SignalName] | None, typer.Argument(metavar="[SIGNAL]...", help="Omitted, all.")
+    ] = None,
+    url: Annotated[str, typer.Option(envvar="FOURTELL_TRITON_URL", help="The server's gRPC host:port.")] = "",
+    gpu: Annotated[
+        bool, typer.Option("--gpu", envvar="FOURTELL_TRITON_GPU", help="Networks on the GPU, text in fp16.")
+    ] = False,
+    seconds: Annotated[float, typer.Option(min=0, max=600, help="For each of a model's four timings.")] = 1.0,
+    output_format: ReportFormat = "table",
+) -> None:
+    """Compare a server's answers and speed with this process's. The exit status is 1 if a model fails or differs."""
+    from fourtell_cli.output import write_report
+    from fourtell_cli.triton_check import check_model
+
+    if not url:
+        raise InvalidInput("give --url, or set FOURTELL_TRITON_URL")
+    settings = load(Settings).model_copy(update={"triton_url": url, "triton_gpu": gpu})
+    checks = [check_model(bundle_for(signal_name), settings, seconds) for signal_name in signal_names or SIGNALS]
+    report = {"answers": [each.answers for each in checks], "speed": [each.speed for each in checks if each.speed]}
+    write_report(report, as_json=output_format == "json")
+    if not all(each.has_passed for each in checks):
+        raise typer.Exit(1)

@@ -10,6 +10,7 @@ import sysconfig
 from pathlib import Path
 
 from fourtell.errors import SetupError
+from fourtell.inference.tolerance import runtime_here
 from fourtell.progress import note
 from fourtell.settings import Settings
 from fourtell.telemetry.tracing import otlp_http_url
@@ -17,7 +18,8 @@ from fourtell_cli.stack.children import LOOPBACK
 
 # NVIDIA's wheel holds the server; its Python dependencies are not needed.
 _SERVER = "nvidia-pytriton==0.7.0"
-_BACKEND_NEEDS = ("numpy==2.4.6", "onnxruntime==1.32.0")
+_ONNXRUNTIME = "1.32.0"
+_BACKEND_NEEDS = ("numpy==2.4.6", f"onnxruntime=={_ONNXRUNTIME}")
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
@@ -78,6 +80,8 @@ class LocalTriton:
         """Triton asks for no key, so it takes new models from its folder, and not from whoever calls it."""
         command = [
             str(self._root / "bin/tritonserver"),
+            # Decisions record this name, which tells a replay that the arithmetic is the same as in process.
+            f"--id={runtime_here(_ONNXRUNTIME)} in triton",
             f"--model-repository={repository}",
             f"--backend-directory={self._root / 'backends'}",
             "--disable-auto-complete-config",

@@ -44,7 +44,7 @@ def _with_queue(stages: dict[str, float], record: DecisionRecord) -> dict[str, f
 def insert_decisions(connection: sa.Connection, model: Model, records: Sequence[DecisionRecord]) -> None:
     """Call it shortly before the commit, since a reader who pages through the log waits for that."""
     signal = installed_signals()[model.manifest.domain]
-    stages, inference = timings(), model.inference.name
+    stages, ran_by = timings(), {"inference": model.inference.name, "runtime": model.inference.runtime}
     by_namespace = defaultdict(list)
     for record in records:
         by_namespace[record.caller.namespace].append(record)
@@ -58,7 +58,7 @@ def insert_decisions(connection: sa.Connection, model: Model, records: Sequence[
                 "model_version": model.bundle.version,
                 "request": record.request.SerializeToString(),
                 "response": record.response.SerializeToString(),
-                "details": {"stage_ms": _with_queue(stages, record), "inference": inference, **record.details},
+                "details": {"stage_ms": _with_queue(stages, record), **ran_by, **record.details},
             }
             for record in own
         ]

@@ -1,41 +1,64 @@
 """Scores stored decisions again, and says what differs."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
 
+from fourtell.decisions.differences import differences_between
 from fourtell.decisions.labels import Label, label_histories
 from fourtell.decisions.log import Decision, decisions_in_trace, load_decisions
 from fourtell.errors import FourtellError, InvalidInput, NotFound
+from fourtell.inference.bundle import Bundle
 from fourtell.inference.histograms import SCORE
+from fourtell.inference.tolerance import USUAL, tolerance_for
 from fourtell.messages import error_message, to_json
 from fourtell.registry.v1.registry_pb2 import Replayed, ReplayRequest, ReplayResponse
 from fourtell.signal import Rescorer, SignalContext
 
-_TOLERANCE = 1e-4
 _MOST_IN_A_TRACE = 100
-_SHOWN = ("stage_ms", "inference")
+_SHOWN = ("stage_ms", "inference", "runtime")
 # These say how an answer was given, and not what it was.
 _CARRIED_OVER = ("decision_id", "trace_id", "fallback")
 
 
-def _differences(then: Any, now: Any, path: str) -> Iterator[str]:
-    if isinstance(then, dict) and isinstance(now, dict):
-        for name in sorted(then.keys() | now.keys()):
-            yield from _differences(then.get(name), now.get(name), f"{path}.{name}".lstrip("."))
-    elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
-        for position, pair in enumerate(zip(then, now, strict=True)):
-            yield from _differences(*pair, f"{path}[{position}]")
-    elif abs(then - now) > _TOLERANCE if isinstance(then, float) and isinstance(now, float) else then != now:
-        yield path
+class Models(Protocol):
+    """A signal's stored models, by version."""
+
+    @property
+    def rescorer(self) -> Callable[[str], Rescorer]: ...
+
+    def bundle(self, version: str) -> Bundle: ...
 
 
-def _replayed(context: SignalContext, decision: Decision, response: Any, history: Sequence[Label]) -> Replayed:
-    stored = to_json(decision.response)
+def _judged(
+    context: SignalContext, models: Models, decision: Decision, stored: dict[str, Any], again: dict[str, Any]
+) -> Replayed:
+    """Another runtime excuses only small moves in numbers, and in rankings of them. A changed label is a difference."""
+    differences, tolerance = list(differences_between(stored, again, USUAL.limit)), USUAL
+    runtime = decision.details.get("runtime", "")
+    if differences and "error" not in again:
+        tolerance = tolerance_for(models.bundle(decision.model_version), decision.details["inference"], runtime)
+    found = Replayed(decision_id=decision.decision_id, tolerance=tolerance.limit)
+    for each in differences:
+        is_small = each.size is not None and each.size <= tolerance.limit
+        is_excused = tolerance != USUAL and (is_small or each.field in context.signal.explanations)
+        (found.within_tolerance if is_excused else found.differences).append(each.path)
+    found.identical = not found.differences
+    if tolerance != USUAL:
+        sizes = [each.size for each in differences if each.size and each.field not in context.signal.explanations]
+        found.note = (
+            f"It was answered by {runtime or 'a runtime that was not recorded'}, and replayed in process. "
+            f"Numbers may differ by {tolerance.limit:g}, since {tolerance.cause}. "
+            f"The largest difference is {max(sizes, default=0):.4f}."
+        )
+    return found
+
+
+def _replayed(context: SignalContext, models: Models, decision: Decision, history: Sequence[Label]) -> Replayed:
+    stored, response = to_json(decision.response), _rescored(models, decision)
     again = {"error": to_json(error_message(response))} if isinstance(response, FourtellError) else to_json(response)
     again |= {name: stored[name] for name in _CARRIED_OVER if name in stored}
-    differences = list(_differences(stored, again, ""))
-    found = Replayed(decision_id=decision.decision_id, identical=not differences, differences=differences)
+    found = _judged(context, models, decision, stored, again)
     found.decision_time.FromMicroseconds(decision.time)
     if context.rescoring.prediction(decision.response).predicted:
         (values,) = context.rescoring.drift_values([decision])
@@ -60,18 +83,15 @@ def _replayed(context: SignalContext, decision: Decision, response: Any, history
     return found
 
 
-def _rescored(rescorer_of: Callable[[str], Rescorer], decision: Decision) -> Any:
+def _rescored(models: Models, decision: Decision) -> Any:
     """A model that cannot be run gives an error in place of the response, so that what was stored is still shown."""
     try:
-        return rescorer_of(decision.model_version)([decision])[0]
+        return models.rescorer(decision.model_version)([decision])[0]
     except InvalidInput as refusal:
         return refusal
 
 
-def replay(
-    context: SignalContext, rescorer_of: Callable[[str], Rescorer], namespace: str, request: ReplayRequest
-) -> ReplayResponse:
-    """`rescorer_of` takes a model's version."""
+def replay(context: SignalContext, models: Models, namespace: str, request: ReplayRequest) -> ReplayResponse:
     signal, decision_id = context.signal, request.decision_id
     if request.transaction_id:
         decision_id = signal.decision_id_of(context, namespace, request.transaction_id) or ""
@@ -86,7 +106,7 @@ def replay(
         raise NotFound(f"no {signal.name} decision has that id")
     return ReplayResponse(
         decisions=[
-            _replayed(context, decision, _rescored(rescorer_of, decision), histories[subject])
+            _replayed(context, models, decision, histories[subject])
             for decision, subject in zip(decisions, subjects, strict=True)
         ]
     )

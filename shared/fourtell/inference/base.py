@@ -13,12 +13,18 @@ MAX_ROWS = 256
 WIDTHS = (16, 24, 32, 48, 64, 96, 128)
 # The name of inference that ran in process because Triton did not answer.
 FALLBACK = "fallback"
+# The name of inference on a GPU, with the graph in half precision.
+HALF_PRECISION = "triton-fp16"
 
 
 class Inference(Protocol):
     @property
     def name(self) -> str:
         """What ran the model. It is stored with each decision."""
+
+    @property
+    def runtime(self) -> str:
+        """The software that did the arithmetic, with its version. It is stored too, for a replay to judge by."""
 
     def prepare(self) -> None:
         """Loads the model if it is not loaded. It is called repeatedly, so that a restarted server gets it again."""

@@ -25,6 +25,10 @@ class _OnDemand:
     def __init__(self, bundle: Bundle, threads: int) -> None:
         self._load = cache(partial(in_process, bundle, threads))
 
+    @property
+    def runtime(self) -> str:
+        return self._load().runtime
+
     def prepare(self) -> None:
         self._load()
 

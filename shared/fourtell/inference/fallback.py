@@ -26,6 +26,10 @@ class WithFallback:
         """What ran this thread's latest batch."""
         return getattr(self._latest, "name", self._remote.name)
 
+    @property
+    def runtime(self) -> str:
+        return (self._local if self.name == FALLBACK else self._remote).runtime
+
     def prepare(self) -> None:
         """Waits a moment at most, since a frozen server must not hold up readiness."""
         if self._is_down and self._preparing.acquire(blocking=False):

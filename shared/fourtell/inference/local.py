@@ -7,10 +7,12 @@ import onnxruntime
 
 from fourtell.inference.base import Tensors
 from fourtell.inference.bundle import OUTPUT
+from fourtell.inference.tolerance import runtime_here
 
 
 class LocalInference:
     name = "onnxruntime"
+    runtime = runtime_here(onnxruntime.__version__)
 
     def __init__(self, graph: Path, threads: int = 1) -> None:
         """`threads` of 0 takes every core."""

@@ -17,6 +17,11 @@ from fourtell.inference.base import MAX_ROWS, WIDTHS
 from fourtell.inference.bundle import GRAPH, OUTPUT, Bundle, TensorSpec
 from fourtell.signal import installed_signals
 
+# By default a recent GPU multiplies fp32 matrices with 10 bits of mantissa, which would move a network's scores.
+_WITHOUT_TF32 = {
+    "execution_accelerators": {"gpu_execution_accelerator": [{"name": "cuda", "parameters": {"use_tf32": "0"}}]}
+}
+
 
 def _type(spec: TensorSpec) -> str:
     return f"TYPE_{np_to_triton_dtype(np.dtype(spec.dtype))}"
@@ -72,6 +77,7 @@ class TritonModel:
                 # The arena would keep the memory of the largest batch for ever.
                 "enable_mem_arena": {"string_value": "false"},
             },
+            optimization=_WITHOUT_TF32 if self.on_gpu else None,
             model_warmup=self._warm_up() if self.on_gpu else [],
         )
 

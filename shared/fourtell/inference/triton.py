@@ -12,7 +12,7 @@ from tritonclient.grpc import service_pb2, service_pb2_grpc
 from tritonclient.utils import np_to_triton_dtype
 
 from fourtell.errors import DeadlineExceeded, Unavailable
-from fourtell.inference.base import Tensors
+from fourtell.inference.base import HALF_PRECISION, Tensors
 from fourtell.inference.bundle import GRAPH, Bundle
 from fourtell.inference.repository import TritonModel, write_repository
 from fourtell.rpc.channels import KEEP_ALIVE_OPTIONS, channel_with
@@ -21,6 +21,8 @@ from fourtell.telemetry.stages import seconds_left
 from fourtell.telemetry.tracing import outgoing
 
 _INFER_SECONDS, _LOAD_SECONDS = 30.0, 120.0
+# The server may be upgraded under a running service, so it is asked for its version this often.
+_RUNTIME_SECONDS = 10.0
 # Calls go to each replica in turn, so this many answers in a row speak for them all.
 _REPLICAS_ASKED = 8
 
@@ -39,7 +41,8 @@ class TritonInference:
             settings,
             triton_stub(settings),
         )
-        self.name = "triton-fp16" if self._served.is_half else "triton"
+        self.name = HALF_PRECISION if self._served.is_half else "triton"
+        self.runtime, self._runtime_known_until = "", 0.0
         self._has_served = False
 
     def prepare(self) -> None:
@@ -72,6 +75,11 @@ class TritonInference:
         self._has_served = all(self._stub.ModelReady(request, timeout=2.0).ready for _ in range(asks))
         return self._has_served
 
+    def _ask_runtime(self, timeout: float) -> None:
+        """Triton does not say which ONNX Runtime it has, but each of NVIDIA's releases has just one."""
+        server = self._stub.ServerMetadata(service_pb2.ServerMetadataRequest(), timeout=timeout)
+        self.runtime, self._runtime_known_until = f"{server.name} {server.version}", time.monotonic() + _RUNTIME_SECONDS
+
     def run(self, inputs: Tensors) -> np.ndarray:
         request = service_pb2.ModelInferRequest(model_name=self._served.name)
         for name, values in inputs.items():
@@ -81,6 +89,9 @@ class TritonInference:
         headers = tuple(outgoing().items()) if trace.get_current_span().is_recording() else None
         timeout = seconds_left(_INFER_SECONDS)
         try:
+            if time.monotonic() > self._runtime_known_until:
+                self._ask_runtime(timeout)
+                timeout = seconds_left(_INFER_SECONDS)
             reply = self._stub.ModelInfer(request, metadata=headers, timeout=timeout)
         except grpc.RpcError as error:
             if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED and timeout < _INFER_SECONDS:

@@ -132,7 +132,7 @@ class RegistryServicer:
             )
 
     def Replay(self, request: registry.ReplayRequest, caller: Caller) -> registry.ReplayResponse:
-        return replay(self._context, self._bundles.rescorer, caller.namespace, request)
+        return replay(self._context, self._bundles, caller.namespace, request)
 
     def ListDecisions(self, request: registry.ListDecisionsRequest, caller: Caller) -> registry.ListDecisionsResponse:
         return list_decisions(self._context, caller.namespace, request)

@@ -680,10 +680,17 @@ class Replayed(_message.Message):
     DIFFERENCES_FIELD_NUMBER: _builtins.int
     DETAILS_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
+    TOLERANCE_FIELD_NUMBER: _builtins.int
+    WITHIN_TOLERANCE_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
     decision_id: _builtins.str
     """Names it."""
     identical: _builtins.bool
-    """Whether every field but the two ids is the same, numbers within 0.0001."""
+    """Whether every field but the two ids is the same, numbers within `tolerance`."""
+    tolerance: _builtins.float
+    """How far a number may have moved. It is 0.0001, unless the runtime that answered is known to round differently."""
+    note: _builtins.str
+    """Why the tolerance is larger, and the largest difference. Empty if it is not."""
     @_builtins.property
     def decision_time(self) -> _timestamp_pb2.Timestamp:
         """When it was made."""
@@ -706,11 +713,15 @@ class Replayed(_message.Message):
 
     @_builtins.property
     def details(self) -> _struct_pb2.Struct:
-        """What else was stored: `stage_ms`, `inference` (what ran the model), and `features`."""
+        """What else was stored: `stage_ms`, `inference` and `runtime` (what ran the model), and `features`."""
 
     @_builtins.property
     def labels(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Label]:
         """Its labels. The last one stands."""
+
+    @_builtins.property
+    def within_tolerance(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The fields that moved by more than 0.0001, but by no more than that runtime explains."""
 
     def __init__(
         self,
@@ -724,10 +735,13 @@ class Replayed(_message.Message):
         differences: _abc.Iterable[_builtins.str] | None = ...,
         details: _struct_pb2.Struct | None = ...,
         labels: _abc.Iterable[_common_pb2.Label] | None = ...,
+        tolerance: _builtins.float = ...,
+        within_tolerance: _abc.Iterable[_builtins.str] | None = ...,
+        note: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["decision_time", b"decision_time", "details", b"details", "replayed", b"replayed", "request", b"request", "stored", b"stored"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision_id", b"decision_id", "decision_time", b"decision_time", "details", b"details", "differences", b"differences", "identical", b"identical", "labels", b"labels", "replayed", b"replayed", "request", b"request", "stored", b"stored"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision_id", b"decision_id", "decision_time", b"decision_time", "details", b"details", "differences", b"differences", "identical", b"identical", "labels", b"labels", "note", b"note", "replayed", b"replayed", "request", b"request", "stored", b"stored", "tolerance", b"tolerance", "within_tolerance", b"within_tolerance"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
