@@ -48,6 +48,8 @@ def kubectl(tmp_path_factory):
         ]
         return tool("kubectl", *access, *arguments, input=yaml.safe_dump_all(documents), check=check)
 
+    run.helm_access = [f"--kube-apiserver=https://127.0.0.1:{port}", f"--kube-ca-file={folder}/certs/apiserver.crt"]
+    run.helm_access += ["--kube-token=a-token", f"--kubeconfig={os.devnull}"]
     with ExitStack() as stack:
         stack.enter_context(running(etcd, os.environ, folder / "etcd.log"))
         process = stack.enter_context(running(server, os.environ, folder / "server.log"))
@@ -80,6 +82,28 @@ def test_a_real_api_server_takes_the_chart_under_restricted_pod_security(variant
         "violates PodSecurity"
         in kubectl("create", f"--namespace={variant}", "-f-", documents=pods[:1], check=False).stderr
     )
+
+
+def test_the_upgrade_from_the_first_release_stops_its_pods_but_only_when_allowed_and_only_once(chart, kubectl):
+    def upgrade(*options):
+        """Without hooks, whose job no controller here would run."""
+        arguments = ["--install", "risk", chart, "--values", chart / "ci/gpu-tls-values.yaml", "--no-hooks"]
+        return tool("helm", "upgrade", *arguments, *kubectl.helm_access, *options, check=False)
+
+    def stopped():
+        deployments = json.loads(kubectl("get", "deployments", "--output=json").stdout)["items"]
+        updates = {each["metadata"]["name"]: each["spec"]["strategy"].get("rollingUpdate", {}) for each in deployments}
+        return {name.removeprefix("risk-") for name in updates if updates[name].get("maxUnavailable") == "100%"}
+
+    def migrates_first():
+        return "kind: Job" in tool("helm", "get", "hooks", "risk", *kubectl.helm_access).stdout
+
+    assert upgrade().returncode == 0 and migrates_first()
+    kubectl("label", "deployments", "--all", "app.kubernetes.io/version-")
+    assert "--set stopToUpgradeFrom=0.1.0" in upgrade().stderr and not stopped()
+    assert "run `helm upgrade` again" in upgrade("--set=stopToUpgradeFrom=0.1.0").stdout
+    assert stopped() >= {"card", "ponzi", "sentiment", "sarcasm", "triton"} and not migrates_first()
+    assert upgrade("--set=stopToUpgradeFrom=0.1.0").returncode == 0 and migrates_first() and not stopped()
 
 
 def test_network_policies_allow_the_hops_and_nothing_else(render):

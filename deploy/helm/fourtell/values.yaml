@@ -9,6 +9,10 @@ image:
 # Required: a Secret with `database-url`, `hash-key` (32 characters or more) and, optionally, `api-key` (an admin key).
 existingSecret: ""
 
+# For an upgrade that CHANGELOG.md says needs a stop: the release that is deployed now, such as 0.1.0.
+# Every pod of it that uses the store is then stopped before the store is migrated.
+stopToUpgradeFrom: ""
+
 tls:
   # A Secret with tls.crt, tls.key and ca.crt. The certificate is for server and client use, and names every Service.
   existingSecret: ""

@@ -132,6 +132,7 @@ resources: {{ (include "fourtell.values" (list $ (index . 1 | replace "triton" "
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "fourtell.metadata" . | nindent 2 }}
+    app.kubernetes.io/version: {{ (index . 0).Chart.AppVersion | quote }}
 spec:
   {{- if has (index . 1) (list "adapt" "ingest" "feed") }}
   replicas: 1
@@ -142,7 +143,10 @@ spec:
   {{- end }}
   # Longer than DNS is cached, so that clients know of a new replica before the next old one goes.
   minReadySeconds: 35
-  {{- if and $own.gpu (gt (int $own.replicas) 1) }}
+  {{- if and (include "fourtell.stopping" (index . 0)) (ne (index . 1) "gateway") }}
+  # No new pod can be ready while an old one serves. This is not Recreate, which a patch cannot always change to.
+  strategy: {rollingUpdate: {maxUnavailable: 100%, maxSurge: 0}}
+  {{- else if and $own.gpu (gt (int $own.replicas) 1) }}
   # There may be no spare GPU for one more.
   strategy: {rollingUpdate: {maxUnavailable: 1, maxSurge: 0}}
   {{- else }}

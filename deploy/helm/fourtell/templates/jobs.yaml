@@ -1,3 +1,4 @@
+{{- if not (include "fourtell.stopping" .) }}
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -17,6 +18,7 @@ spec:
         - name: migrate
           args: [store, migrate]
           {{- include "fourtell.container" (list $ "migrate") | nindent 10 }}
+{{- end }}
 {{- if .Values.retention.enabled }}
 ---
 apiVersion: batch/v1
