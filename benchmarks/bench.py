@@ -26,7 +26,7 @@ from fourtell.card.v1.policy_pb2 import ACTION_REVIEW
 from fourtell.inference.model import Model
 from fourtell.sentiment.v1 import sentiment_pb2
 from fourtell_card import offline
-from fourtell_cli.options import table_for
+from fourtell_cli.reading import table_for
 from fourtell_cli.signals import local_model
 from harness.load import Grpc, GrpcStream, Http
 from harness.postgres import running_postgres

@@ -35,7 +35,7 @@ def start() -> None:
         print(f"ready in {seconds:.1f} s; {resident:.0f} MB resident, {proportional:.0f} MB counting shared pages once")
 
 
-def _measured(name: str, home: Path, *arguments: object) -> None:
+def measured(name: str, home: Path, *arguments: object) -> None:
     began = time.perf_counter()
     process = subprocess.Popen([*COMMAND, *map(str, arguments)], env=environment(home), stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -48,8 +48,8 @@ def _measured(name: str, home: Path, *arguments: object) -> None:
 def files(payments: Path) -> None:
     """Train on a whole file, and score it with the starter."""
     with tempfile.TemporaryDirectory() as scratch:
-        _measured("train", Path(scratch), "train", "card", payments, "--out", Path(scratch, "model"))
-        _measured("score", Path(scratch), "score", "card", payments, "--format=jsonl")
+        measured("train", Path(scratch), "train", "card", payments, "--out", Path(scratch, "model"))
+        measured("score", Path(scratch), "score", "card", payments, "--format=jsonl")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import orjson
 from fourtell.errors import InvalidInput
 from fourtell.files import staged_folder
 from fourtell.inference.bundle import MANIFEST, MODEL_CARD, Manifest
+from fourtell.offline.tables.layouts import SAVED_LAYOUT
 from fourtell.offline.tables.table import Table
 from fourtell.offline.training.job import Job
 from fourtell.progress import note
@@ -63,6 +64,8 @@ def train_bundle(
         manifest = tune(trainer, job, trials) if trials else trainer.train(job)
         for source in manifest.training_data:
             source.licence = (licences or {}).get(source.name, source.licence)
+        if job.tables and (layout := job.tables[0].custom_layout):
+            manifest.settings[SAVED_LAYOUT] = layout.model_dump(exclude_defaults=True)
         return manifest
 
     _write(signal_name, out, make)

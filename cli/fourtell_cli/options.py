@@ -1,16 +1,13 @@
 """Arguments and options that several commands take."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from fourtell.core import check_namespace
 from fourtell.errors import InvalidInput
-from fourtell_cli.signals import SIGNALS, SignalName
-
-if TYPE_CHECKING:
-    from fourtell.offline.tables.table import Table
+from fourtell_cli.signals import SignalName
 
 SignalArgument = Annotated[SignalName, typer.Argument(metavar="SIGNAL")]
 File = Annotated[
@@ -24,6 +21,21 @@ Mapped = Annotated[
     list[str] | None, typer.Option("--map", metavar="FIELD=COLUMN", help="The column that holds a field.")
 ]
 Dropped = Annotated[list[str] | None, typer.Option("--drop", metavar="COLUMN", help="A column to leave out.")]
+ReadAs = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--read",
+        metavar="NAME=VALUE",
+        help="What a file does not say: its zone, dates, currency, units, debits, encoding or layout.",
+    ),
+]
+Disputes = Annotated[
+    Path | None,
+    typer.Option(exists=True, dir_okay=False, metavar="FILE", help="Take the payments' labels from these disputes."),
+]
+Rates = Annotated[
+    Path | None, typer.Option(exists=True, dir_okay=False, metavar="FILE", help="Exchange rates by date, for payments.")
+]
 MethodSettings = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting of the method.")
 ]
@@ -49,9 +61,3 @@ def pairs(option: str, written: list[str] | None) -> dict[str, str]:
             raise InvalidInput(f"{option} {pair}: write a name, `=` and a value")
         found[name.strip()] = value
     return found
-
-
-def table_for(signal_name: str, path: Path, mapped: list[str] | None, dropped: list[str] | None = None) -> "Table":
-    from fourtell.offline.tables.reader import Columns, read_table
-
-    return read_table(path, SIGNALS[signal_name].file_input().aliases, Columns(pairs("--map", mapped), dropped or ()))

@@ -11,14 +11,19 @@ from fourtell.errors import InvalidInput
 from fourtell.inference.model import Model
 from fourtell.offline.evaluation.predictions import Predictions, banded
 from fourtell.offline.tables.cells import YES_OR_NO
+from fourtell.offline.tables.moments import join_date_parts
 from fourtell.offline.tables.scoring import error_row
 from fourtell.offline.tables.table import Table
 from fourtell.signal import FileInput
 from fourtell_card.constants import LABELS
 from fourtell_card.features.columns import card_groups
 from fourtell_card.files.columns import ALIASES
+from fourtell_card.files.disputes import label_from_file, label_from_own_columns
+from fourtell_card.files.layouts import PAYMENT_LAYOUTS
+from fourtell_card.files.rates import rates_from_file
 from fourtell_card.files.reading import IN_DISPUTE_WINDOW, PaymentFile
 from fourtell_card.files.scoring import held_out, read_for, score_in_chunks
+from fourtell_card.files.unread import refuse_unread_fields
 from fourtell_card.policy.compiled import CompiledPolicy
 from fourtell_card.scorer import Scorer
 
@@ -92,4 +97,18 @@ def predict(table: Table, model: Model, split: str | None) -> Predictions:
     )
 
 
-FILE_INPUT = FileInput(ALIASES, score, predict, secret_field="card_id")
+def _complete(table: Table) -> None:
+    join_date_parts(table)
+    refuse_unread_fields(table)
+    label_from_own_columns(table)
+
+
+FILE_INPUT = FileInput(
+    ALIASES,
+    score,
+    predict,
+    secret_field="card_id",
+    layouts=PAYMENT_LAYOUTS,
+    complete=_complete,
+    side_files={"disputes": label_from_file, "rates": rates_from_file},
+)

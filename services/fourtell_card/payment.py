@@ -1,7 +1,7 @@
 """One payment: what the rules and the model see of it, and the redacted copy that is stored."""
 
 import random
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,6 @@ from fourtell_card.entities import LINKING_FIELDS, OWN_ENTITY, RESERVED_KINDS, e
 from fourtell_card.features.columns import NOT_A_ZONE, PaymentColumns, hours, is_offset, zone_name
 from fourtell_card.hashing import HASHED, Hasher, hex_of, key_from_hex
 from fourtell_card.redaction import Attribute, Redactor, without_secret
-from fourtell_card.settings import CardSettings
 
 _random_keys = random.SystemRandom()
 
@@ -154,7 +153,7 @@ def _objects(values: Iterable[Any]) -> np.ndarray:
 
 
 def as_columns(
-    payments: Sequence[Payment], settings: CardSettings, currency: str, wanted: Collection[str] = ()
+    payments: Sequence[Payment], rate_of: Callable[[Payment], float], currency: str, wanted: Collection[str] = ()
 ) -> PaymentColumns:
     """Amounts are converted into `currency`. Only the `wanted` attributes and ids get a column."""
     time = np.array([payment.time for payment in payments], np.int64)
@@ -165,7 +164,7 @@ def as_columns(
         category=_objects(payment.category for payment in payments),
         time=time,
         known_time=np.array([payment.known_time for payment in payments], np.int64),
-        amount=np.array([payment.amount * settings.rate(payment.currency, currency) for payment in payments], float),
+        amount=np.array([payment.amount * rate_of(payment) for payment in payments], float),
         latitude=np.array([payment.latitude for payment in payments], float),
         longitude=np.array([payment.longitude for payment in payments], float),
         hour=hours(time, [payment.time_zone for payment in payments]),

@@ -1,6 +1,6 @@
 """Scores stored decisions again, and reads their predictions and drift values."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -18,7 +18,7 @@ from fourtell.inference.model import Model
 from fourtell.signal import Prediction, Rescorer, SignalContext
 from fourtell_card.constants import LABELS
 from fourtell_card.features.batch import FeatureBatch
-from fourtell_card.features.snapshot import named_features, unpack_features
+from fourtell_card.features.snapshot import feature_columns, named_features, unpack_features
 from fourtell_card.hashing import HASHED, key_from_hex
 from fourtell_card.payment import as_columns, read_payment
 from fourtell_card.policy.compiled import CompiledPolicy
@@ -68,7 +68,7 @@ class CardRescoring:
             if is_redacted(str(payment.attributes.get(name))):
                 inputs = named_features(details, self._store.schemas.with_id)
                 payment.attributes[name] = inputs.get(ATTRIBUTE + name, np.nan)
-        columns = as_columns([payment], self._store.settings, details["currency"], wanted)
+        columns = as_columns([payment], lambda _: 1.0, details["currency"], wanted)
         schema, values = unpack_features(details, self._store.schemas.with_id)
         # The amount is the one at that moment's exchange rate.
         return FeatureBatch(replace(columns, amount=np.array([details["amount"]], float)), schema, values[None])
@@ -85,6 +85,9 @@ class CardRescoring:
             return Prediction()
         action = "declined" if response.action == ACTION_DECLINE else ""
         return Prediction.binary(LABELS, response.action > ACTION_APPROVE, response.fraud_probability, action)
+
+    def feature_columns(self, decisions: Sequence[Decision]) -> Mapping[str, Any]:
+        return feature_columns([each.details for each in decisions], self._store.schemas.with_id)
 
     def drift_values(self, decisions: Sequence[Decision]) -> list[dict[str, float]]:
         schemas = self._store.schemas.with_id

@@ -3,6 +3,7 @@
 from functools import partial
 
 from fourtell.card.v1 import card_pb2 as card
+from fourtell.card.v1 import rates_pb2
 from fourtell.core import Caller, now_micros
 from fourtell.decisions.labels import NewLabel
 from fourtell.errors import Conflict, InvalidInput, Unavailable
@@ -19,11 +20,13 @@ from fourtell_card.hashing import hex_of
 from fourtell_card.labelling import precedence_of
 from fourtell_card.payment import Payment, read_payment
 from fourtell_card.policy_calls import PolicyCalls
+from fourtell_card.rates import checked_rate, day_of
 from fourtell_card.scorer import REFUND, Scorer
 from fourtell_card.store.context import CardStore
 from fourtell_card.store.declared import check_declared
 from fourtell_card.store.labels import label_payments
 from fourtell_card.store.outcomes import NewOutcome, report_outcomes
+from fourtell_card.store.rates import set_rates
 from fourtell_card.store.repository import SqlPaymentRepository
 from fourtell_card.store.retention import erase
 
@@ -95,6 +98,18 @@ class CardServicer(Servicer, PolicyCalls):
         payment.time = now_micros() if payment.time is None else payment.time
         payment.known_time = _known_time(request) if request.HasField("known_time") else payment.time
         return card.GetFeaturesResponse(features=self._repository.features_as_of(payment).named(0))
+
+    def SetRates(self, request: rates_pb2.SetRatesRequest, caller: Caller) -> rates_pb2.SetRatesResponse:
+        new_rates = [checked_rate(rate.currency, day_of(rate.date), rate.usd_per_unit) for rate in request.rates]
+        with self._store.database.writing() as connection:
+            set_rates(connection, caller.namespace, new_rates)
+        return rates_pb2.SetRatesResponse()
+
+    def GetRates(self, request: rates_pb2.GetRatesRequest, caller: Caller) -> rates_pb2.GetRatesResponse:
+        with self._store.database.reading() as connection:
+            known, day = self._store.rates.refresh(connection, caller.namespace), day_of(request.date)
+        currencies = sorted({*known.undated, *known.dated})
+        return rates_pb2.GetRatesResponse(rates=[known.on_day(currency, day).as_message() for currency in currencies])
 
     def Erase(self, request: card.EraseRequest, caller: Caller) -> card.EraseResponse:
         # A field's name, such as `device_id`, stands for its kind.

@@ -1,6 +1,5 @@
-"""`FOURTELL_CARD_*` environment variables, and the exchange rates among them."""
+"""`FOURTELL_CARD_*` environment variables."""
 
-import math
 from typing import Annotated
 
 from pydantic import Field, StringConstraints
@@ -15,14 +14,7 @@ Currency = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{3}$", to_upper=T
 class CardSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="FOURTELL_CARD_", env_ignore_empty=True)
 
-    # US dollars for one unit of each currency, as JSON: {"EUR": 1.08, "JPY": 0.0067}.
+    # US dollars for one unit of each currency, as JSON: {"EUR": 1.08, "JPY": 0.0067}. Rates by date come first.
     rates: dict[Currency, Annotated[float, Field(gt=1e-9, lt=1e6)]] = {}
     # A payment with no chargeback after this long counts as good.
     dispute_days: float = Field(90, ge=0, le=3650)
-
-    def rate(self, currency: str, target: str) -> float:
-        """What one unit of `currency` is in `target`: NaN if that is not configured."""
-        if currency in ("", target):
-            return 1.0
-        dollars = {"USD": 1.0} | self.rates
-        return dollars.get(currency, math.nan) / dollars.get(target, math.nan)

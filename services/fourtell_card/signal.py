@@ -47,6 +47,8 @@ class CardSignal(Signal):
         "GetPolicy": [READ, "policy"],
         "ListPolicies": [READ, "policy"],
         "SetPolicy": ["policy"],
+        "GetRates": [READ, "policy"],
+        "SetRates": ["policy"],
         "ReportOutcome": [SCORE],
         "AddListItems": ["policy"],
         "RemoveListItems": ["policy"],

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, runtime_checkable
 
 from google.protobuf.descriptor import ServiceDescriptor
 from google.protobuf.message import Message
@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from fourtell.inference.bundle import Manifest
     from fourtell.inference.model import Model
     from fourtell.offline.evaluation.predictions import Predictions
+    from fourtell.offline.tables.layouts import Layout
+    from fourtell.offline.tables.reader import Columns
     from fourtell.offline.tables.table import Table
     from fourtell.offline.training.job import Job
     from fourtell.serving.servicer import ServiceContext, Servicer
@@ -64,6 +66,14 @@ class Rescoring(Protocol):
 
     def drift_values(self, decisions: Sequence[Decision]) -> list[dict[str, float]]:
         """The score and features of each assessed decision, under the names in a bundle's `profile`."""
+
+
+@runtime_checkable
+class ColumnarFeatures(Protocol):
+    """A `Rescoring` may also have this, which makes an export far quicker than `drift_values` does."""
+
+    def feature_columns(self, decisions: Sequence[Decision]) -> Mapping[str, Any]:
+        """For each feature, an array of floats with NaN where it is unknown. It also takes unassessed decisions."""
 
 
 class Labelling:
@@ -124,6 +134,14 @@ class FileInput:
     core: Callable[[Model], Core] | None = None
     # A field that may hold a card number. A row's id that contains it is masked in the results.
     secret_field: str = ""
+    # Kinds of file that are known by their headers. The first that fits is used.
+    layouts: Sequence[Layout] = ()
+    # Gives the rows of a kind of file that is not a table, or None for any other file.
+    own_records: Callable[[Path], list[Any] | None] | None = None
+    # Completes a table that has just been read, with fields that are made from several columns.
+    complete: Callable[[Table], None] = lambda table: None
+    # By the name of its option, what reads a file that goes with the tables, such as their disputes, into them.
+    side_files: Mapping[str, Callable[[Sequence[Table], Path, Columns], None]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,7 @@ def test_a_file_as_a_spreadsheet_saves_it_gives_the_clean_files_result(tmp_path)
 
 def test_a_file_with_no_time_is_refused_where_history_would_be_wrong(tmp_path):
     assert "fraud_probability" in scored("card", written(tmp_path, [payment(time=None)]))[0]
-    with pytest.raises(InvalidInput, match="--map time=COLUMN"):
+    with pytest.raises(InvalidInput, match="--map time=when"):
         scored("card", written(tmp_path, [payment(time=None, when=at())] * 2))
 
 
@@ -132,7 +132,7 @@ def test_every_output_format_has_a_line_for_each_row(tmp_path):
     assert [row["action"] for row in rows] == ["ACTION_APPROVE", None, None]
     assert json.loads(rows[1]["error"])["field"] == "amount"
     table = (result := run("score", "card", path)).stdout.splitlines()
-    assert "Rows with an error: 1. The first is result 2, amount" in result.stderr
+    assert "Rows with an error: 1. The first is row 2, amount" in result.stderr
     assert len(table) == 4 and "not a finite number" in table[2] and "refund" in table[3]
 
 

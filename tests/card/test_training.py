@@ -169,6 +169,4 @@ def test_parquet_types_and_a_payment_without_a_rate(tmp_path):
     )
     frame.write_parquet(tmp_path / "own.parquet")
     said = run("train", "card", tmp_path / "own.parquet", "--set=trees=5", "--out", tmp_path / "model").stderr
-    assert (
-        "cannot convert them to USD: 1 payments" in said and "channel" in said and "waited" in said.split("Left out")[0]
-    )
+    assert "converts them to USD: 1 payments" in said and "channel" in said and "waited" in said.split("Left out")[0]

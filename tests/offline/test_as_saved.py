@@ -9,7 +9,7 @@ import pytest
 import xlsxwriter
 
 from fourtell.errors import InvalidInput
-from fourtell_cli.options import table_for
+from fourtell_cli.reading import table_for
 from fourtell_cli.signals import SIGNALS, local_model
 from harness.processes import SIGNAL_NAMES
 from harness.samples import BAD_NEWS, DULL_NEWS, GOOD_NEWS, SARCASM, samples

@@ -6,7 +6,7 @@ import pytest
 from fourtell.inference.model import Model
 from fourtell.inference.triton import TritonInference
 from fourtell.settings import Settings
-from fourtell_cli.options import table_for
+from fourtell_cli.reading import table_for
 from fourtell_cli.signals import SIGNALS, local_model
 from tests.ponzi.labelled import SMALL_GRU, labelled_file
 from tests.support.card import simulated_payments

@@ -12,7 +12,7 @@ from fourtell_card.settings import LABEL_DELAY_DAYS
 from fourtell_cli import options
 from fourtell_cli.calls import call_once, calls_to
 from fourtell_cli.deployment import serving_bundle, signal_context
-from fourtell_cli.options import table_for
+from fourtell_cli.reading import FileOptions, table_for
 from fourtell_cli.signals import local_model
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ app = typer.Typer()
 card = typer.Typer(name="card", help="Card history, labels and policy.", no_args_is_help=True)
 app.add_typer(card)
 
-_LABELS_A_CALL, _REFUSALS_SHOWN = 1000, 20
+_ITEMS_A_CALL, _REFUSALS_SHOWN = 1000, 20
 
 PolicyFile = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="YAML or JSON.")]
 
@@ -55,9 +55,12 @@ def _on_the_store(
 
 
 def _stored_payments(repository: "SqlPaymentRepository", namespace: str) -> "Table":
+    from fourtell_card.files.rates import attach_rates
     from fourtell_card.store.export import export
 
-    return export(repository.database, namespace, repository.store.settings.dispute_days)
+    table = export(repository.database, namespace, repository.store.settings.dispute_days)
+    attach_rates([table], repository.store.rates.of(namespace))
+    return table
 
 
 def _deployment(store: "CardStore", namespace: str) -> "Deployment":
@@ -107,6 +110,10 @@ def backtest(
     split: options.Split = None,
     output_format: options.ReportFormat = "table",
     mapped: options.Mapped = None,
+    dropped: options.Dropped = None,
+    read_as: options.ReadAs = None,
+    disputes: options.Disputes = None,
+    rates: options.Rates = None,
     namespace: options.Namespace = "default",
 ) -> None:
     """Show what a card model and a policy would have done to past payments."""
@@ -117,11 +124,14 @@ def backtest(
     from fourtell_card.store.policies import get_policy
     from fourtell_cli.output import write_report
 
-    tested = read_policy(policy) if policy else Policy()
+    tested, reading = (
+        read_policy(policy) if policy else Policy(),
+        FileOptions(mapped, dropped, read_as, disputes, rates),
+    )
     if file:
         scorer, deployment = _scorer(model), _deployment_for_file(tested, features, namespace)
-    elif features:
-        raise InvalidInput("--features is for a file: the store has its own")
+    elif features or reading != FileOptions():
+        raise InvalidInput("--features, --disputes, --rates and the options about columns are for a file")
     else:
         repository, scorer = _on_the_store(namespace, model)
         deployment = _deployment(repository.store, namespace)
@@ -130,15 +140,18 @@ def backtest(
     if policy:
         declared = [each.name for each in (*deployment.declared, *scorer.input_spec.declared_features)]
         CompiledPolicy(tested, declared=declared).check()
-    table = table_for("card", file, mapped) if file else _stored_payments(repository, namespace)
+    table = table_for("card", file, reading, scorer.model.manifest) if file else _stored_payments(repository, namespace)
     write_report(run(table, scorer, tested, deployment, split), output_format == "json")
 
 
 @card.command()
 def backfill(
     file: options.File,
+    model: options.ModelPath = None,
     mapped: options.Mapped = None,
     dropped: options.Dropped = None,
+    read_as: options.ReadAs = None,
+    disputes: options.Disputes = None,
     label_delay_days: Annotated[
         float, typer.Option(min=0, max=3650, help="When a label was known, if the file does not say.")
     ] = LABEL_DELAY_DAYS,
@@ -148,24 +161,29 @@ def backfill(
     from fourtell_card.store import backfilling
     from fourtell_cli.output import write_report
 
-    table, (repository, scorer) = table_for("card", file, mapped, dropped), _on_the_store(namespace, create=True)
+    repository, scorer = _on_the_store(namespace, model, create=True)
+    table = table_for("card", file, FileOptions(mapped, dropped, read_as, disputes), scorer.model.manifest)
     write_report(backfilling.backfill(repository, scorer.input_spec, table, namespace, label_delay_days), as_json=False)
 
 
 @card.command()
-def label(file: options.File, mapped: options.Mapped = None, namespace: options.Namespace = "default") -> None:
-    """Attach labels from a file with `transaction_id` or `decision_id`, and `fraud`."""
-    from fourtell.offline.tables.reader import Columns, read_table
-    from fourtell_card.files.labels import LABEL_ALIASES, read_labels
+def label(
+    file: options.File,
+    mapped: options.Mapped = None,
+    read_as: options.ReadAs = None,
+    namespace: options.Namespace = "default",
+) -> None:
+    """Attach labels from a file of disputes, or from one with `transaction_id` or `decision_id`, and `fraud`."""
+    from fourtell_card.files.labels import read_labels
     from fourtell_cli.output import write_report
 
-    table = read_table(file, LABEL_ALIASES, Columns(options.pairs("--map", mapped)))
-    labels = read_labels(table)
+    labelled = read_labels(file, FileOptions(mapped, read_as=read_as).columns())
+    lines, labels = [line for line, _ in labelled], [label for _, label in labelled]
     with calls_to("card", namespace) as call:
         receipts = [
             receipt
-            for start in range(0, len(labels), _LABELS_A_CALL)
-            for receipt in call("Label", items=labels[start : start + _LABELS_A_CALL])["results"]
+            for start in range(0, len(labels), _ITEMS_A_CALL)
+            for receipt in call("Label", items=labels[start : start + _ITEMS_A_CALL])["results"]
         ]
     counts = {
         f"labels_{name}": sum(name in each and each[name] for each in receipts) for name in ("added", "outranked")
@@ -173,7 +191,7 @@ def label(file: options.File, mapped: options.Mapped = None, namespace: options.
     write_report({"rows": len(labels)} | counts, as_json=False)
     if refused := [row for row, receipt in enumerate(receipts) if "error" in receipt]:
         for row in refused[:_REFUSALS_SHOWN]:
-            note(f"{file}, row {table.lines[row]}, {receipts[row]['error']['message']}")
+            note(f"{file}, row {lines[row]}, {receipts[row]['error']['message']}")
         raise InvalidInput(f"{len(refused):,} labels were refused, and the others are stored")
 
 
@@ -190,6 +208,23 @@ def erase(
     if not (erased := call_once("card", "Erase", namespace, entity=entity, id=written)["payments"]):
         raise NotFound(f"the namespace `{namespace}` has no payment by that {entity}")
     print(f"Erased {erased:,} payments, with their decisions and labels.")
+
+
+@card.command("set-rates")
+def set_rates(
+    file: options.File,
+    mapped: options.Mapped = None,
+    read_as: options.ReadAs = None,
+    namespace: options.Namespace = "default",
+) -> None:
+    """Put exchange rates by date in force on every replica, from a file with `date`, `currency` and `usd_per_unit`."""
+    from fourtell_card.files.rates import read_rates
+
+    rates = read_rates(file, FileOptions(mapped, read_as=read_as).columns())
+    with calls_to("card", namespace, create=True) as call:
+        for start in range(0, len(rates), _ITEMS_A_CALL):
+            call("SetRates", rates=[rate.as_message() for rate in rates[start : start + _ITEMS_A_CALL]])
+    print(f"Stored {len(rates):,} rates, for {len({rate.currency for rate in rates})} currencies.")
 
 
 @card.command("set-policy")

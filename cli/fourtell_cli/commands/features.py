@@ -8,6 +8,7 @@ import typer
 from fourtell.errors import InvalidInput
 from fourtell_cli import options
 from fourtell_cli.deployment import signal_context
+from fourtell_cli.reading import FileOptions
 from fourtell_cli.signals import SIGNALS
 
 if TYPE_CHECKING:
@@ -69,15 +70,15 @@ def export(
     out: Annotated[Path, typer.Option(dir_okay=False, help="A .parquet, .csv or .jsonl file to write.")],
     signal_name: SignalOption = "",
     mapped: options.Mapped = None,
+    read_as: options.ReadAs = None,
     namespace: options.Namespace = "default",
 ) -> None:
     """Add to each row of a file of entities and times the features that they had at that time."""
     from fourtell.offline.feature_table import feature_table
-    from fourtell.offline.tables.reader import Columns
     from fourtell_cli.output import write_file
 
     if out.resolve() == file.resolve():
         raise InvalidInput("--out: that is the input")
     database, source = _source(signal_name, namespace)
-    columns, rows = feature_table(database, source, namespace, file, Columns(options.pairs("--map", mapped)))
+    columns, rows = feature_table(database, source, namespace, file, FileOptions(mapped, read_as=read_as).columns())
     write_file(rows, columns, out)

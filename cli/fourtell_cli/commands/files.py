@@ -2,26 +2,43 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from fourtell.errors import InvalidInput
-from fourtell_cli.options import File, Mapped, ModelPath, ReportFormat, SignalArgument, Split, table_for
+from fourtell_cli.options import (
+    Disputes,
+    Dropped,
+    File,
+    Mapped,
+    ModelPath,
+    Rates,
+    ReadAs,
+    ReportFormat,
+    SignalArgument,
+    Split,
+)
+from fourtell_cli.reading import FileOptions, table_for
 from fourtell_cli.signals import SIGNALS, local_model
+
+if TYPE_CHECKING:
+    from fourtell.offline.tables.table import Table
 
 app = typer.Typer()
 
 
-def _noting_failures(rows: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    """Results often go straight to a file, where a few errors would not be seen."""
+def _noting_failures(rows: Iterator[dict[str, Any]], table: "Table") -> Iterator[dict[str, Any]]:
+    """Results often go straight to a file, where errors would not be seen. If every row fails, so does the command."""
     from fourtell.progress import note
 
     failed, first = 0, ""
-    for number, row in enumerate(rows, 1):
+    for line, row in zip(table.lines, rows, strict=True):
         if "error" in row:
-            failed, first = failed + 1, first or f"result {number}, {row['error']['message']}"
+            failed, first = failed + 1, first or f"row {line}, {row['error']['message']}"
         yield row
+    if failed == len(table):
+        raise InvalidInput(f"no row of {table.path} could be scored. The first is {first}")
     if failed:
         note(f"Rows with an error: {failed:,}. The first is {first}")
 
@@ -36,6 +53,9 @@ def score(
         Path | None, typer.Option(dir_okay=False, help="A .csv, .jsonl or .parquet file, written whole or not at all.")
     ] = None,
     mapped: Mapped = None,
+    dropped: Dropped = None,
+    read_as: ReadAs = None,
+    rates: Rates = None,
 ) -> None:
     """Write one result for each row of a file, in order. A bad row's result is an error."""
     from fourtell.offline.tables.scoring import with_ids
@@ -46,8 +66,10 @@ def score(
     signal = SIGNALS[signal_name]
     file_input, reply = signal.file_input(), signal.service.methods_by_name["Score"].output_type
     others = [core(local_model(name)) for name in signal.depends_on if (core := SIGNALS[name].file_input().core)]
-    id_columns, ids = with_ids(table := table_for(signal_name, file, mapped), file_input.secret_field)
-    results = _noting_failures(file_input.score(table, local_model(signal_name, model), *others))
+    scoring = local_model(signal_name, model)
+    table = table_for(signal_name, file, FileOptions(mapped, dropped, read_as, rates=rates), scoring.manifest)
+    id_columns, ids = with_ids(table, file_input.secret_field)
+    results = _noting_failures(file_input.score(table, scoring, *others), table)
     rows, columns = (
         (own | row for row, own in zip(results, ids, strict=False)),
         id_columns + output.reply_columns(reply),
@@ -76,6 +98,10 @@ def evaluate(
     ] = None,
     split: Split = None,
     mapped: Mapped = None,
+    dropped: Dropped = None,
+    read_as: ReadAs = None,
+    rates: Rates = None,
+    disputes: Disputes = None,
 ) -> None:
     """Measure a model on a labelled file."""
     from fourtell.offline.evaluation.metrics import compute_metrics
@@ -84,7 +110,8 @@ def evaluate(
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise InvalidInput("--report: the name must end in .html, so that no data file is overwritten")
     evaluated = local_model(signal_name, model)
-    predictions = SIGNALS[signal_name].file_input().predict(table_for(signal_name, file, mapped), evaluated, split)
+    table = table_for(signal_name, file, FileOptions(mapped, dropped, read_as, disputes, rates), evaluated.manifest)
+    predictions = SIGNALS[signal_name].file_input().predict(table, evaluated, split)
     heading = {
         "domain": signal_name.value,
         "model": {"name": evaluated.manifest.method, "version": evaluated.bundle.version},

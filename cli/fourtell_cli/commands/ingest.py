@@ -13,7 +13,8 @@ import typer
 from fourtell.errors import InvalidInput, Overloaded, Unavailable
 from fourtell.settings import Settings, load
 from fourtell_cli.calls import Calls, calls_to
-from fourtell_cli.options import Mapped, Namespace, pairs
+from fourtell_cli.options import Mapped, Namespace, ReadAs
+from fourtell_cli.reading import FileOptions
 from fourtell_cli.stopping import stop_on_signals
 
 if TYPE_CHECKING:
@@ -102,10 +103,10 @@ def ingest(
         str, typer.Option(envvar="FOURTELL_USER_AGENT", help="For feeds. The SEC wants your firm's name and e-mail.")
     ] = "",
     mapped: Mapped = None,
+    read_as: ReadAs = None,
     namespace: Namespace = "default",
 ) -> None:
     """Count stories in the sentiment index: from a file, or from feeds until Ctrl-C. A repeat counts once."""
-    from fourtell.offline.tables.reader import Columns
     from fourtell.offline.tables.zones import is_zone
     from fourtell.sentiment.v1.index_pb2 import IngestRequest
     from fourtell.telemetry.logs import start_logs
@@ -125,7 +126,7 @@ def ingest(
         sender = _Sender(calls)
         feeds = _feeds(rss or [], newsapi or [], exchange, FeedOptions(sender.refuse, user_agent.strip(), zone), sender)
         if file:
-            stories = read_stories(file, Columns(pairs("--map", mapped)), known_now=known_now, zone=zone)
+            stories = read_stories(file, FileOptions(mapped, read_as=read_as).columns(), known_now=known_now, zone=zone)
             sender.send(IngestRequest(items=stories))
         if once:
             for feed in feeds:

@@ -12,6 +12,7 @@ import typer
 from fourtell.errors import InvalidInput, NotFound
 from fourtell_cli import options
 from fourtell_cli.calls import call_once, calls_to
+from fourtell_cli.reading import FileOptions
 
 app = typer.Typer()
 
@@ -97,14 +98,13 @@ def watchlist(
     namespace: options.Namespace = "default",
 ) -> None:
     """Show the companies that are looked for, replace them with a file's, or add and remove some."""
-    from fourtell.offline.tables.reader import Columns
     from fourtell_cli.output import write_report
     from fourtell_sentiment.feeds.files import read_companies
 
     if sum(map(bool, (file, add or remove, clear))) > 1:
         raise InvalidInput("give a file, or --add and --remove, or --clear")
     if file or clear:
-        companies = read_companies(file, Columns(options.pairs("--map", mapped))) if file else []
+        companies = read_companies(file, FileOptions(mapped).columns()) if file else []
         with calls_to("sentiment", namespace, create=bool(file)) as calls:
             calls("SetWatchlist", companies=companies, clear=clear)
         size = len({company.ticker for company in companies})
@@ -209,10 +209,9 @@ def label(
     namespace: options.Namespace = "default",
 ) -> None:
     """Attach labels to decisions, such as those that `stories` listed. Rows with no label are passed over."""
-    from fourtell.offline.tables.reader import Columns
     from fourtell_sentiment.feeds.files import read_labels
 
-    labels, failures = read_labels(file, Columns(options.pairs("--map", mapped)), source), []
+    labels, failures = read_labels(file, FileOptions(mapped).columns(), source), []
     with calls_to("sentiment", namespace) as calls:
         for first in range(0, len(labels), _PAGE_SIZE):
             some = labels[first : first + _PAGE_SIZE]

@@ -8,18 +8,21 @@ import typer
 
 from fourtell.errors import InvalidInput
 from fourtell_cli.options import (
+    Disputes,
     Dropped,
     File,
     Mapped,
     Method,
     MethodSettings,
     Out,
+    Rates,
+    ReadAs,
     ReportFormat,
     Seed,
     SignalArgument,
     pairs,
-    table_for,
 )
+from fourtell_cli.reading import FileOptions, table_for, tables_for
 from fourtell_cli.signals import signal_of_published, trainer_for
 
 if TYPE_CHECKING:
@@ -36,6 +39,9 @@ def train(
     method: Method = None,
     mapped: Mapped = None,
     dropped: Dropped = None,
+    read_as: ReadAs = None,
+    disputes: Disputes = None,
+    rates: Rates = None,
     settings: MethodSettings = None,
     licences: Annotated[
         list[str] | None, typer.Option("--licence", metavar="FILE=LICENCE", help="For the model card.")
@@ -49,7 +55,7 @@ def train(
     from fourtell_cli.bundling import train_bundle
 
     def read() -> list["Table"]:
-        return [table_for(signal_name, file, mapped, dropped) for file in files]
+        return tables_for(signal_name, files, FileOptions(mapped, dropped, read_as, disputes, rates))
 
     train_bundle(signal_name, method, read, out, pairs("--set", settings), seed, pairs("--licence", licences), tune)
 
@@ -65,6 +71,7 @@ def reproduce(
     output_format: ReportFormat = "table",
     mapped: Mapped = None,
     dropped: Dropped = None,
+    read_as: ReadAs = None,
     settings: MethodSettings = None,
     seed: Seed = 0,
 ) -> None:
@@ -76,6 +83,7 @@ def reproduce(
     if not (run := trainer_for(signal_name, method).reproduce):
         raise InvalidInput(f"{method} has no reproduction")
     with tempfile.TemporaryDirectory() as scratch:
-        job = Job([table_for(signal_name, file, mapped, dropped)], Path(scratch), seed, pairs("--set", settings))
+        table = table_for(signal_name, file, FileOptions(mapped, dropped, read_as))
+        job = Job([table], Path(scratch), seed, pairs("--set", settings))
         report = run(job, protocol)
     write_report({"method": method, "protocol": protocol} | report, output_format == "json")

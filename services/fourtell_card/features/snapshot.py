@@ -5,6 +5,7 @@ without changing what an earlier decision is read to hold.
 """
 
 from base64 import b64decode, b64encode
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -47,12 +48,16 @@ def pack_features(
     return schema, [b64encode(kind.tobytes() + small + large).decode() for kind, small, large in rows]
 
 
-def _unpacked(content: bytes, count: int) -> np.ndarray:
-    high, low = np.unpackbits(np.frombuffer(content, np.uint8), count=2 * count).reshape(2, count)
-    kinds, start = 2 * high + low, (2 * count + 7) // 8
-    values, middle = np.where(kinds == _UNKNOWN, np.nan, 0).astype(np.float32), start + (kinds == _BYTE).sum()
-    values[kinds == _BYTE] = np.frombuffer(content[start:middle], np.uint8)
-    values[kinds == _FLOAT] = np.frombuffer(content[middle:], "<f4")
+def _unpacked(contents: Sequence[bytes], count: int) -> np.ndarray:
+    """A row of `count` values for each of `contents`."""
+    start = (2 * count + 7) // 8
+    heads = np.frombuffer(b"".join(content[:start] for content in contents), np.uint8).reshape(-1, start)
+    bits = np.unpackbits(heads, axis=1, count=2 * count)
+    kinds = 2 * bits[:, :count] + bits[:, count:]
+    is_byte, values = kinds == _BYTE, np.where(kinds == _UNKNOWN, np.float32(np.nan), np.float32(0))
+    parts = list(zip(contents, (start + is_byte.sum(axis=1)).tolist(), strict=True))
+    values[is_byte] = np.frombuffer(b"".join(content[start:middle] for content, middle in parts), np.uint8)
+    values[kinds == _FLOAT] = np.frombuffer(b"".join(content[middle:] for content, middle in parts), "<f4")
     return values
 
 
@@ -61,7 +66,7 @@ def unpack_features(details: dict[str, Any], schema_with_id: SchemaWithId) -> tu
         # Release 0.1.0 stored plain float32, and had one schema.
         return schema_with_id("1"), np.frombuffer(b64decode(details["packed"]), "<f4")
     schema = schema_with_id(details["schema"])
-    return schema, _unpacked(b64decode(details["values"]), len(schema.names))
+    return schema, _unpacked([b64decode(details["values"])], len(schema.names))[0]
 
 
 def named_features(details: dict[str, Any], schema_with_id: SchemaWithId) -> dict[str, float]:
@@ -72,3 +77,22 @@ def named_features(details: dict[str, Any], schema_with_id: SchemaWithId) -> dic
     # Release 0.1.0 stored the inputs by name.
     inputs = {name: value for name, value in details.get("inputs", {}).items() if value is not None}
     return schema.named(values) | schema.named(values, prefix=_INPUT) | inputs
+
+
+def feature_columns(all_details: Sequence[dict[str, Any]], schema_with_id: SchemaWithId) -> dict[str, np.ndarray]:
+    """As `named_features`, for many decisions at once. An unknown value is NaN."""
+    columns: dict[str, np.ndarray] = defaultdict(lambda: np.full(len(all_details), np.nan, np.float32))
+    rows_by_schema = defaultdict(list)
+    for row, details in enumerate(all_details):
+        if "schema" in details:
+            rows_by_schema[details["schema"]].append(row)
+        else:
+            for name, value in named_features(details, schema_with_id).items():
+                columns[name][row] = value
+    for schema_id, rows in rows_by_schema.items():
+        names, places = schema_with_id(schema_id).names, np.array(rows)
+        values = _unpacked([b64decode(all_details[row]["values"]) for row in rows], len(names))
+        for column in np.flatnonzero(~np.isnan(values).all(axis=0)):
+            if not (name := names[column].removeprefix(_INPUT)).startswith("_"):
+                columns[name][places] = values[:, column]
+    return dict(columns)

@@ -16,7 +16,7 @@ from fourtell_card.features.definitions import FEATURES, compute_features
 from fourtell_card.features.stored import DECLINED, FRAUD, STORED_FEATURES
 from fourtell_card.hashing import FILE_HASHER, Hasher
 from fourtell_card.payment import Payment
-from fourtell_card.settings import CardSettings
+from fourtell_card.rates import ExchangeRates
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,8 @@ class CardSource(Source):
     derived: dict[str, str] = field(
         default_factory=lambda: {"fraud_probability": ""} | {feature.name: feature.entity for feature in FEATURES}
     )
-    settings: CardSettings = field(default_factory=CardSettings.model_construct)
+    # Takes a namespace.
+    rates_of: Callable[[str], ExchangeRates] = lambda namespace: ExchangeRates()
     hasher_for: Callable[[str], Hasher] = lambda namespace: FILE_HASHER
     find_readers: Callable[[], dict[str, str]] = dict
 
@@ -51,22 +52,30 @@ class CardSource(Source):
         fields["amount"], fields["fingerprint"] = payment.amount, payment.fingerprint
         if payment.latitude is not None:
             fields["latitude"], fields["longitude"] = payment.latitude, payment.longitude
-        if payment.currency not in ("", self.unit) and (rate := self.settings.rate(payment.currency, self.unit)) > 0:
+        if payment.currency not in ("", self.unit) and (rate := self.rate_of(payment)) > 0:
             fields["rates"] = {self.unit: rate}
         counted = not payment.is_refund
         return Event(
             payment.key, payment.namespace, payment.time, payment.known_time, payment.entities, fields, {}, counted
         )
 
-    def _amount(self, fields: dict[str, Any]) -> float:
-        """At the rate of the payment's day, if it was converted into this currency then."""
-        rate = fields.get("rates", {}).get(self.unit) or self.settings.rate(fields.get("currency", ""), self.unit)
-        return fields["amount"] * rate
+    def _rate(self, namespace: str, currency: str, time: int) -> float:
+        return 1.0 if currency in ("", self.unit) else self.rates_of(namespace).rate(currency, self.unit, time)
+
+    def rate_of(self, payment: Payment) -> float:
+        """What one unit of its currency is in the model's. NaN if that is not known."""
+        return self._rate(payment.namespace, payment.currency, payment.time)
+
+    def _amount(self, event: Event) -> float:
+        """At the rate that it was converted at when it was stored, if that was into this currency."""
+        fields = event.fields
+        stored_rate = fields.get("rates", {}).get(self.unit)
+        return fields["amount"] * (stored_rate or self._rate(event.namespace, fields.get("currency", ""), event.time))
 
     def column(self, events: Sequence[Event], name: str) -> np.ndarray:
         match name:
             case "amount":
-                return np.array([self._amount(event.fields) for event in events], float)
+                return np.array([self._amount(event) for event in events], float)
             case "hour":
                 times = np.array([event.time for event in events], np.int64)
                 return hours(times, [event.fields.get("time_zone", "") for event in events])

@@ -17,9 +17,10 @@ from fourtell_card.entities import LINKING_FIELDS, OWN_ENTITY
 from fourtell_card.redaction import is_secret_name, without_secret
 
 ALIASES = {
-    "transaction_id": ("trans_num", "txn_id", "tx_id", "payment_id"),
+    "transaction_id": ("trans_num", "txn_id", "tx_id", "payment_id", "charge_id"),
     "card_id": (
-        *("cc_num", "card_number", "card", "card_token", "card_hash", "card_fingerprint", "pan"),
+        # A fingerprint stays with its card, while a processor may give a card a new id for each payment.
+        *("card_fingerprint", "card_id", "cc_num", "card_number", "card", "card_token", "card_hash", "pan"),
         # In a file that has no card, the customer stands in for one.
         *("customer_id", "account_id"),
     ),
@@ -30,6 +31,8 @@ ALIASES = {
     "bin": ("card_bin", "iin"),
     "entities": (),
     "amount": ("amt", "tx_amount", "transaction_amount", "transaction_amt", "txn_amount"),
+    # For a statement that has its credits in a column of their own.
+    "credit_amount": (),
     "currency": ("currency_code", "ccy"),
     "time": (
         "trans_date_trans_time",
@@ -41,7 +44,7 @@ ALIASES = {
         "created",
         "unix_time",
     ),
-    "date": ("transaction_date", "txn_date"),
+    "date": ("transaction_date", "txn_date", "trans_date", "payment_date"),
     "merchant": ("merchant_id", "terminal_id", "merchant_name"),
     "category": ("merchant_category", "mcc"),
     "latitude": ("merch_lat", "merchant_latitude", "lat"),
@@ -55,6 +58,8 @@ ALIASES = {
     "payment_outcome": ("authorization_outcome", "authorisation_outcome"),
     # Part of the label: what kind of fraud it was.
     "fraud_pattern": ("fraud_type",),
+    "dispute_reason": (),
+    "dispute_status": (),
     "split": (),
 }
 LABEL_WORDS = cells.YES_OR_NO | {"fraud": 1, "fraudulent": 1, "good": 0, "legit": 0, "legitimate": 0, "genuine": 0}
@@ -67,6 +72,9 @@ OUTCOME_WORDS = {
 
 # Columns that only the store's own export has.
 MERCHANT_NAME, RATES, FLAG_CHANGES = " merchant_name", " rates", " changes of "
+
+# A column that a table has if its labels come from disputes: the time after which none could be in them.
+LABELS_AS_OF = " labels_as_of"
 
 # Begins the name of a column whose cells are JSON, which keeps "411111" apart from 411111.
 _FROM_JSON = "attributes:"

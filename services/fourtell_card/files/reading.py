@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -15,19 +15,20 @@ from fourtell.core import now_micros
 from fourtell.errors import InvalidInput
 from fourtell.feature_store.declarations import Declaration
 from fourtell.feature_store.events import FlagChanges
-from fourtell.feature_store.features import DAY, HOUR, SECOND
-from fourtell.offline.tables import cells, zones
+from fourtell.feature_store.features import DAY, HOUR
+from fourtell.offline.tables.money import read_amounts
 from fourtell.offline.tables.table import Table
 from fourtell.progress import note
 from fourtell.settings import load
 from fourtell_card.entities import LINKING_FIELDS, OWN_ENTITY, RESERVED_KINDS, entity_key, kind_of
 from fourtell_card.features.batch import FeatureBatch
-from fourtell_card.features.columns import NOT_A_ZONE, PaymentColumns, hours, zone_name
+from fourtell_card.features.columns import PaymentColumns, hours
 from fourtell_card.features.point_in_time import point_in_time_features
 from fourtell_card.features.stored import DECLINED, FRAUD
 from fourtell_card.files.columns import (
     FLAG_CHANGES,
     LABEL_WORDS,
+    LABELS_AS_OF,
     MERCHANT_NAME,
     OUTCOME_WORDS,
     RATES,
@@ -36,12 +37,12 @@ from fourtell_card.files.columns import (
     other_columns,
     spread_objects,
 )
+from fourtell_card.files.rates import rates_for
+from fourtell_card.files.times import PaymentTimes, arrival_times, read_times
 from fourtell_card.hashing import FILE_HASHER, HASHED, Hasher
 from fourtell_card.repository import reused_id
 from fourtell_card.settings import CardSettings
 
-# Below the smallest date that could be written as YYYYMMDD.
-_MOST_ELAPSED_SECONDS = 1.9e7
 IN_DISPUTE_WINDOW = "inside the dispute window (FOURTELL_CARD_DISPUTE_DAYS, which is 0 for labels that are final)"
 _FIELDS = ScoreRequest.DESCRIPTOR.fields_by_name
 
@@ -72,7 +73,10 @@ class PaymentFile:
         """Whether each payment is so recent that a chargeback may still come."""
         if "time" not in self.table and "date" not in self.table:
             return np.zeros(len(self.table), bool)
-        return self.payments.time > now_micros() - round(load(CardSettings).dispute_days * DAY)
+        as_of = self.table.frame.get_column(LABELS_AS_OF, default=pl.Series([None], dtype=pl.Int64))
+        return self.payments.time > as_of.fill_null(now_micros()).to_numpy() - round(
+            load(CardSettings).dispute_days * DAY
+        )
 
     def known_labels(self) -> np.ndarray:
         """As `true_labels`, but a recent payment is good only if a `label_known_time` shows that someone said so."""
@@ -105,7 +109,13 @@ class PaymentFile:
     def label_times(self, delay_days: float) -> np.ndarray:
         """A label is known at its `label_known_time`, or else the delay after its payment."""
         delayed = pl.Series(self.payments.time + round(delay_days * DAY))
-        return self.table.times("label_known_time").fill_null(delayed).to_numpy()
+        given = self.table.times("label_known_time")
+        if len(given) > 1 and not given.has_nulls() and (given == pl.Series(self.payments.time)).all():
+            self.table.notes.say(
+                f"The labels' times only repeat the payments', so each is known {delay_days:g} days later"
+            )
+            return delayed.to_numpy()
+        return given.fill_null(delayed).to_numpy()
 
     def feature_batch(self, delay_days: float, declared: Sequence[Declaration] = ()) -> tuple[np.ndarray, FeatureBatch]:
         """The counted rows, and their features."""
@@ -124,53 +134,12 @@ def _mapped(values: pl.Series, change: Callable[[str], object], dtype: type = ob
     return np.array([change(text) for text in distinct], dtype)[filled.cast(pl.Enum(distinct)).to_physical().to_numpy()]
 
 
-def _times(table: Table) -> tuple[pl.Series, bool]:
-    """Each row's time, and whether these show the hour of the day."""
-    if "time" not in table and "date" not in table:
-        if table.text("card_id").drop_nulls().is_duplicated().any():
-            table.require("time")
-        return pl.repeat(now_micros(), len(table), dtype=pl.Int64, eager=True), False
-    if "time" not in table:
-        times = table.times("date")
-    elif "date" in table and table.text("time").drop_nulls().str.contains(r"^\d\d?:\d\d").any():
-        joined = table.frame.with_columns(time=table.text("date") + " " + table.text("time"))
-        times = replace(table, frame=joined).times("time")
-    else:
-        if "card_id" not in table and not table.frame["time"].dtype.is_temporal():
-            elapsed = cells.numbers(table.frame["time"], table.separator)
-            if (
-                elapsed.null_count() < len(table) / 2
-                and elapsed.drop_nulls().is_between(0, _MOST_ELAPSED_SECONDS).all()
-            ):
-                table.flag(elapsed.is_null(), "time", "is not a number of seconds")
-                return (elapsed * SECOND).cast(pl.Int64), False
-        times = table.times("time")
-    table.flag(times.is_null(), "time", "is empty")
-    table.flag(times < 0, "time", "must not be before 1970")
-    table.flag(times > now_micros() + HOUR, "time", "must not be more than an hour in the future")
-    written = table.text("time" if "time" in table else "date")
-    if dates_only := bool((times % DAY == 0).all()) and not written.str.contains(r":|^\d{9,}").any():
-        note(f"{table.path} has dates without times, so the hour is unknown and short windows are rough")
-    return times, not dates_only
-
-
-def _written_zones(table: Table) -> pl.Series:
-    """The zone or UTC offset that each row's time is written in. Null for UTC, or where it names none."""
-    column = "time" if "time" in table else "date"
-    if column in table and not table.frame[column].dtype.is_(pl.String):
-        zone = getattr(table.frame[column].dtype, "time_zone", None)
-        return pl.repeat(None if zone == "UTC" else zone, len(table), dtype=pl.String, eager=True)
-    clocks, regions = zones.with_offsets(table.text(column), "")
-    offsets = clocks.str.extract(r"(?::\d\d|\.\d+|[mM])([+-]\d\d:\d\d)$")
-    return offsets.replace({"+00:00": None, "-00:00": None}).fill_null(regions.replace("", None))
-
-
-def _given_fields(table: Table) -> pl.DataFrame:
-    table.require("amount")
+def _given_fields(table: Table, currency: str, times: PaymentTimes) -> pl.DataFrame:
+    amounts, currencies = read_amounts(table, currency)
     given = {name: table.identifiers(name) for name in ("transaction_id", "card_id", "merchant", "category")}
     given |= {name: table.identifiers(name) for name in LINKING_FIELDS if name in table}
-    given |= {name: table.numbers(name) for name in ("amount", "latitude", "longitude")}
-    given |= {"currency": table.text("currency").str.to_uppercase(), "time_zone": table.text("time_zone")}
+    given |= {"amount": amounts, "latitude": table.numbers("latitude"), "longitude": table.numbers("longitude")}
+    given |= {"currency": currencies, "time_zone": times.zones}
     table.flag(given["amount"].is_null(), "amount", "value is required")
     table.flag(
         given["latitude"].is_null() != given["longitude"].is_null(), "latitude", "needs a longitude, and the reverse"
@@ -215,10 +184,13 @@ def _entities(given: pl.DataFrame, hasher: Hasher) -> dict[str, np.ndarray]:
     return {kind: column for kind, column in keys.items() if column.any()}
 
 
-def _amounts(table: Table, given: pl.DataFrame, currency: str) -> np.ndarray:
-    """At today's rates, unless the store's export has the rate of the payment's day."""
-    settings = load(CardSettings)
-    rates = pl.Series(_mapped(given["currency"], lambda code: settings.rate(code, currency), float))
+def _amounts(table: Table, given: pl.DataFrame, time: pl.Series, currency: str) -> np.ndarray:
+    """At the rate of each payment's day. The store's export has the rate that a payment was converted at."""
+    known = rates_for(table)
+    asked = pl.DataFrame({"code": given["currency"].fill_null(""), "day": time // DAY})
+    distinct = asked.unique()
+    found = pl.Series("rate", [known.rate(code, currency, day * DAY) for code, day in distinct.iter_rows()], pl.Float64)
+    rates = asked.join(distinct.with_columns(found), ["code", "day"], "left", maintain_order="left")["rate"]
     if RATES in table:
         rates = table.frame[RATES].str.json_path_match(f"$.{currency}").cast(pl.Float64).fill_null(rates)
     return given["amount"].to_numpy() * rates.to_numpy()
@@ -233,15 +205,16 @@ def read_payments(
     """
     keys = None if wanted is None else {name.removeprefix(ATTRIBUTE) for name in wanted if name.startswith(ATTRIBUTE)}
     spread_objects(table, keys)
-    given, (times, has_hours) = _given_fields(table), _times(table)
+    table.require("amount")
+    times = read_times(table)
+    given = _given_fields(table, currency, times)
+    table.say_unused([header for key, header in other_columns(table).items() if keys is not None and key not in keys])
     if need_cards:
         table.require("card_id")
         table.flag(given["card_id"].is_null() & (given["amount"] >= 0), "card_id", "value is required")
-    given = given.with_columns(pl.col("time_zone").fill_null(_written_zones(table)))
-    time_zones = _mapped(given["time_zone"], lambda name: zone_name(name) if name else "")
-    table.flag(pl.Series([zone is None for zone in time_zones]), "time_zone", NOT_A_ZONE)
-    time = times.fill_null(0).clip(0, now_micros() + HOUR)
-    known_time = table.times("known_time").fill_null(time)
+    time = times.micros.fill_null(0).clip(0, now_micros() + HOUR)
+    known_time = table.times("known_time").fill_null(time if "known_time" in table else arrival_times(table, time))
+    time_zones = _mapped(given["time_zone"], str)
     others = attribute_columns(table)
     keys = set(other_columns(table)) if keys is None else keys
     names = table.text(MERCHANT_NAME) if MERCHANT_NAME in table else given["merchant"]
@@ -250,10 +223,10 @@ def read_payments(
         category=_mapped(given["category"], plain),
         time=time.to_numpy(),
         known_time=known_time.to_numpy(),
-        amount=_amounts(table, given, currency),
+        amount=_amounts(table, given, time, currency),
         latitude=given["latitude"].to_numpy(),
         longitude=given["longitude"].to_numpy(),
-        hour=hours(time.to_numpy(), time_zones) if has_hours else np.full(len(table), np.nan),
+        hour=hours(time.to_numpy(), time_zones) if times.has_hours else np.full(len(table), np.nan),
         currency=_mapped(given["currency"], lambda code: code or currency),
         entities=_entities(given, hasher),
         ids={

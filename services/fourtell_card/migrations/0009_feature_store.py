@@ -17,6 +17,7 @@ from fourtell_card.entities import UNLINKED
 from fourtell_card.features.source import CardSource
 from fourtell_card.features.stored import FRAUD
 from fourtell_card.hashing import hex_of, key_from_hex
+from fourtell_card.rates import ExchangeRates
 from fourtell_card.settings import CardSettings
 from fourtell_card.store.labels import fraud_changes
 
@@ -101,7 +102,8 @@ def _move_history(connection: sa.Connection) -> None:
         sa.Table(name, sa.MetaData(), autoload_with=connection) for name in ("card_payments", "card_heads", "card_days")
     )
     latest = sa.select(heads.c.currency).where(heads.c.payments > 0).order_by(heads.c.latest_known_time.desc())
-    store = FeatureStore(CardSource(unit=connection.scalar(latest.limit(1)) or "USD", settings=load(CardSettings)))
+    rates = ExchangeRates(load(CardSettings).rates)
+    store = FeatureStore(CardSource(unit=connection.scalar(latest.limit(1)) or "USD", rates_of=lambda _: rates))
     counts, frauds = Counter[tuple[int, int]](), Counter[tuple[int, int]]()
     if total := connection.scalars(sa.select(sa.func.count()).select_from(payments)).one():
         for events in progress(_payments(connection, payments, heads), "Moving card history", -(-total // _AT_ONCE)):

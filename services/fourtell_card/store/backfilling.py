@@ -20,6 +20,7 @@ from fourtell_card.constants import LABELS
 from fourtell_card.entities import LINKING_FIELDS, OWN_ENTITY
 from fourtell_card.features.columns import is_offset
 from fourtell_card.files.columns import other_columns, spread_objects
+from fourtell_card.files.rates import attach_rates
 from fourtell_card.files.reading import IN_DISPUTE_WINDOW, PaymentFile, read_payments
 from fourtell_card.hashing import Hasher, hex_of
 from fourtell_card.inputs.attributes import word_of
@@ -138,12 +139,15 @@ def backfill(
     repository: SqlPaymentRepository, input_spec: InputSpec, table: Table, namespace: str, delay_days: float
 ) -> dict[str, int]:
     """Safe to run again after an interruption, and beside live traffic."""
+    attach_rates([table], repository.store.rates.of(namespace))
     file = _read(table, input_spec, _needed_fields(repository, input_spec, namespace))
     hasher, labels, outcomes = repository.store.hasher_for(namespace), _file_labels(file, delay_days), file.outcomes()
     table.require_clean()
     for start, _, found in _in_chunks(repository, file, hasher, "Checking"):
         table.problems |= {start + position: conflict for position, conflict in found.conflicts.items()}
     table.require_clean()
+    if unpriced := int(np.isnan(file.payments.amount).sum()):
+        note(f"Counted but not summed, since no rate (`card set-rates`) converts them: {unpriced:,} payments")
 
     added = labelled = 0
     for start, payments, _ in _in_chunks(repository, file, hasher, "Storing"):

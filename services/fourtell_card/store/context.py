@@ -14,6 +14,7 @@ from fourtell_card.features.source import CardSource
 from fourtell_card.hashing import Hasher, key_from_hex
 from fourtell_card.settings import CardSettings
 from fourtell_card.store.policies import PolicyCache
+from fourtell_card.store.rates import RateCache
 from fourtell_card.store.schemas import Schemas
 
 
@@ -22,10 +23,11 @@ class CardStore:
         self.context, self.database, self.settings = context, context.database, load(CardSettings)
         self.hasher_for = cache(partial(Hasher, load_hash_key(context.settings, context.database)))
         self.schemas, self.policies = Schemas(context.database), PolicyCache(self.hasher_for)
+        self.rates = RateCache(context.database, self.settings.rates)
 
     def source(self, currency: str, find_readers: Callable[[], dict[str, str]] = dict) -> CardSource:
         """`currency` is the model's."""
-        return CardSource(unit=currency, settings=self.settings, hasher_for=self.hasher_for, find_readers=find_readers)
+        return CardSource(unit=currency, rates_of=self.rates.of, hasher_for=self.hasher_for, find_readers=find_readers)
 
     def payment_key(self, connection: sa.Connection, namespace: str, transaction_id: str, decision_id: str) -> int:
         """By either id. 0, which no payment has, if there is no such decision."""

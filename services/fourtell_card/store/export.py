@@ -17,6 +17,7 @@ from fourtell.offline.tables.table import Table
 from fourtell_card.entities import field_of
 from fourtell_card.features.stored import DECLINED, FRAUD
 from fourtell_card.files.columns import FLAG_CHANGES, MERCHANT_NAME, RATES
+from fourtell_card.files.layouts import AS_REQUESTS
 from fourtell_card.hashing import HASHED, hex_of
 from fourtell_card.labelling import is_presumed_good
 
@@ -55,4 +56,6 @@ def export(database: Database, namespace: str, dispute_days: float) -> Table:
     frame = pl.concat(chunks, how="diagonal")
     frame = frame.with_columns(pl.col("time", "known_time", "label_known_time").cast(pl.Datetime("us", "UTC")))
     headers = {name: name for name in frame.columns if not name.startswith(" ")}
-    return Table(Path("store"), frame, pl.int_range(1, frame.height + 1, eager=True), headers=headers)
+    return Table(
+        Path("store"), frame, pl.int_range(1, frame.height + 1, eager=True), headers=headers, layout=AS_REQUESTS
+    )

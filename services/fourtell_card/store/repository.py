@@ -57,8 +57,9 @@ class SqlPaymentRepository:
     def features_as_of(self, payment: Payment) -> FeatureBatch:
         """From what was known at its known time, apart from the stored payment that has its key."""
         with self.database.reading() as connection:
+            self.store.rates.refresh(connection, payment.namespace)
             session = self.features.reading(connection)
             asking, itself = session.batch([self.source.event(payment)]), session.events([payment.key]).get(payment.key)
             stored = session.features(asking, asking.known_time + 1, left_out=itself)
-        columns = as_columns([payment], self.store.settings, self.source.unit)
+        columns = as_columns([payment], self.source.rate_of, self.source.unit)
         return compute_features(columns, stored, session.catalogue.declared_names)

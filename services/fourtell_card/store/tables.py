@@ -50,3 +50,17 @@ list_items = sa.Table(
     _column("expire_time", optional=True),
     sa.Index("card_list_items_by_card", "namespace", "list", "card"),
 )
+
+rates = sa.Table(
+    "card_rates",
+    metadata,
+    _column("namespace", sa.Text, key=True),
+    _column("currency", sa.Text, key=True),
+    # Since 1970, in UTC.
+    _column("day", sa.Integer, key=True),
+    # For one unit.
+    _column("dollars", sa.Double),
+    # Counts the namespace's changes, so that a replica reads only what is new to it.
+    _column("revision"),
+    sa.Index("card_rates_by_revision", "namespace", "revision"),
+)

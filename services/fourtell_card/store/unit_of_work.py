@@ -44,6 +44,8 @@ class SqlUnitOfWork:
         with stage("sql.lock", store.database.span_attributes):
             self._first_known_time = session.lock([payment.entities for payment in payments])
             self.stored = session.events([payment.key for payment in payments], lock=True)
+        for namespace in {payment.namespace for payment in payments if payment.currency not in ("", source.unit)}:
+            store.rates.refresh(session.connection, namespace)
 
     def compiled_policy(self, namespace: str) -> CompiledPolicy:
         if namespace not in self._policies:
@@ -67,7 +69,7 @@ class SqlUnitOfWork:
                 payment.time, payment.known_time = event.time, FOREVER
                 asking = self._session.batch([self._source.event(payment)])
                 parts.append((1, self._session.features(asking, asking.known_time, left_out=event)))
-        columns = as_columns([*new, *undecided], self._store.settings, self._source.unit, wanted)
+        columns = as_columns([*new, *undecided], self._source.rate_of, self._source.unit, wanted)
         return compute_features(columns, _stacked(parts), self._session.catalogue.declared_names)
 
     def listed(self, namespace: str, policy: CompiledPolicy, features: FeatureBatch) -> Listed:

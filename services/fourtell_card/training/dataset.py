@@ -16,12 +16,14 @@ from fourtell.feature_store.events import FlagChanges
 from fourtell.feature_store.features import DAY, SECOND
 from fourtell.inference.bundle import DataSource
 from fourtell.offline.tables import cells
+from fourtell.offline.tables.money import named_currencies
 from fourtell.offline.tables.table import Table
 from fourtell.progress import note
 from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.features.point_in_time import feature_set
 from fourtell_card.features.source import CardSource
 from fourtell_card.files.columns import other_columns, spread_objects
+from fourtell_card.files.layouts import AS_REQUESTS
 from fourtell_card.files.reading import IN_DISPUTE_WINDOW, PaymentFile, flags_among, read_payments
 from fourtell_card.inputs.spec import InputSpec
 from fourtell_card.redaction import holds_card_number
@@ -90,22 +92,32 @@ def vocabulary(texts: list[str], true_labels: np.ndarray) -> list[str]:
     return sorted(common, key=lambda text: ((frauds[text] + 1) / (counts[text] + 1 / prior), text))
 
 
-def _joined(tables: Sequence[Table]) -> Table:
+def _joined(tables: Sequence[Table], currency: str) -> Table:
     """Several files are one history. Each is first read alone, so that an error names its own file."""
     if len(tables) == 1:
         return tables[0]
     frames = []
     for table in tables:
-        file = read_payments(table, "USD", ())
+        file = read_payments(table, currency, None)
         labels = pl.Series("label", file.true_labels()).fill_nan(None)
-        label_times = table.times("label_known_time").cast(pl.Datetime("us"))
+        label_times = table.times("label_known_time").cast(pl.Datetime("us", "UTC"))
         table.require("label")
         table.require_clean()
-        typed = file.given.with_columns(pl.col("time", "known_time").cast(pl.Datetime("us")), labels, label_times)
-        frames.append(table.frame.with_columns(typed.get_columns()))
+        typed = file.given.with_columns(
+            pl.col("time", "known_time").cast(pl.Datetime("us", "UTC")), labels, label_times
+        )
+        frames.append(table.frame.drop("date", "credit_amount", strict=False).with_columns(typed.get_columns()))
     whole = pl.concat(frames, how="diagonal_relaxed")
     headers = {name: name for table in tables for name in (*table.headers, *typed.columns)}
-    return Table(tables[0].path, whole, pl.concat([table.lines for table in tables]), tables[0].separator, headers)
+    return Table(
+        tables[0].path,
+        whole,
+        pl.concat([table.lines for table in tables]),
+        tables[0].separator,
+        headers,
+        layout=AS_REQUESTS,
+        attachments=tables[0].attachments,
+    )
 
 
 def _check_labels(file: PaymentFile, true_labels: np.ndarray, parts: dict[str, np.ndarray]) -> None:
@@ -119,11 +131,11 @@ def _check_labels(file: PaymentFile, true_labels: np.ndarray, parts: dict[str, n
 
 
 def load_dataset(tables: Sequence[Table], options: DataOptions) -> Dataset:
-    table = _joined(tables)
+    table = _joined(tables, options.currency or "USD")
     table.require("label", "amount")
     if "date" not in table:
         table.require("time")
-    written = table.text("currency").str.to_uppercase().drop_nulls()
+    written = named_currencies(table, options.currency or "USD").drop_nulls()
     currency = options.currency or (written.mode().sort()[0] if len(written) else "USD")
     declared = read_declarations(options.features).features if options.features else []
     check_declarations(CardSource(), declared)
@@ -141,7 +153,7 @@ def load_dataset(tables: Sequence[Table], options: DataOptions) -> Dataset:
     rows = file.counted
     true_labels, times = all_labels[rows], file.payments.time[rows]
     if unpriced := int(np.isnan(file.payments.amount[rows]).sum()):
-        note(f"Only history, since FOURTELL_CARD_RATES cannot convert them to {currency}: {unpriced:,} payments")
+        note(f"Only history, since no exchange rate (--rates) converts them to {currency}: {unpriced:,} payments")
         true_labels[np.isnan(file.payments.amount[rows])] = np.nan
     labelled = ~np.isnan(true_labels)
     if not labelled.any():
@@ -160,7 +172,6 @@ def load_dataset(tables: Sequence[Table], options: DataOptions) -> Dataset:
         if ATTRIBUTE + key not in for_features:
             del file.payments.attributes[key]
 
-    note("Fields: " + ", ".join(f"{name} ({header})" for name, header in tables[0].headers.items()))
     note("Attributes: " + (", ".join(attributes.numbers + attributes.texts) or "none"))
     note("Left out: " + (", ".join(f"{name} ({reason})" for name, reason in attributes.left_out.items()) or "none"))
     note(

@@ -11,7 +11,7 @@ _DAY = 86_400 * 10**6
 _SHOWS_THE_TIME = r":|^\d{9,}$|^\d+\.\d+$"
 
 
-def at_days_end(times: pl.Series, written: pl.Series, zone: str) -> pl.Series:
+def at_days_end(times: pl.Series, written: pl.Series, zone: str, date_order: str | None = None) -> pl.Series:
     """Moves each time that was written as a date alone to the last moment of its day.
 
     The story may have come at any hour, and counting it from midnight would let a backtest see it early.
@@ -24,7 +24,7 @@ def at_days_end(times: pl.Series, written: pl.Series, zone: str) -> pl.Series:
     if not is_date.any():
         return times
     # The next midnight is worked out in local time, since a day can have 23 or 25 hours.
-    local_ends = cells.times(words.set(~is_date.fill_null(False), None)) + _DAY - 1
+    local_ends = cells.times(words.set(~is_date.fill_null(False), None), date_order=date_order) + _DAY - 1
     return cells.times(local_ends.cast(pl.Datetime("us")), zone).fill_null(times)
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,9 +9,9 @@ import polars as pl
 from google.protobuf.message import Message
 
 from fourtell.messages import problem_with
-from fourtell.offline.tables import zones
+from fourtell.offline.tables.moments import join_date_parts, written_times
 from fourtell.offline.tables.reader import Columns, read_table
-from fourtell.offline.tables.table import Table, column_key
+from fourtell.offline.tables.table import Table
 from fourtell.sentiment.v1.index_pb2 import Company, Story
 from fourtell.sentiment.v1.sentiment_pb2 import SENTIMENT_NEGATIVE, TextLabel
 from fourtell_sentiment.examples import LABEL_WORDS
@@ -49,8 +48,6 @@ _COMPANY_ALIASES = {
     ),
     "test_issue": (),
 }
-# A header that says its column's zone, such as "Time (UTC)" or "date_et".
-_HEADER_WITH_ZONE = re.compile(r"(.+?)(?: ?[(\[]|[ _](?=[A-Za-z]+$))([\w/+:-]+)[)\]]?")
 
 
 def _checked(table: Table, messages: list[M]) -> list[M]:
@@ -61,50 +58,21 @@ def _checked(table: Table, messages: list[M]) -> list[M]:
     return messages
 
 
-def _name_columns_with_zones(table: Table) -> dict[str, str]:
-    """Gives a column such as "Time (UTC)" its field's name. Returns the zone of each field that was found so."""
-    found = {}
-    for header in table.frame.columns:
-        match = _HEADER_WITH_ZONE.fullmatch(header)
-        if header in table.headers or not match or not zones.is_zone(match[2]):
-            continue
-        for field in ("time", "date", "known_time"):
-            if field not in table and column_key(match[1]) in map(column_key, (field, *_STORY_ALIASES[field])):
-                table.frame = table.frame.rename({header: field})
-                table.headers[field], found[field] = header, match[2]
-                break
-    return found
-
-
-def _times(table: Table, field: str, written: pl.Series, zone: str) -> pl.Series:
-    if "zone" in table:
-        is_local = written.str.contains(r"(?i):\d\d(\.\d+)?( ?[ap]m)?$")
-        written = (written + " " + table.text("zone")).zip_with(is_local, written).fill_null(written)
-    # The copy shares the table's list of problems.
-    times = replace(table, frame=written.alias(field).to_frame()).times(field, zone)
-    table.flag((times <= 0).fill_null(False), field, "is before 1970")
-    return at_days_end(times, written, zone)
-
-
-def _publication_times(table: Table) -> pl.Series:
-    """As text, from one column or from a date and a time of day."""
-    times = table.text("time")
-    if "date" not in table:
-        table.require("time")
-        return times
-    dates = table.text("date")
-    joined = dates.str.replace(r"[T ]00:00:00(\.0+)?$", "") + " " + times
-    return joined.zip_with(times.str.contains(r"^\d\d?:\d\d").fill_null(False), times).fill_null(dates)
+def _times(table: Table, field: str, zone: str, date_field: str = "") -> pl.Series:
+    written = written_times(table, field, table.text("zone") if "zone" in table else None, date_field)
+    zone = table.zone_in_header(field) or table.zone_in_header(date_field) or zone or table.conventions.zone or ""
+    times = table.times(field, zone, written)
+    table.flag((times <= 0).fill_null(False), field, "is before 1970", written)
+    return at_days_end(times, written, zone, table.conventions.dates)
 
 
 def read_stories(path: Path, columns: Columns, *, known_now: bool, zone: str = "") -> list[Story]:
     """In the order in which they were known. One bad row refuses the file, so nothing is half loaded."""
     table = read_table(path, _STORY_ALIASES, columns)
     table.require("body" if "body" in table else "title")
-    stated = _name_columns_with_zones(table)
-    zone = stated.get("time") or stated.get("date") or zone
-    times = _times(table, "time", _publication_times(table), zone)
-    known_times = _times(table, "known_time", table.text("known_time"), stated.get("known_time", zone))
+    join_date_parts(table)
+    table.require("date" if "date" in table else "time")
+    times, known_times = _times(table, "time", zone, "date"), _times(table, "known_time", zone)
     table.flag(times.is_null(), "time", "is empty")
     table.require_clean()
 

@@ -3,16 +3,18 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import orjson
 import polars as pl
 from google.protobuf import json_format
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from fourtell.decisions.log import Decision
 from fourtell.decisions.results import Results
 from fourtell.decisions.search import Match
 from fourtell.inference.histograms import SCORE
-from fourtell.signal import SignalContext
+from fourtell.signal import ColumnarFeatures, Rescoring, SignalContext
 
 PRESUMED = "presumed"
 _TIME = pl.Datetime("us", "UTC")
@@ -80,16 +82,15 @@ def _label_columns(context: SignalContext, matches: Sequence[Match]) -> list[pl.
     ]
 
 
-def _feature_columns(context: SignalContext, matches: Sequence[Match]) -> list[pl.Series]:
-    """A decision that the model did not assess has no features."""
-    rescoring = context.rescoring
-    assessed = [row for row, match in enumerate(matches) if rescoring.prediction(match.decision.response).predicted]
-    features: list[dict[str, float]] = [{}] * len(matches)
-    for row, values in zip(assessed, rescoring.drift_values([matches[row].decision for row in assessed]), strict=True):
-        features[row] = values
-    names = sorted(set().union(*features) - {SCORE})
-    table = pl.from_dicts(features, dict.fromkeys(names, pl.Float64)) if names else pl.DataFrame()
-    return [column.alias(f"feature_{column.name}") for column in table.fill_nan(None)]
+def _feature_columns(rescoring: Rescoring, decisions: Sequence[Decision]) -> list[pl.Series]:
+    if isinstance(rescoring, ColumnarFeatures):
+        columns = rescoring.feature_columns(decisions)
+    else:
+        assessed = [row for row, decision in enumerate(decisions) if rescoring.prediction(decision.response).predicted]
+        by_row = dict(zip(assessed, rescoring.drift_values([decisions[row] for row in assessed]), strict=True))
+        rows = [by_row.get(row, {}) for row in range(len(decisions))]
+        columns = {name: np.array([row.get(name) for row in rows], float) for name in set().union(*rows) - {SCORE}}
+    return [pl.Series(f"feature_{name}", columns[name], nan_to_null=True) for name in sorted(columns)]
 
 
 def flatten(context: SignalContext, matches: Sequence[Match]) -> pl.DataFrame:
@@ -109,4 +110,4 @@ def flatten(context: SignalContext, matches: Sequence[Match]) -> pl.DataFrame:
         for field in kind.DESCRIPTOR.fields:
             if field.name not in _LEFT_OUT:
                 columns += _field_columns(field, messages, f"{side}_" if field.name in taken else "")
-    return pl.DataFrame([*columns, *_feature_columns(context, matches)])
+    return pl.DataFrame([*columns, *_feature_columns(context.rescoring, decisions)])

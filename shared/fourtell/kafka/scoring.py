@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import grpc
@@ -12,7 +12,9 @@ from fourtell.errors import (
     DeadlineExceeded,
     Forbidden,
     FourtellError,
+    InvalidInput,
     Overloaded,
+    TooLarge,
     Unauthenticated,
     Unavailable,
     from_reason,
@@ -26,8 +28,9 @@ from fourtell.telemetry.tracing import outgoing
 _log = logging.getLogger(__name__)
 
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.05, 5.0
-# An internal error may be the request's doing or the service's, so it is tried a few times, and then given up on.
-_INTERNAL_ATTEMPTS = 6
+# An internal error may be the request's doing, so the request is given up on after a few attempts. If that befalls
+# many with no answer between them, it is the service's doing, and they wait for it instead.
+_INTERNAL_ATTEMPTS, _MOST_GIVEN_UP = 6, 3
 
 
 class Stopped(Exception):
@@ -51,6 +54,7 @@ class BatchScorer:
         method = signal.service.methods_by_name["ScoreBatch"]
         self._batch_type: Any = message_class(method.input_type)
         self.most_items: int = rules_of(method.input_type.fields_by_name["items"]).repeated.max_items
+        self._call_size, self._given_up = self.most_items, 0
         self._call = open_channel(settings, settings.address_of(signal.name)).unary_unary(
             f"/{signal.service.full_name}/ScoreBatch",
             self._batch_type.SerializeToString,
@@ -62,19 +66,27 @@ class BatchScorer:
         results, backoff = list(requests), Backoff(self._stop)
         waiting = [position for position, request in enumerate(requests) if not isinstance(request, FourtellError)]
         while waiting:
-            for position, result in zip(waiting, self._attempt([requests[each] for each in waiting]), strict=True):
-                results[position] = result
-            waiting = [position for position in waiting if _is_temporary(results[position], backoff.attempts)]
-            if waiting:
-                backoff.wait(results[waiting[0]])
+            sent, later = waiting[: self._call_size], waiting[self._call_size :]
+            if not (outcomes := self._attempt([requests[position] for position in sent])):
+                self._call_size = len(sent) // 2
+                continue
+            for position, outcome in zip(sent, outcomes, strict=True):
+                results[position] = outcome
+            again = self._to_repeat(sent, results, backoff.attempts)
+            if again:
+                backoff.wait(results[again[0]])
+            else:
+                backoff = Backoff(self._stop)
+            waiting = again + later
+        # Slowly, since it may have been lowered by a call that took until its deadline.
+        self._call_size = min(self.most_items, self._call_size + 1 + self._call_size // 20)
         return results
 
-    def _attempt(self, requests: Sequence[Any]) -> Iterator[Any]:
-        batch = self._batch_type(items=requests)
-        if batch.ByteSize() > MAX_REQUEST_BYTES and len(requests) > 1:
-            yield from self._attempt(requests[: len(requests) // 2])
-            yield from self._attempt(requests[len(requests) // 2 :])
-            return
+    def _attempt(self, requests: Sequence[Any]) -> list[Any] | None:
+        """None if they are too much for one call."""
+        batch, is_divisible = self._batch_type(items=requests), len(requests) > 1
+        if is_divisible and batch.ByteSize() > MAX_REQUEST_BYTES:
+            return None
         metadata = (("authorization", f"Bearer {self._key}"), *outgoing().items())
         try:
             responses = self._call(batch, timeout=self._timeout, metadata=metadata).results
@@ -82,14 +94,21 @@ class BatchScorer:
             error = from_status(failure, self._name)
             if isinstance(error, Unauthenticated | Forbidden):
                 raise error from None
-            yield from [error] * len(requests)
-            return
-        for response in responses:
-            told = response.error
-            yield from_reason(told.reason, told.message, told.field) if told.reason else response
+            if self._stop.is_set():
+                raise Stopped from None
+            is_too_much = isinstance(error, DeadlineExceeded | TooLarge | InvalidInput)
+            return None if is_divisible and is_too_much else [error] * len(requests)
+        return [
+            from_reason(each.error.reason, each.error.message, each.error.field) if each.HasField("error") else each
+            for each in responses
+        ]
 
-
-def _is_temporary(result: Any, attempts: int) -> bool:
-    if type(result) is FourtellError:
-        return attempts < _INTERNAL_ATTEMPTS
-    return isinstance(result, Unavailable | Overloaded | DeadlineExceeded)
+    def _to_repeat(self, sent: list[int], results: list[Any], attempts: int) -> list[int]:
+        if not all(isinstance(results[position], FourtellError) for position in sent):
+            self._given_up = 0
+        internal = {position for position in sent if type(results[position]) is FourtellError}
+        if attempts >= _INTERNAL_ATTEMPTS and self._given_up + len(internal) <= _MOST_GIVEN_UP:
+            self._given_up += len(internal)
+            internal.clear()
+        temporary = Unavailable | Overloaded | DeadlineExceeded
+        return [position for position in sent if position in internal or isinstance(results[position], temporary)]

@@ -116,8 +116,8 @@ class ScoreRequest(_message.Message):
     A negative amount is a refund, which is neither assessed nor counted.
     """
     currency: _builtins.str
-    """An ISO 4217 code. Omitted, it is the model's currency. Another is converted by the configured
-    rates, or else the payment is not assessed.
+    """An ISO 4217 code. Omitted, it is the model's currency. Another is converted at the rate of its
+    day, or else the payment is not assessed.
     """
     merchant: _builtins.str
     """The merchant's or terminal's name or id. Letter case does not matter."""

@@ -6,6 +6,7 @@ import warnings
 from fourtell.card.v1 import card_pb2 as fourtell_dot_card_dot_v1_dot_card__pb2
 from fourtell.card.v1 import lists_pb2 as fourtell_dot_card_dot_v1_dot_lists__pb2
 from fourtell.card.v1 import policy_pb2 as fourtell_dot_card_dot_v1_dot_policy__pb2
+from fourtell.card.v1 import rates_pb2 as fourtell_dot_card_dot_v1_dot_rates__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
@@ -111,6 +112,16 @@ class CardServiceStub:
                 '/fourtell.card.v1.CardService/GetListItems',
                 request_serializer=fourtell_dot_card_dot_v1_dot_lists__pb2.GetListItemsRequest.SerializeToString,
                 response_deserializer=fourtell_dot_card_dot_v1_dot_lists__pb2.GetListItemsResponse.FromString,
+                _registered_method=True)
+        self.SetRates = channel.unary_unary(
+                '/fourtell.card.v1.CardService/SetRates',
+                request_serializer=fourtell_dot_card_dot_v1_dot_rates__pb2.SetRatesRequest.SerializeToString,
+                response_deserializer=fourtell_dot_card_dot_v1_dot_rates__pb2.SetRatesResponse.FromString,
+                _registered_method=True)
+        self.GetRates = channel.unary_unary(
+                '/fourtell.card.v1.CardService/GetRates',
+                request_serializer=fourtell_dot_card_dot_v1_dot_rates__pb2.GetRatesRequest.SerializeToString,
+                response_deserializer=fourtell_dot_card_dot_v1_dot_rates__pb2.GetRatesResponse.FromString,
                 _registered_method=True)
         self.Erase = channel.unary_unary(
                 '/fourtell.card.v1.CardService/Erase',
@@ -230,6 +241,20 @@ class CardServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SetRates(self, request, context):
+        """Adds exchange rates by date, for the key's namespace. They count at once on every replica.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetRates(self, request, context):
+        """Returns the exchange rates of one day.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Erase(self, request, context):
         """Deletes every payment of one entity, with their decisions and labels. Needs an admin key.
         """
@@ -314,6 +339,16 @@ def add_CardServiceServicer_to_server(servicer, server):
                     servicer.GetListItems,
                     request_deserializer=fourtell_dot_card_dot_v1_dot_lists__pb2.GetListItemsRequest.FromString,
                     response_serializer=fourtell_dot_card_dot_v1_dot_lists__pb2.GetListItemsResponse.SerializeToString,
+            ),
+            'SetRates': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetRates,
+                    request_deserializer=fourtell_dot_card_dot_v1_dot_rates__pb2.SetRatesRequest.FromString,
+                    response_serializer=fourtell_dot_card_dot_v1_dot_rates__pb2.SetRatesResponse.SerializeToString,
+            ),
+            'GetRates': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetRates,
+                    request_deserializer=fourtell_dot_card_dot_v1_dot_rates__pb2.GetRatesRequest.FromString,
+                    response_serializer=fourtell_dot_card_dot_v1_dot_rates__pb2.GetRatesResponse.SerializeToString,
             ),
             'Erase': grpc.unary_unary_rpc_method_handler(
                     servicer.Erase,
@@ -727,6 +762,60 @@ class CardService:
             '/fourtell.card.v1.CardService/GetListItems',
             fourtell_dot_card_dot_v1_dot_lists__pb2.GetListItemsRequest.SerializeToString,
             fourtell_dot_card_dot_v1_dot_lists__pb2.GetListItemsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetRates(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.card.v1.CardService/SetRates',
+            fourtell_dot_card_dot_v1_dot_rates__pb2.SetRatesRequest.SerializeToString,
+            fourtell_dot_card_dot_v1_dot_rates__pb2.SetRatesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetRates(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.card.v1.CardService/GetRates',
+            fourtell_dot_card_dot_v1_dot_rates__pb2.GetRatesRequest.SerializeToString,
+            fourtell_dot_card_dot_v1_dot_rates__pb2.GetRatesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -7,6 +7,7 @@ from collections import abc as _abc
 from fourtell.card.v1 import card_pb2 as _card_pb2
 from fourtell.card.v1 import lists_pb2 as _lists_pb2
 from fourtell.card.v1 import policy_pb2 as _policy_pb2
+from fourtell.card.v1 import rates_pb2 as _rates_pb2
 from grpc import aio as _aio
 import abc as _abc_1
 import grpc as _grpc
@@ -69,6 +70,10 @@ class CardServiceStub:
     """Names the lists that have items."""
     GetListItems: _grpc.UnaryUnaryMultiCallable[_lists_pb2.GetListItemsRequest, _lists_pb2.GetListItemsResponse]
     """Returns a list's items, with their notes, authors and expiry times."""
+    SetRates: _grpc.UnaryUnaryMultiCallable[_rates_pb2.SetRatesRequest, _rates_pb2.SetRatesResponse]
+    """Adds exchange rates by date, for the key's namespace. They count at once on every replica."""
+    GetRates: _grpc.UnaryUnaryMultiCallable[_rates_pb2.GetRatesRequest, _rates_pb2.GetRatesResponse]
+    """Returns the exchange rates of one day."""
     Erase: _grpc.UnaryUnaryMultiCallable[_card_pb2.EraseRequest, _card_pb2.EraseResponse]
     """Deletes every payment of one entity, with their decisions and labels. Needs an admin key."""
 
@@ -111,6 +116,10 @@ class CardServiceAsyncStub(CardServiceStub):
     """Names the lists that have items."""
     GetListItems: _aio.UnaryUnaryMultiCallable[_lists_pb2.GetListItemsRequest, _lists_pb2.GetListItemsResponse]  # type: ignore[assignment]
     """Returns a list's items, with their notes, authors and expiry times."""
+    SetRates: _aio.UnaryUnaryMultiCallable[_rates_pb2.SetRatesRequest, _rates_pb2.SetRatesResponse]  # type: ignore[assignment]
+    """Adds exchange rates by date, for the key's namespace. They count at once on every replica."""
+    GetRates: _aio.UnaryUnaryMultiCallable[_rates_pb2.GetRatesRequest, _rates_pb2.GetRatesResponse]  # type: ignore[assignment]
+    """Returns the exchange rates of one day."""
     Erase: _aio.UnaryUnaryMultiCallable[_card_pb2.EraseRequest, _card_pb2.EraseResponse]  # type: ignore[assignment]
     """Deletes every payment of one entity, with their decisions and labels. Needs an admin key."""
 
@@ -240,6 +249,22 @@ class CardServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_lists_pb2.GetListItemsResponse, _abc.Awaitable[_lists_pb2.GetListItemsResponse]]:
         """Returns a list's items, with their notes, authors and expiry times."""
+
+    @_abc_1.abstractmethod
+    def SetRates(
+        self,
+        request: _rates_pb2.SetRatesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_rates_pb2.SetRatesResponse, _abc.Awaitable[_rates_pb2.SetRatesResponse]]:
+        """Adds exchange rates by date, for the key's namespace. They count at once on every replica."""
+
+    @_abc_1.abstractmethod
+    def GetRates(
+        self,
+        request: _rates_pb2.GetRatesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_rates_pb2.GetRatesResponse, _abc.Awaitable[_rates_pb2.GetRatesResponse]]:
+        """Returns the exchange rates of one day."""
 
     @_abc_1.abstractmethod
     def Erase(

@@ -18,6 +18,7 @@ _CLOCKS = (*(clock + offset for clock in _LOCAL_CLOCKS for offset in ("", "%#z")
 _PLAIN_DATES = ("%Y-%m-%d", "%d-%b-%Y", "%b-%d-%Y", "%d-%B-%Y", "%B-%d-%Y")
 _COMPACT_DATE = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)"
 _SECONDS_IN_1973, _SECONDS_IN_5138 = 1e8, 1e11
+_SERIAL_OF_1970, _SERIAL_OF_1980, _SERIAL_OF_2100 = 25_569, 29_221, 73_051
 
 
 class Ambiguous(Exception):
@@ -61,9 +62,9 @@ def lists(values: pl.Series) -> list[list[str]]:
 
 
 def numbers(values: pl.Series, separator: str) -> pl.Series:
-    """Takes a decimal point or a decimal comma, thousands marks, and accountants' brackets."""
+    """Takes a decimal point or a decimal comma, thousands marks, accountants' brackets and a trailing minus."""
     if not values.dtype.is_numeric() and values.dtype != pl.Boolean:
-        words = text(values).str.replace_all("\u2212", "-").str.replace(r"^\((.*)\)$", "-${1}")
+        words = text(values).str.replace_all("\u2212", "-").str.replace(r"^(?:\((.*)\)|(\d.*?) ?-)$", "-${1}${2}")
         words = words.str.replace_all(r"(\d)[\s'\u2019](\d{3})", "${1}${2}")
         point, group = (",", r"\.") if _has_decimal_comma(words, separator) else (".", ",")
         grouped = words.str.contains(rf"^[+-]?[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}}([{point}]\d*)?$")
@@ -85,10 +86,22 @@ def _has_decimal_comma(words: pl.Series, separator: str) -> bool:
     return comma > point
 
 
-def times(values: pl.Series, zone: str = "") -> pl.Series:
+def from_serial_dates(words: pl.Series) -> pl.Series:
+    """Writes out a spreadsheet's dates, which count days from 1900, if all the column's numbers could be such."""
+    days = words.str.extract(r"^(\d+(?:[.,]\d+)?)$").str.replace(",", ".").cast(pl.Float64)
+    if not days.count() or not days.is_between(_SERIAL_OF_1980, _SERIAL_OF_2100).all():
+        return words
+    moments = (((days - _SERIAL_OF_1970) * 86_400).round().cast(pl.Int64) * 1000).cast(pl.Datetime("ms"))
+    spelling = "%Y-%m-%d" if (days == days.round()).all() else "%Y-%m-%d %H:%M:%S"
+    return moments.dt.to_string(spelling).fill_null(words)
+
+
+def times(
+    values: pl.Series, zone: str = "", date_order: str | None = None, repeated_hour: zones.RepeatedHour = "null"
+) -> pl.Series:
     """Microseconds since 1970, from dates in the usual spellings or from Unix seconds or milliseconds.
 
-    A time that names no zone is in `zone`, or else in UTC.
+    A time that names no zone is in `zone`, or else in UTC. `date_order` is for a column that does not show its own.
     """
     if values.dtype in (pl.Datetime, pl.Date) and not zone:
         return values.dt.epoch("us")
@@ -109,8 +122,8 @@ def times(values: pl.Series, zone: str = "") -> pl.Series:
     year_last = words.str.contains(r"^\d\d?-\d\d?-")
     parsed = _parse(words.set(year_last, None), _PLAIN_DATES)
     if year_last.any():
-        parsed = parsed.fill_null(_day_or_month_first(words.set(~year_last, None), text(values)))
-    return found.fill_null(zones.from_local(parsed, regions))
+        parsed = parsed.fill_null(_day_or_month_first(words.set(~year_last, None), text(values), date_order))
+    return found.fill_null(zones.from_local(parsed, regions, repeated_hour))
 
 
 def _from_unix(stamps: pl.Series) -> pl.Series:
@@ -129,15 +142,17 @@ def _parse(words: pl.Series, dates: tuple[str, ...]) -> pl.Series:
     return found
 
 
-def _day_or_month_first(words: pl.Series, written: pl.Series) -> pl.Series:
+def _day_or_month_first(words: pl.Series, written: pl.Series, date_order: str | None) -> pl.Series:
     day_first, month_first = _parse(words, ("%d-%m-%Y",)), _parse(words, ("%m-%d-%Y",))
     only_day_first = (day_first.is_not_null() & month_first.is_null()).any()
     only_month_first = (month_first.is_not_null() & day_first.is_null()).any()
     differing = day_first.ne_missing(month_first).arg_true()
     if only_day_first == only_month_first and len(differing):
+        if date_order:
+            return day_first if date_order == "day-first" else month_first
         raise Ambiguous(
             differing[0],
             f"the column does not show whether {written[differing[0]]} has the day or the month first: "
-            "write dates as YYYY-MM-DD",
+            "give --read dates=day-first or --read dates=month-first, or write dates as YYYY-MM-DD",
         )
     return day_first if only_day_first else month_first

@@ -1,29 +1,37 @@
-"""Opens CSV, TSV, JSON Lines and Parquet files, gzipped or not, and workbooks, and names their columns."""
+"""Reads a user's file as a table whose columns are named by field, and says what it read."""
 
-import csv
-import gzip
+import io
 import itertools
-import json
+import re
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-import orjson
 import polars as pl
 
-from fourtell.errors import FourtellError, InvalidInput
-from fourtell.offline.tables import workbooks
-from fourtell.offline.tables.table import Table, column_key
+from fourtell.errors import InvalidInput
+from fourtell.offline.tables import cells, grids, workbooks
+from fourtell.offline.tables.contents import Text, read_bytes
+from fourtell.offline.tables.headers import ID_COLUMNS, column_key
+from fourtell.offline.tables.json_files import read_json, table_of_records
+from fourtell.offline.tables.layouts import NO_LAYOUT, Conventions, Layout
+from fourtell.offline.tables.naming import (
+    Aliases,
+    ColumnFinder,
+    Source,
+    describe,
+    sources_by_alias,
+    translated,
+    values_of,
+)
+from fourtell.offline.tables.notes import Notes, counted, listed
+from fourtell.offline.tables.table import Table
+from fourtell.offline.tables.totals import totals_rows
 
-# For each field, the other headers that it is known by, best first.
-Aliases = Mapping[str, Sequence[str]]
-
-_SEPARATORS = ",;\t|"
-_HEADER_WITHIN_LINES = 30
-_CHUNK_ROWS = 20_000
-_MAX_CELL_CHARACTERS = 2**24
+# A file need not have these columns to be like the one that a model learned from.
+_ONLY_FOR_TRAINING = re.compile("label|split|dispute")
 
 
 @dataclass(frozen=True)
@@ -32,211 +40,168 @@ class Columns:
 
     mapped: Mapping[str, str] = field(default_factory=dict)
     dropped: Sequence[str] = ()
+    conventions: Conventions = field(default_factory=Conventions)
 
 
-def read_table(path: Path, aliases: Aliases, columns: Columns | None = None) -> Table:
-    columns = columns or Columns()
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    known = {column_key(name) for name in (*aliases, *itertools.chain(*aliases.values()))}
-    known |= {column_key(name) for name in columns.mapped.values()}
-    try:
-        if suffix in (".parquet", ".pq"):
-            table = _read_parquet(path)
-        elif suffix == ".json" and (records := _records_in(path)):
-            table = _table_of_records(path, enumerate(records, 1))
-        elif suffix in (".jsonl", ".ndjson", ".json"):
-            table = _read_json_lines(path)
-        elif suffix in workbooks.SUFFIXES:
-            table = _read_workbook(path, known)
-        else:
-            table = _read_delimited(path, known)
-    except UnicodeError:
-        raise InvalidInput(f"{path} is neither UTF-8 nor UTF-16 text: save it as UTF-8") from None
-    except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
-        raise InvalidInput(f"cannot read {path}: {error}") from error
+def read_table(
+    path: Path,
+    aliases: Aliases,
+    columns: Columns | None = None,
+    layouts: Sequence[Layout] = (),
+    own_records: Callable[[Path], list[Any] | None] | None = None,
+) -> Table:
+    """Uses the first of `layouts` that fits. With `columns` it is a command's file, and notes say how it is read.
+
+    `own_records` gives the rows of a kind of file that only one signal knows, or None for any other file.
+    """
+    notes, columns = Notes(is_shown=columns is not None), columns or Columns()
+    if own_records and (records := own_records(path)):
+        table, encoding = table_of_records(path, enumerate(records, 1), path.stat().st_size), ""
+    else:
+        table, encoding = _open(path, _known_keys(aliases, columns, layouts), columns.conventions.encoding)
     if not len(table):
         raise InvalidInput(f"{path} has no rows")
+    table.notes, table.layout = notes, _choose_layout(table, layouts, columns.conventions)
+    facts = [f"{len(table):,} row{'s' * (len(table) > 1)}", encoding, table.layout.title]
+    notes.say(f"Reading {path}: {', '.join(filter(None, facts))}")
+    table = _without_other_records(table)
     _name_columns(table, aliases, columns)
     return table
 
 
-def _open(path: Path, mode: str, **options: Any) -> Any:
-    return (gzip.open if path.suffix.lower() == ".gz" else open)(path, mode, **options)
+def headers_of(path: Path, aliases: Aliases, columns: Columns, layouts: Sequence[Layout]) -> list[str]:
+    """For a command that takes files of several kinds, and must see which it has."""
+    return _open(path, _known_keys(aliases, columns, layouts), columns.conventions.encoding)[0].frame.columns
 
 
-def _open_text(path: Path) -> IO[str]:
-    with _open(path, "rb") as file:
-        return _open(path, "rt", encoding=json.detect_encoding(file.read(4)), newline="")
+def _known_keys(aliases: Aliases, columns: Columns, layouts: Sequence[Layout]) -> set[str]:
+    """By these the header is found among any titles."""
+    names = [*aliases, *itertools.chain(*aliases.values()), *columns.mapped.values()]
+    names += [header for layout in layouts for signature in layout.signatures for header in signature]
+    return {column_key(part) for name in names for part in (name, *re.split(r"[+|]", name))}
+
+
+def _open(path: Path, known: set[str], encoding: str | None) -> tuple[Table, str]:
+    """The table as it is written, and its encoding where that is worth saying."""
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    try:
+        if suffix in (".parquet", ".pq"):
+            return _read_parquet(path), ""
+        if suffix in workbooks.SUFFIXES:
+            return grids.read_workbook(path, known), ""
+        text = Text.read(path, encoding)
+        if suffix in (".jsonl", ".ndjson", ".json"):
+            table = read_json(path, text, may_be_one_table=suffix == ".json")
+        else:
+            table = grids.read_delimited(path, text, known)
+    except UnicodeError:
+        advice = "save it as UTF-8, or name its encoding with --read encoding=NAME"
+        raise InvalidInput(f"{path} is not {encoding or 'UTF-8, UTF-16 or Windows-1252'} text: {advice}") from None
+    except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
+        raise InvalidInput(f"cannot read {path}: {error}") from error
+    is_plain = encoding or text.encoding.lower().startswith("utf") or text.content.isascii()
+    return table, "" if is_plain else f"as {text.encoding} text (--read encoding=NAME names another)"
 
 
 def _read_parquet(path: Path) -> Table:
-    with _open(path, "rb") as file:
-        frame = pl.read_parquet(file.read())
-    kinds = pl.selectors
+    frame, kinds = pl.read_parquet(io.BytesIO(read_bytes(path, has_lines=False))), pl.selectors
     frame = frame.with_columns(
         kinds.binary().bin.encode("hex"), kinds.duration().dt.total_microseconds() / 1e6, kinds.float().fill_nan(None)
     )
     return Table(path, frame, pl.int_range(1, frame.height + 1, eager=True))
 
 
-def _records_in(path: Path) -> list[Any] | None:
-    """The rows of a file that is one JSON table, or None if it is not.
-
-    That is an array of objects, or one of the SEC's layouts: objects under row numbers, or `fields` and `data`.
-    """
-    with _open_text(path) as file:
-        match _parsed(file.read()):
-            case {"fields": list(fields), "data": list(rows)}:
-                names = list(map(str, fields))
-                return [dict(zip(names, row, strict=False)) if isinstance(row, list) else row for row in rows]
-            case dict(numbered) if all(key.isdigit() for key in numbered):
-                return list(numbered.values())
-            case list(rows):
-                return rows
-    return None
+def _choose_layout(table: Table, layouts: Sequence[Layout], given: Conventions) -> Layout:
+    if given.layout:
+        by_name = {layout.name: layout for layout in layouts} | {NO_LAYOUT: Layout()}
+        if given.layout not in by_name:
+            raise InvalidInput(f"--read layout: must be one of {', '.join(by_name)}")
+        layout = by_name[given.layout]
+    else:
+        layout = next((each for each in layouts if each.fits(table.frame.columns)), Layout())
+    return layout.model_copy(update={"conventions": layout.conventions.overridden_by(given)})
 
 
-def _parsed(document: str) -> Any:
-    try:
-        return orjson.loads(document)
-    except orjson.JSONDecodeError:
-        return None
-
-
-def _read_json_lines(path: Path) -> Table:
-    with _open_text(path) as file:
-        return _table_of_records(path, ((number, _parsed(line)) for number, line in enumerate(file, 1) if line.strip()))
-
-
-def _table_of_records(path: Path, numbered: Iterable[tuple[int, Any]]) -> Table:
-    """Cells become text, as in a CSV file, so that one odd value cannot change a whole column's type."""
-    problems: dict[int, FourtellError] = {}
-    lines: list[int] = []
-
-    def cell(value: object) -> str | None:
-        return value if value is None or isinstance(value, str) else orjson.dumps(value).decode()
-
-    def rows() -> Iterator[dict[str, str | None]]:
-        for number, row in numbered:
-            if not isinstance(row, dict):
-                problems[len(lines)] = InvalidInput("the line is not one JSON object")
-                row = {}
-            lines.append(number)
-            # The blank column keeps a row that has no fields.
-            yield {"": None} | {name: cell(value) for name, value in row.items()}
-
-    chunks = [pl.DataFrame(chunk, infer_schema_length=None) for chunk in _chunks(rows())]
-    if lines and len(problems) == len(lines):
-        raise InvalidInput(f"{path} is not JSON Lines: write one JSON object on each line")
-    frame = pl.concat(chunks, how="diagonal_relaxed").drop("") if chunks else pl.DataFrame()
-    return Table(path, frame, pl.Series(lines), problems=problems)
-
-
-def _merit(names: Sequence[str], known: set[str], line: int) -> tuple[int, int]:
-    """Of a row as the header. Titles above the best one are passed over; of equals the first wins, so no data is."""
-    return len(known & {column_key(name) for name in names}), -line
-
-
-def _find_header(path: Path, known: set[str]) -> tuple[int, str]:
-    """Its line, and the separator."""
-    with _open_text(path) as file:
-        head = list(itertools.islice(file, _HEADER_WITHIN_LINES))
-
-    def merit(choice: tuple[int, str]) -> tuple[int, int, int]:
-        names = next(csv.reader([head[choice[0]]], delimiter=choice[1]), [])
-        return (*_merit(names, known, choice[0]), len(names) * bool(_merit(names, known, 0)[0]))
-
-    filled = [number for number, line in enumerate(head) if line.strip()]
-    default = "\t" if ".tsv" in path.name.lower() else ","
-    return max(itertools.product(filled, default + _SEPARATORS), key=merit, default=(0, default))
-
-
-def _read_delimited(path: Path, known: set[str]) -> Table:
-    csv.field_size_limit(_MAX_CELL_CHARACTERS)
-    last_good = 1
-
-    def numbered(reader: Any) -> Iterator[tuple[int, list[str]]]:
-        nonlocal last_good
-        for row in reader:
-            yield (last_good := skipped + reader.line_num), row
-
-    try:
-        skipped, separator = _find_header(path, known)
-        with _open_text(path) as file:
-            reader = csv.reader(itertools.islice(file, skipped, None), delimiter=separator, strict=True)
-            return _table_of(path, next(reader, []), numbered(reader), separator)
-    except csv.Error as error:
-        raise InvalidInput(f"{path}, after row {last_good}: a quotation mark is out of place ({error})") from None
-
-
-def _read_workbook(path: Path, known: set[str]) -> Table:
-    """The one sheet whose header fits best."""
-    sheets = []
-    for name, rows in workbooks.sheets_of(path):
-        merits = [_merit(row, known, number) for number, row in enumerate(rows[:_HEADER_WITHIN_LINES])]
-        if filled := [number for number in range(len(merits)) if any(rows[number])]:
-            header = max(filled, key=merits.__getitem__)
-            sheets.append((merits[header][0], name, header, rows))
-    best = [sheet for sheet in sheets if sheet[0] == max(each[0] for each in sheets)]
-    if len(best) != 1:
-        names = ", ".join(sheet[1] for sheet in best)
-        raise InvalidInput(
-            f"{path} has several sheets that could be meant ({names}): keep one" if best else f"{path} has no rows"
-        )
-    _, _, header, rows = best[0]
-    return _table_of(path, rows[header], enumerate(rows[header + 1 :], header + 2), ",")
-
-
-def _table_of(path: Path, header: list[str], numbered: Iterable[tuple[int, list[str]]], separator: str) -> Table:
-    problems: dict[int, FourtellError] = {}
-    lines: list[int] = []
-    names = [name.strip() or f"unnamed_{number}" for number, name in enumerate(header, 1)]
-    if repeated := [name for name in names if names.count(name) > 1]:
-        raise InvalidInput(f"{path} has two columns called {repeated[0]}")
-    width = max((number for number, name in enumerate(header, 1) if name.strip()), default=0)
-
-    def rows() -> Iterator[list[str]]:
-        for line, row in numbered:
-            if not "".join(row).strip() or row == header:
-                continue
-            if len(row) < width or any(row[len(header) :]):
-                problems[len(lines)] = InvalidInput(f"the row has {len(row)} cells, and the header {width}")
-            lines.append(line)
-            yield row if len(row) == len(header) else (row + [""] * len(header))[: len(header)]
-
-    chunks = [pl.DataFrame(chunk, dict.fromkeys(names, pl.String), orient="row") for chunk in _chunks(rows())]
-    return Table(path, pl.concat(chunks) if chunks else pl.DataFrame(), pl.Series(lines), separator, problems=problems)
-
-
-def _chunks(rows: Iterator[Any]) -> Iterator[list[Any]]:
-    while chunk := list(itertools.islice(rows, _CHUNK_ROWS)):
-        yield chunk
+def _without_other_records(table: Table) -> Table:
+    """Leaves out totals, and the rows that the layout knows to be something else, such as fees and payouts."""
+    if totals := totals_rows(table.frame, table.separator):
+        table.notes.say(f"Left out as a total: row {listed(table.lines[totals])}")
+        table = table.take(~pl.int_range(len(table), eager=True).is_in(totals))
+    for rule in table.layout.rows:
+        if header := ColumnFinder(table).find(rule.column):
+            kinds = cells.text(table.frame[header]).fill_null("")
+            keep = kinds.str.contains(f"(?i){rule.keep}")
+            keep &= ~kinds.str.contains(f"(?i){rule.skip}") if rule.skip else True
+            if not keep.all():
+                table.notes.say(f"Left out for their {header}: {counted(kinds.filter(~keep))}")
+                table = table.take(keep)
+    if not len(table):
+        raise InvalidInput(f"{table.path} has no row left to read; --read layout=none keeps every row")
+    return table
 
 
 def _name_columns(table: Table, aliases: Aliases, columns: Columns) -> None:
-    def find(name: str) -> str | None:
-        matches = [header for header in table.frame.columns if column_key(header) == column_key(name)]
-        if len(matches) > 1 and name not in matches:
-            raise InvalidInput(f"{table.path} has two columns that could be {name}: {' and '.join(matches)}")
-        return name if name in matches else next(iter(matches), None)
+    """A field comes from `--map`, or else from the layout, or else from a header that is one of its aliases."""
+    finder = ColumnFinder(table)
+    if missing := [name for name in columns.dropped if not finder.find(name)]:
+        raise InvalidInput(f"--drop: {table.path} has no column {missing[0]}")
+    dropped = [str(finder.find(name)) for name in columns.dropped]
+    table.frame = table.frame.drop(dropped)
+    finder = ColumnFinder(table)
+    for name, word in table.layout.missing.items():
+        if header := finder.find(name):
+            table.frame = table.frame.with_columns(cells.text(table.frame[header]).replace(word, None))
+    chosen = {
+        name: source
+        for name, written in table.layout.columns.items()
+        if name in aliases and (source := finder.source(written))
+    }
+    for name, written in columns.mapped.items():
+        if name not in aliases:
+            raise InvalidInput(f"--map: there is no field {name}; the fields are {', '.join(aliases)}")
+        if not (source := finder.source(written)):
+            raise InvalidInput(f"--map: {table.path} has no column {written}")
+        chosen[name] = source
+    others = pl.Series([name for name in table.frame.columns if name not in _headers_in(chosen)], dtype=pl.String)
+    is_ignored = others.str.contains(f"(?i)^({'|'.join(table.layout.ignore)})$")
+    unnamed = {name: each for name, each in aliases.items() if name not in chosen}
+    found = chosen | sources_by_alias(table, unnamed, others.filter(~is_ignored).to_list())
+    sources = {name: found[name] for name in aliases if name in found}
 
-    def find_named(name: str, option: str) -> str:
-        if (header := find(name)) is None:
-            raise InvalidInput(f"{option}: {table.path} has no column {name}")
-        return header
-
-    table.frame = table.frame.drop(find_named(name, "--drop") for name in columns.dropped)
-    for field_name, name in columns.mapped.items():
-        if field_name not in aliases:
-            raise InvalidInput(f"--map: there is no field {field_name}; the fields are {', '.join(aliases)}")
-        table.headers[field_name] = find_named(name, "--map")
-    for field_name, others in aliases.items():
-        for name in (field_name, *others):
-            if field_name not in table.headers and (header := find(name)) not in (None, *table.headers.values()):
-                table.headers[field_name] = str(header)
+    used = _headers_in(sources)
     # A column that was mapped to a field takes the place of the one that had the field's name.
-    rest = [name for name in table.frame.columns if name not in (*table.headers.values(), *table.headers)]
+    rest = [name for name in others.filter(~is_ignored) if name not in used and name not in sources]
+    table.ignored = [name for name in others if name not in used and name not in rest]
+    table.headers = {name: describe(source) for name, source in sources.items()}
     table.frame = pl.DataFrame(
-        [table.frame[header].alias(name) for name, header in table.headers.items()]
+        [values_of(table.frame, source).alias(name) for name, source in sources.items()]
         + [table.frame[name] for name in rest]
     )
+    meanings = {name: each for name, each in table.layout.meanings.items() if name not in columns.mapped}
+    table.frame = table.frame.with_columns(translated(name, each) for name, each in meanings.items() if name in chosen)
+    table.layout = table.layout.model_copy(
+        update={"columns": table.layout.columns | dict(columns.mapped), "meanings": meanings}
+    )
+    if columns != Columns():
+        table.custom_layout = _custom_layout(table.layout, sources, dropped)
+    shown = (name if header == name else f"{name} ({header})" for name, header in table.headers.items())
+    table.notes.say(f"Fields: {', '.join(shown) or 'none'}")
+    if "attributes" not in aliases:
+        table.say_unused([name for name in rest if column_key(name) not in map(column_key, ID_COLUMNS)])
+
+
+def _headers_in(sources: Mapping[str, Source]) -> set[str]:
+    return {header for source in sources.values() for headers in source for header in headers}
+
+
+def _custom_layout(base: Layout, sources: Mapping[str, Source], dropped: Sequence[str]) -> Layout:
+    """One that reads any file with the same fields as the user's options read this one."""
+    always = {name: source[:1] for name, source in sources.items() if not _ONLY_FOR_TRAINING.search(name)}
+    changes = {
+        "name": "saved",
+        "title": "read as the model's training file was",
+        "signatures": [sorted(_headers_in(always))],
+        "ignore": [*base.ignore, *map(pl.escape_regex, dropped)],
+        "conventions": base.conventions.model_copy(update={"layout": None, "encoding": None}),
+    }
+    return base.model_copy(update=changes)

@@ -11,21 +11,23 @@ from fourtell.card_numbers import MASK
 from fourtell.core import Caller, Core, Item
 from fourtell.errors import FourtellError
 from fourtell.messages import error_message, problem_with, to_json
-from fourtell.offline.tables.table import Table, column_key
+from fourtell.offline.tables.headers import ID_COLUMNS, column_key
+from fourtell.offline.tables.table import Table
 from fourtell.progress import progress
 
 # Nothing is stored or traced, so these would name nothing.
 NOT_IN_FILES = ("decision_id", "trace_id")
-_IDS, _CHUNK = ("id", "transaction_id", "address"), 256
+_CHUNK = 256
 
 
 def with_ids(table: Table, secret_field: str = "") -> tuple[list[str], Iterator[dict[str, Any]]]:
     """The columns that identify the input's rows, and each row's values, to be carried into its result."""
     found = {
         name: header
-        for name in _IDS
+        for name in ID_COLUMNS
         for header in table.frame.columns
-        if column_key(header) == column_key(name) and not table.frame[header].dtype.is_nested()
+        if column_key(name) in (column_key(header), column_key(table.headers.get(header, header)))
+        and not table.frame[header].dtype.is_nested()
     }
     ids = table.frame.select(pl.col(header).cast(pl.String).alias(name) for name, header in found.items())
     if found and secret_field in table:

@@ -1,16 +1,19 @@
 """Excel and OpenDocument workbooks, as rows of text."""
 
+import re
 import zipfile
 from collections.abc import Iterator
 from datetime import date, time
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from fourtell.errors import InvalidInput, TooLarge
+from fourtell.offline.tables import limits
+from fourtell.offline.tables.extents import ods_extents, xlsx_extent
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_MAX_UNPACKED = 2**30
 # A spreadsheet keeps 15 digits of a number.
 _ROUNDED_FROM = 1e15
 
@@ -22,19 +25,33 @@ def _text(cell: object) -> str:
     return cell.isoformat() if isinstance(cell, date | time) else str(cell)
 
 
+def _checked_size(path: Path) -> int:
+    """The size of the workbook's content. A sheet takes memory for its whole area, so that is checked first.
+
+    The binary formats, .xls and .xlsb, can only be checked once a sheet is loaded.
+    """
+    if not zipfile.is_zipfile(path):
+        return path.stat().st_size
+    with zipfile.ZipFile(path) as archive:
+        if (size := sum(member.file_size for member in archive.infolist())) > limits.WORKBOOK_BYTES:
+            raise TooLarge(f"{path} unpacks to over {limits.WORKBOOK_BYTES >> 30} GiB: save it as CSV")
+        for name in archive.namelist():
+            if name == "content.xml" or re.fullmatch(r"(?i)xl/.*sheets/[^/]+\.xml", name):
+                with archive.open(name) as xml:
+                    for rows, columns in ods_extents(xml) if name == "content.xml" else [xlsx_extent(xml)]:
+                        limits.check_area(f"{path} has a sheet that", rows, columns, size)
+    return size
+
+
 def sheets_of(path: Path) -> Iterator[tuple[str, list[list[str]]]]:
     """Each visible sheet's name, and its rows from the first."""
     try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                if sum(member.file_size for member in archive.infolist()) > _MAX_UNPACKED:
-                    raise TooLarge(f"{path} unpacks to over 1 GiB: save it as CSV")
+        size = _checked_size(path)
         with CalamineWorkbook.from_path(path) as workbook:
-            for sheet in workbook.sheets_metadata:
-                if sheet.visible == SheetVisibleEnum.Visible:
-                    rows = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
-                        skip_empty_area=False
-                    )
-                    yield sheet.name, [list(map(_text, row)) for row in rows]
-    except (CalamineError, zipfile.BadZipFile) as error:
+            for name in (each.name for each in workbook.sheets_metadata if each.visible == SheetVisibleEnum.Visible):
+                sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+                last_row, last_column = sheet.end or (0, 0)
+                limits.check_area(f"{path} has a sheet that", last_row + 1, last_column + 1, size)
+                yield name, [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+    except (CalamineError, zipfile.BadZipFile, ParseError, ValueError) as error:
         raise InvalidInput(f"cannot read the workbook {path}: {error}") from None

@@ -3,9 +3,13 @@
 import re
 from datetime import UTC, datetime
 from functools import cache
+from typing import Literal
 from zoneinfo import ZoneInfo, available_timezones
 
 import polars as pl
+
+# What to make of a local time in the hour that comes twice when the clocks go back.
+RepeatedHour = Literal["null", "earliest"]
 
 # Abbreviations with one usual meaning. The North American ones are as RFC 5322 defines them.
 _NAMES_BY_OFFSET = {
@@ -50,6 +54,11 @@ def is_zone(name: str) -> bool:
     return bool(name) and _meaning(name, "") != (name, "")
 
 
+def offset_or_region(name: str) -> str:
+    """`PDT` gives `-07:00`, and `ET` gives `America/New_York`. Empty for a name that has no one meaning."""
+    return "".join(_meaning(name, "")) if is_zone(name) else ""
+
+
 def _abbreviations(region: str) -> dict[str, str]:
     """What a region calls its winter and its summer time, with the offset of each."""
     year = datetime.now(UTC).year
@@ -90,9 +99,9 @@ def with_offsets(words: pl.Series, default: str) -> tuple[pl.Series, pl.Series]:
     return (clocks + offsets).fill_null(dates), regions
 
 
-def from_local(times: pl.Series, regions: pl.Series) -> pl.Series:
-    """UTC for local times, both in microseconds. A time that a change of the clocks skips or repeats is null."""
+def from_local(times: pl.Series, regions: pl.Series, repeated_hour: RepeatedHour) -> pl.Series:
+    """UTC for local times, both in microseconds. A time that a change of the clocks skips is null."""
     for region in set(regions.unique()) - {""}:
-        local = times.cast(pl.Datetime("us")).dt.replace_time_zone(region, ambiguous="null", non_existent="null")
+        local = times.cast(pl.Datetime("us")).dt.replace_time_zone(region, ambiguous=repeated_hour, non_existent="null")
         times = local.dt.epoch("us").zip_with(regions == region, times)
     return times
