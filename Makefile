@@ -10,10 +10,14 @@ REPOSITORY ?= fourtell
 TAG ?= $(shell sed -n 's/^appVersion: //p' deploy/helm/fourtell/Chart.yaml)
 IMAGES ?= gateway card ponzi sentiment sarcasm store adapt ingest stream feed all
 
-.PHONY: run test bench lint stubs images constraints
+.PHONY: run check test bench lint stubs images constraints
 
 run: .venv/serving
 	$(BIN)/fourtell up $(ARGS)
+
+# Lint, and the tests that need no server. harness/needs.py leaves the others out.
+check: lint
+	FOURTELL_TEST_QUICK=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -rfE -m 'not slow' -n auto --maxprocesses 8 $(ARGS)
 
 test: .venv/developing
 	$(BIN)/pytest $(ARGS)

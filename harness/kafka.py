@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 
+from harness.needs import skip_if_quick
 from harness.processes import COMMAND, environment, running, wait_for, wait_while_alive
 
 # The mock gives every topic this many.
@@ -19,6 +20,7 @@ _QUICK_SESSIONS = {"session.timeout.ms": 3000, "heartbeat.interval.ms": 300, "au
 
 class Kafka:
     def __init__(self):
+        skip_if_quick()
         self._cluster = Producer({"test.mock.num.brokers": 3, "log_level": 0})
         self.brokers = ",".join(f"{each.host}:{each.port}" for each in self._cluster.list_topics().brokers.values())
         # Compressed, since the mock keeps only the last 5 MB of a partition.

@@ -20,6 +20,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from fourtell.rpc.channels import CHANNEL_OPTIONS
 from fourtell.signal import installed_signals
 from harness.images import confining_variables
+from harness.needs import skip_if_quick
 
 SIGNAL_NAMES = tuple(installed_signals())
 KEY = "ft_a-key-for-tests"
@@ -53,6 +54,7 @@ def wait_for(reached, what, seconds=120):
 
 
 def environment(home, **variables):
+    skip_if_quick()
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("FOURTELL_", "OTEL_"))}
     ours = {"FOURTELL_HOME": home, "FOURTELL_API_KEY": KEY, "TZ": "America/Los_Angeles"} | variables
     return inherited | confining_variables() | {name: str(value) for name, value in ours.items() if value is not None}

@@ -11,7 +11,7 @@ from tritonclient.utils import InferenceServerException
 
 from fourtell.errors import SetupError
 from fourtell_cli.stack.triton import LocalTriton
-from harness.needs import needs
+from harness.needs import needs, skip_if_quick
 from harness.processes import free_port, running, wait_while_alive
 
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
@@ -28,6 +28,7 @@ def _problem_installing():
 
 
 def installed_triton():
+    skip_if_quick()
     needs(not _problem_installing(), f"Triton ({_problem_installing()})")
     return LocalTriton(_HOME)
 

@@ -1,5 +1,6 @@
 """Finds a signal, its bundle and its training methods by the names that a user types."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
@@ -47,6 +48,8 @@ def needing_train_extra() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        if error.name == "gensim" and sys.version_info >= (3, 14):
+            raise SetupError("this method needs gensim, which has no wheel for Python 3.14: use 3.13") from error
         raise SetupError(advice.format(error.name)) from error
 
 

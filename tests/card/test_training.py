@@ -108,6 +108,7 @@ def test_the_authors_sampler(minority):
         ("deep-ensemble", ["--set=epochs=3"]),
     ],
 )
+@pytest.mark.slow
 def test_reproductions_run(tmp_path, method, quick, protocol):
     simulated_payments(2000).write_csv(tmp_path / "few.csv")
     found = report("reproduce", method, tmp_path / "few.csv", "--protocol", protocol, *quick)

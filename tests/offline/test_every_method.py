@@ -35,6 +35,8 @@ def sample(domain, path, seed):
 )
 def test_a_method(domain, method, triton_url, tmp_path):
     """Training itself fails unless the exported graph equals its trainer."""
+    if method in ("cnn-bilstm", "cu-gwo-ensemble"):
+        pytest.importorskip("gensim", reason="needs gensim, which has no wheel for Python 3.14")
     run(
         "train",
         domain,

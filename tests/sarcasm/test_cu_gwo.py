@@ -3,6 +3,9 @@ import pytest
 import torch
 
 from fourtell.text.encoder import TOKENIZER, Encoder
+
+pytest.importorskip("gensim", reason="needs gensim, which has no wheel for Python 3.14")
+
 from fourtell_sarcasm.papers.cu_gwo_ensemble import graph, pipeline, words
 from fourtell_sarcasm.papers.cu_gwo_ensemble.selection import feature_scores, select_features
 from fourtell_sarcasm.papers.cu_gwo_ensemble.wolves import Clans, hunt, random_search
@@ -72,6 +75,7 @@ def test_glove_puts_words_of_like_company_together_and_reads_a_file(tmp_path):
     assert words.from_file(["outage", "new"], tmp_path / "glove.txt").tolist() == [[3, 4], [0, 0]]
 
 
+@pytest.mark.slow
 def test_the_reproduction_runs_every_variant_and_fits_nothing_to_test_rows(tmp_path, monkeypatch):
     frame = labelled_texts("sarcasm")
     tested = [text.startswith(("Acme", "oh great, Acme")) for text in frame["text"]]

@@ -1,5 +1,6 @@
 import itertools
 from contextlib import closing
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -131,6 +132,7 @@ def test_one_worker_learns_at_a_time(calls, database):
     assert step(database) == []
 
 
+@pytest.mark.skipif(not find_spec("gensim"), reason="needs gensim, which has no wheel for Python 3.14")
 def test_the_published_method_changes_its_attention_and_its_tree_alone(tmp_path):
     (texts := labelled_texts("sentiment")).write_csv(tmp_path / "texts.csv")
     run(

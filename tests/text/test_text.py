@@ -113,6 +113,7 @@ def test_the_words_that_moved_a_score(tmp_path):
     assert {word["text"] for word in long["words"]} & set(clean(SARCASM).split())
 
 
+@pytest.mark.slow
 def test_a_student_learns_a_word_that_only_its_teacher_was_taught(tmp_path):
     plain = labelled_texts("sentiment")
     slang = plain.with_columns(
