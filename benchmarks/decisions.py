@@ -49,7 +49,7 @@ def _score_in_batches(card: Service, made: list[dict]) -> float:
 
 @app.command()
 def export(rows: int = 1_000_000) -> None:
-    """Some payments are scored and one in a hundred is labelled. The other decisions are later copies of theirs."""
+    """Some payments are scored and one in a hundred is labelled. The other decisions are later copies of these."""
     with tempfile.TemporaryDirectory() as scratch:
         home, made = Path(scratch), _payments(min(rows, _SCORED_ROWS))
         with service("card", home) as card:

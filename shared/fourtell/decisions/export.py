@@ -18,6 +18,7 @@ from fourtell.decisions.page_tokens import Position, read_token, write_token
 from fourtell.decisions.search import Filters, Search
 from fourtell.errors import Conflict, InvalidInput
 from fourtell.files import FORMULA_STARTS, staged_file
+from fourtell.memory import trim_memory
 from fourtell.progress import note, progress
 from fourtell.signal import SignalContext
 
@@ -102,6 +103,8 @@ def export_decisions(context: SignalContext, filters: Filters, out: Path, after_
     with _folder_of_parts(out) as folder:
         parts = _Parts(folder, (search.identity, after, store_id(context.database)))
         frames = [flatten(context, [])]
+        # Otherwise a third of the time goes on collections that walk the libraries' objects.
+        trim_memory()
         for chunk in progress(search.chunks(parts.position or after, _CHUNK_ROWS), "Exporting"):
             if chunk.matches:
                 frames.append(flatten(context, chunk.matches))
