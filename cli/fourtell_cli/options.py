@@ -26,7 +26,7 @@ ReadAs = Annotated[
     typer.Option(
         "--read",
         metavar="NAME=VALUE",
-        help="What a file does not say: its zone, dates, currency, units, debits, encoding or layout.",
+        help="What a file does not say: its zone, dates, decimal, currency, units, debits, encoding or layout.",
     ),
 ]
 Disputes = Annotated[

@@ -105,6 +105,11 @@ def test_a_command_says_what_it_read_and_fails_if_every_row_does(tmp_path):
         ("card_id,amount,date,Uhrzeit\na,1,2026-03-02,09:15\n", "--map time=Uhrzeit"),
         ("card_id,amount,time,paid_in\na,1,2026-03-02,jpy\n", "--map currency=paid_in"),
         ("customer_id,amount,time,pmFingerprint\na,1,2026-03-02,x\n", "--map card_id=pmFingerprint"),
+        ("User,Card,amount,time\nann,0,1,2026-03-02\nbo,0,1,2026-03-02\n", "--map card_id=User+Card"),
+        (
+            "card_id,amount,time,fingerprint\n" + "".join(f"pm_{number},1,2026-03-02,a\n" for number in range(12)),
+            "--map card_id=fingerprint",
+        ),
         ("amount,time,Card No.\n1,2026-03-02,x\n", "--map 'card_id=Card No.'"),
     ],
 )

@@ -74,6 +74,8 @@ def test_a_stopped_export_resumes_and_a_token_gives_what_came_later(card, tmp_pa
     assert len(flattened) == 14 and table["transaction_id"].to_list() == [f"t{number}" for number in range(25)]
     assert table["feature_card_count_24h"][3] == 3 and list(out.parent.iterdir()) == [out]
 
+    assert exported(tmp_path / "parts.csv")[0]["transaction_id"].to_list() == table["transaction_id"].to_list()
+
     score([25, 26])
     assert exported(tmp_path / "later.csv", "--after", token)[0]["transaction_id"].to_list() == ["t25", "t26"]
     with pytest.raises(Conflict, match="was left as it is"):

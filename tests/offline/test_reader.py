@@ -159,6 +159,8 @@ def test_an_amount_with_any_sign_gives_its_value_and_currency(tmp_path, cents, c
     ("content", "conventions", "expected"),
     [
         ("amount_cents,currency\n4250,usd\n500,jpy\n1250,KWD\n", {}, [(42.5, "USD"), (500, "JPY"), (1.25, "KWD")]),
+        ('amount\n"12,000"\n', {"decimal": "point"}, [(12_000, None)]),
+        ('amount\n"12,000"\n', {"decimal": "comma"}, [(12, None)]),
         ("amount,currency\n4250,978\n", {"units": "minor"}, [(42.5, "EUR")]),
         ("Amount (EUR),currency\n5.5,JPY\n", {}, [(5.5, "EUR")]),
         ("amount\n$5\n$.50\n1e2\n", {}, [(5, "CAD"), (0.5, "CAD"), (100, None)]),

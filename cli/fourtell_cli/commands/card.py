@@ -174,6 +174,7 @@ def label(
     namespace: options.Namespace = "default",
 ) -> None:
     """Attach labels from a file of disputes, or from one with `transaction_id` or `decision_id`, and `fraud`."""
+    from fourtell.offline.tables.notes import shown
     from fourtell_card.files.labels import read_labels
     from fourtell_cli.output import write_report
 
@@ -191,7 +192,8 @@ def label(
     write_report({"rows": len(labels)} | counts, as_json=False)
     if refused := [row for row, receipt in enumerate(receipts) if "error" in receipt]:
         for row in refused[:_REFUSALS_SHOWN]:
-            note(f"{file}, row {lines[row]}, {receipts[row]['error']['message']}")
+            payment = shown(labels[row].transaction_id or labels[row].decision_id)
+            note(f"{file}, row {lines[row]}, {receipts[row]['error']['message']} (it is {payment})")
         raise InvalidInput(f"{len(refused):,} labels were refused, and the others are stored")
 
 

@@ -95,6 +95,7 @@ def watchlist(
     remove: Annotated[list[str] | None, typer.Option(metavar="TICKER", help="Take a company off the list.")] = None,
     clear: Annotated[bool, typer.Option("--clear", help="Erase the list.")] = False,
     mapped: options.Mapped = None,
+    read_as: options.ReadAs = None,
     namespace: options.Namespace = "default",
 ) -> None:
     """Show the companies that are looked for, replace them with a file's, or add and remove some."""
@@ -104,7 +105,7 @@ def watchlist(
     if sum(map(bool, (file, add or remove, clear))) > 1:
         raise InvalidInput("give a file, or --add and --remove, or --clear")
     if file or clear:
-        companies = read_companies(file, FileOptions(mapped).columns()) if file else []
+        companies = read_companies(file, FileOptions(mapped, read_as=read_as).columns()) if file else []
         with calls_to("sentiment", namespace, create=bool(file)) as calls:
             calls("SetWatchlist", companies=companies, clear=clear)
         size = len({company.ticker for company in companies})
@@ -206,12 +207,13 @@ def label(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="With `decision_id` and `label`.")],
     source: Annotated[str, typer.Option(help="Who says so.")] = "analyst",
     mapped: options.Mapped = None,
+    read_as: options.ReadAs = None,
     namespace: options.Namespace = "default",
 ) -> None:
     """Attach labels to decisions, such as those that `stories` listed. Rows with no label are passed over."""
     from fourtell_sentiment.feeds.files import read_labels
 
-    labels, failures = read_labels(file, FileOptions(mapped).columns(), source), []
+    labels, failures = read_labels(file, FileOptions(mapped, read_as=read_as).columns(), source), []
     with calls_to("sentiment", namespace) as calls:
         for first in range(0, len(labels), _PAGE_SIZE):
             some = labels[first : first + _PAGE_SIZE]

@@ -182,7 +182,9 @@ def _cell_values(table: Table, column: str) -> np.ndarray:
     words = cells.text(raw)
     try:
         # A leading zero marks a code, and a number would lose it.
-        parsed = cells.numbers(words.set(words.str.contains(r"^0\d+$"), None), table.separator)
+        parsed = cells.numbers(
+            words.set(words.str.contains(r"^0\d+$"), None), table.separator, table.conventions.decimal
+        )
     except cells.Ambiguous as ambiguity:
         raise InvalidInput(f"{table.path}, row {table.lines[ambiguity.row]}, {column}: {ambiguity}") from None
     if parsed.null_count() == words.null_count():

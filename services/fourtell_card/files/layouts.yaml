@@ -134,7 +134,8 @@ payments:
   - name: tabformer
     title: IBM's TabFormer transactions
     signatures:
-      - [User, Card, Amount]
+      - [User, Card, Year, Month, Day, Amount]
+      - [User, Card, Use Chip, Amount]
     columns:
       card_id: User+Card
       customer_id: User
@@ -154,12 +155,19 @@ payments:
     title: a card statement
     signatures:
       - [Transaction Date, Description, Amount]
+    columns:
+      merchant: &payee Merchant|Merchant ID|Merchant Name|Description
+    ignore: &after_a_statements_entry ['post(ed|ing)? date|balance|memo']
+
+  - name: debits-and-credits
+    title: a card statement with debits and credits apart
+    signatures:
       - [Transaction Date, Description, Debit, Credit]
     columns:
-      merchant: Merchant|Merchant Name|Description
-      amount: Amount|Debit
+      merchant: *payee
+      amount: Debit
       credit_amount: Credit
-    ignore: ['post(ed|ing)? date|balance|memo']
+    ignore: *after_a_statements_entry
 
 disputes:
   - name: stripe

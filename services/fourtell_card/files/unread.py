@@ -18,6 +18,8 @@ _CLOCK = r"\d:\d\d"
 _CARD_ID_WORDS = {"id", "number", "no", "nr", "num", "token", "hash", "ref", "reference", "alias", "key"}
 # These stand in for a card where a file has none.
 _OWNERS = ("customerid", "accountid")
+_OWNER_WORDS = ("user", "customer", "account", "client")
+_FEWEST_TO_DOUBT_CARDS = 10
 
 
 def _mostly(matches: pl.Series) -> bool:
@@ -50,6 +52,34 @@ def _is_card(words: set[str], values: pl.Series) -> bool:
     return bool(words & {"fingerprint", "pan"} or (words & {"card", "cc"} and words & _CARD_ID_WORDS))
 
 
+def _is_guessed(table: Table) -> bool:
+    """Whether the card's column was taken for its name alone, with no layout or `--map` to say so."""
+    return "card_id" not in table.layout.columns
+
+
+def _is_owner(table: Table) -> bool:
+    return column_key(table.headers["card_id"]) in _OWNERS
+
+
+def _no_card_repeats(table: Table) -> bool:
+    cards = table.text("card_id").drop_nulls()
+    return len(cards) >= _FEWEST_TO_DOUBT_CARDS and cards.is_unique().all()
+
+
+def _refuse_card_within_owner(table: Table) -> None:
+    """Some exports number each customer's cards from 0, so the number alone would merge all customers."""
+    owners = [name for name in table.frame.columns if name == "customer_id" or column_key(name) in _OWNER_WORDS]
+    if "card_id" in table and owners and _is_guessed(table) and table.text("card_id").str.contains(r"^\d\d?$").all():
+        pairs = pl.DataFrame({"owner": table.text(owners[0]), "card": table.text("card_id")}).unique()
+        if len(pairs) >= 2 * pairs["card"].n_unique():
+            card, owner = table.headers["card_id"], table.headers.get(owners[0], owners[0])
+            joined, alone = shlex.quote(f"card_id={owner}+{card}"), shlex.quote(f"card_id={card}")
+            raise InvalidInput(
+                f"{table.path}: {card} looks like a number among one customer's cards. "
+                f"Give --map {joined}, or --map {alone} if it is not"
+            )
+
+
 def _missing_fields(table: Table) -> dict[str, Callable[[set[str], pl.Series], bool]]:
     missing: dict[str, Callable[[set[str], pl.Series], bool]] = {}
     if "time" not in table and "date" not in table:
@@ -61,13 +91,17 @@ def _missing_fields(table: Table) -> dict[str, Callable[[set[str], pl.Series], b
     in_header = split_qualifier(table.headers.get("amount", ""))[1].upper() in money.CODES
     if "currency" not in table and not table.conventions.currency and not in_header:
         missing["currency"] = _is_currency
-    has_owner = column_key(table.headers.get("card_id", "")) in _OWNERS and "card_id" not in table.layout.columns
-    if "card_id" not in table or has_owner:
+    if "card_id" not in table or (_is_guessed(table) and _is_owner(table)):
         missing["card_id"] = _is_card
+    elif _is_guessed(table) and _no_card_repeats(table):
+        missing["card_id"] = lambda words, values: _is_card(words, values) and not values.is_unique().all()
     return missing
 
 
 def refuse_unread_fields(table: Table) -> None:
+    _refuse_card_within_owner(table)
+    if "card_id" in table and _no_card_repeats(table):
+        table.notes.say("No card comes twice, so no payment has an earlier one to be compared with")
     if not (missing := _missing_fields(table)):
         return
     found: dict[str, list[str]] = {}

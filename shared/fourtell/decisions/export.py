@@ -7,7 +7,9 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 import polars.selectors as cs
@@ -59,10 +61,9 @@ class _Parts:
     def rows(self) -> int:
         return sum(pl.scan_parquet(path, glob=False).select(pl.len()).collect().item() for path in self.paths)
 
-    def whole(self) -> pl.LazyFrame:
+    def schema(self) -> dict[str, Any]:
         """Parts differ in their features, since models change and an unknown feature is not stored."""
-        schema = {name: kind for path in self.paths for name, kind in pl.read_parquet_schema(path).items()}
-        return pl.scan_parquet(self.paths, schema=schema, missing_columns="insert", glob=False, low_memory=True)
+        return {name: kind for path in self.paths for name, kind in pl.read_parquet_schema(path).items()}
 
 
 @contextmanager
@@ -82,13 +83,17 @@ def _folder_of_parts(out: Path) -> Iterator[Path]:
         os.close(descriptor)
 
 
-def _write(table: pl.LazyFrame, out: Path) -> None:
+def _write(parts: _Parts, out: Path) -> None:
+    scan = partial(pl.scan_parquet, schema=parts.schema(), missing_columns="insert", glob=False, low_memory=True)
     with staged_file(out) as file:
         if out.suffix.lower() == ".parquet":
-            table.sink_parquet(file, row_group_size=20_000)
-        else:
-            table = table.with_columns(cs.string().str.replace(f"^([{re.escape(''.join(FORMULA_STARTS))}])", "'$1"))
-            table.sink_csv(file, datetime_format="%Y-%m-%dT%H:%M:%S%.6fZ")
+            scan(parts.paths).sink_parquet(file, row_group_size=20_000)
+            return
+        no_formulas = cs.string().str.replace(f"^([{re.escape(''.join(FORMULA_STARTS))}])", "'$1")
+        # A part at a time, since polars would read further ahead than it can write.
+        for number, path in enumerate(parts.paths):
+            rows = scan(path).with_columns(no_formulas).collect()
+            rows.write_csv(file, include_header=number == 0, datetime_format="%Y-%m-%dT%H:%M:%S%.6fZ")
 
 
 def export_decisions(context: SignalContext, filters: Filters, out: Path, after_token: str = "") -> Exported:
@@ -111,5 +116,5 @@ def export_decisions(context: SignalContext, filters: Filters, out: Path, after_
             if chunk.is_last or sum(frame.estimated_size() for frame in frames) >= PART_BYTES:
                 parts.add(frames, chunk.position)
                 del frames[1:]
-        _write(parts.whole(), out)
+        _write(parts, out)
         return Exported(parts.rows(), write_token(chunk.position, search.identity))

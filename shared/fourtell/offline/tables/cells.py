@@ -61,12 +61,12 @@ def lists(values: pl.Series) -> list[list[str]]:
     return [items(cell) for cell in values.to_list()]
 
 
-def numbers(values: pl.Series, separator: str) -> pl.Series:
+def numbers(values: pl.Series, separator: str, decimal: str | None = None) -> pl.Series:
     """Takes a decimal point or a decimal comma, thousands marks, accountants' brackets and a trailing minus."""
     if not values.dtype.is_numeric() and values.dtype != pl.Boolean:
         words = text(values).str.replace_all("\u2212", "-").str.replace(r"^(?:\((.*)\)|(\d.*?) ?-)$", "-${1}${2}")
         words = words.str.replace_all(r"(\d)[\s'\u2019](\d{3})", "${1}${2}")
-        point, group = (",", r"\.") if _has_decimal_comma(words, separator) else (".", ",")
+        point, group = (",", r"\.") if _has_decimal_comma(words, separator, decimal) else (".", ",")
         grouped = words.str.contains(rf"^[+-]?[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}}([{point}]\d*)?$")
         words = words.set(words.str.contains(group) & ~grouped, None)
         values = words.str.replace_all(group, "").str.replace(point, ".", literal=True)
@@ -74,15 +74,17 @@ def numbers(values: pl.Series, separator: str) -> pl.Series:
     return floats.set(~floats.is_finite(), None)
 
 
-def _has_decimal_comma(words: pl.Series, separator: str) -> bool:
+def _has_decimal_comma(words: pl.Series, separator: str, decimal: str | None) -> bool:
     either = words.str.contains(r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$")
     comma = (~either & words.str.contains(r"^[+-]?[\d.]*,\d+([eE][+-]?\d+)?$|^[+-]?\d+(\.\d{3}){2,}$")).sum()
     point = (~either & words.str.contains(r"^[+-]?[\d,]*\.\d+([eE][+-]?\d+)?$|^[+-]?\d+(,\d{3}){2,}$")).sum()
     # Files from countries that write 1.234 for a thousand are separated by semicolons.
     doubtful = either & (words.str.contains(",") | (separator == ";"))
     if doubtful.any() and bool(comma) == bool(point):
-        row = doubtful.arg_true()[0]
-        raise Ambiguous(row, f"{words[row]} may have a decimal mark or a thousands mark: save without thousands marks")
+        if decimal:
+            return decimal == "comma"
+        row, advice = doubtful.arg_true()[0], "give --read decimal=point or --read decimal=comma"
+        raise Ambiguous(row, f"{words[row]} may have a decimal mark or a thousands mark: {advice}")
     return comma > point
 
 

@@ -23,8 +23,8 @@ def join_date_parts(table: Table) -> None:
         table.headers[field] = "+".join(headers)
         table.notes.say(f"Fields: {field} ({table.headers[field]})")
 
-    has_only_clocks = "time" not in table or _as_clocks(table.text("time")).str.contains(_CLOCK).any()
-    if "date" not in table and has_only_clocks and parts.keys() >= {"year", "month", "day"}:
+    lacks_date = "date" not in table and parts.keys() >= {"year", "month", "day"}
+    if lacks_date and ("time" not in table or _as_clocks(table.text("time")).str.contains(_CLOCK).any()):
         join("date", ["year", "month", "day"], "-")
     if "date" in table and "time" not in table and parts.keys() >= {"hour", "minute"}:
         join("time", ["hour", "minute", "second"], ":")

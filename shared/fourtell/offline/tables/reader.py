@@ -14,24 +14,17 @@ import polars as pl
 from fourtell.errors import InvalidInput
 from fourtell.offline.tables import cells, grids, workbooks
 from fourtell.offline.tables.contents import Text, read_bytes
-from fourtell.offline.tables.headers import ID_COLUMNS, column_key
+from fourtell.offline.tables.fields import name_columns
+from fourtell.offline.tables.headers import column_key
 from fourtell.offline.tables.json_files import read_json, table_of_records
 from fourtell.offline.tables.layouts import NO_LAYOUT, Conventions, Layout
-from fourtell.offline.tables.naming import (
+from fourtell.offline.tables.notes import Notes, counted, listed
+from fourtell.offline.tables.sources import (
     Aliases,
     ColumnFinder,
-    Source,
-    describe,
-    sources_by_alias,
-    translated,
-    values_of,
 )
-from fourtell.offline.tables.notes import Notes, counted, listed
 from fourtell.offline.tables.table import Table
 from fourtell.offline.tables.totals import totals_rows
-
-# A file need not have these columns to be like the one that a model learned from.
-_ONLY_FOR_TRAINING = re.compile("label|split|dispute")
 
 
 @dataclass(frozen=True)
@@ -65,7 +58,7 @@ def read_table(
     facts = [f"{len(table):,} row{'s' * (len(table) > 1)}", encoding, table.layout.title]
     notes.say(f"Reading {path}: {', '.join(filter(None, facts))}")
     table = _without_other_records(table)
-    _name_columns(table, aliases, columns)
+    name_columns(table, aliases, columns.mapped, columns.dropped, is_custom=columns != Columns())
     return table
 
 
@@ -138,70 +131,3 @@ def _without_other_records(table: Table) -> Table:
     if not len(table):
         raise InvalidInput(f"{table.path} has no row left to read; --read layout=none keeps every row")
     return table
-
-
-def _name_columns(table: Table, aliases: Aliases, columns: Columns) -> None:
-    """A field comes from `--map`, or else from the layout, or else from a header that is one of its aliases."""
-    finder = ColumnFinder(table)
-    if missing := [name for name in columns.dropped if not finder.find(name)]:
-        raise InvalidInput(f"--drop: {table.path} has no column {missing[0]}")
-    dropped = [str(finder.find(name)) for name in columns.dropped]
-    table.frame = table.frame.drop(dropped)
-    finder = ColumnFinder(table)
-    for name, word in table.layout.missing.items():
-        if header := finder.find(name):
-            table.frame = table.frame.with_columns(cells.text(table.frame[header]).replace(word, None))
-    chosen = {
-        name: source
-        for name, written in table.layout.columns.items()
-        if name in aliases and (source := finder.source(written))
-    }
-    for name, written in columns.mapped.items():
-        if name not in aliases:
-            raise InvalidInput(f"--map: there is no field {name}; the fields are {', '.join(aliases)}")
-        if not (source := finder.source(written)):
-            raise InvalidInput(f"--map: {table.path} has no column {written}")
-        chosen[name] = source
-    others = pl.Series([name for name in table.frame.columns if name not in _headers_in(chosen)], dtype=pl.String)
-    is_ignored = others.str.contains(f"(?i)^({'|'.join(table.layout.ignore)})$")
-    unnamed = {name: each for name, each in aliases.items() if name not in chosen}
-    found = chosen | sources_by_alias(table, unnamed, others.filter(~is_ignored).to_list())
-    sources = {name: found[name] for name in aliases if name in found}
-
-    used = _headers_in(sources)
-    # A column that was mapped to a field takes the place of the one that had the field's name.
-    rest = [name for name in others.filter(~is_ignored) if name not in used and name not in sources]
-    table.ignored = [name for name in others if name not in used and name not in rest]
-    table.headers = {name: describe(source) for name, source in sources.items()}
-    table.frame = pl.DataFrame(
-        [values_of(table.frame, source).alias(name) for name, source in sources.items()]
-        + [table.frame[name] for name in rest]
-    )
-    meanings = {name: each for name, each in table.layout.meanings.items() if name not in columns.mapped}
-    table.frame = table.frame.with_columns(translated(name, each) for name, each in meanings.items() if name in chosen)
-    table.layout = table.layout.model_copy(
-        update={"columns": table.layout.columns | dict(columns.mapped), "meanings": meanings}
-    )
-    if columns != Columns():
-        table.custom_layout = _custom_layout(table.layout, sources, dropped)
-    shown = (name if header == name else f"{name} ({header})" for name, header in table.headers.items())
-    table.notes.say(f"Fields: {', '.join(shown) or 'none'}")
-    if "attributes" not in aliases:
-        table.say_unused([name for name in rest if column_key(name) not in map(column_key, ID_COLUMNS)])
-
-
-def _headers_in(sources: Mapping[str, Source]) -> set[str]:
-    return {header for source in sources.values() for headers in source for header in headers}
-
-
-def _custom_layout(base: Layout, sources: Mapping[str, Source], dropped: Sequence[str]) -> Layout:
-    """One that reads any file with the same fields as the user's options read this one."""
-    always = {name: source[:1] for name, source in sources.items() if not _ONLY_FOR_TRAINING.search(name)}
-    changes = {
-        "name": "saved",
-        "title": "read as the model's training file was",
-        "signatures": [sorted(_headers_in(always))],
-        "ignore": [*base.ignore, *map(pl.escape_regex, dropped)],
-        "conventions": base.conventions.model_copy(update={"layout": None, "encoding": None}),
-    }
-    return base.model_copy(update=changes)

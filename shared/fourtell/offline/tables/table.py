@@ -100,7 +100,11 @@ class Table:
     def numbers(self, column: str, written: pl.Series | None = None) -> pl.Series:
         """`written` takes the place of the column's own cells."""
         return self._read(
-            column, lambda values: cells.numbers(values, self.separator), "a finite number", pl.Float64(), written
+            column,
+            lambda values: cells.numbers(values, self.separator, self.conventions.decimal),
+            "a finite number",
+            pl.Float64(),
+            written,
         )
 
     def zone_in_header(self, column: str) -> str:

@@ -1,4 +1,4 @@
-"""Decides which of a file's columns holds each field."""
+"""Finds the columns that a field comes from, by a layout's description or by the field's aliases."""
 
 from collections.abc import Mapping, Sequence
 
