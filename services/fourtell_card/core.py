@@ -74,6 +74,8 @@ class CardCore:
         results: dict[int, Any] = {at: record.response for at, record in zip(positions, decided.records, strict=True)}
         for at in found.repeats:
             results[at] = self._repeated(items[at], payments[at])
+        if answered := [at for at in found.repeats if isinstance(results[at], ScoreResponse)]:
+            self._repository.note_repeats([(items[at].caller, results[at].decision_id) for at in answered])
         results |= found.conflicts
         return [results[at] for at in range(len(items))]
 

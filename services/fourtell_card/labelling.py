@@ -3,18 +3,23 @@
 import re
 from collections.abc import Sequence
 
-from fourtell.card.v1.card_pb2 import OUTCOME_3DS_PASSED, OUTCOME_AUTHORISED
-from fourtell.card.v1.policy_pb2 import ACTION_APPROVE
+import sqlalchemy as sa
+
+from fourtell.card.v1.card_pb2 import OUTCOME_3DS_PASSED, OUTCOME_AUTHORISED, ScoreResponse
+from fourtell.card.v1.policy_pb2 import ACTION_APPROVE, ACTION_REVIEW
 from fourtell.core import now_micros
-from fourtell.db.database import Database
 from fourtell.decisions.log import Decision
 from fourtell.feature_store.event_rows import load_events
 from fourtell.feature_store.events import Event
 from fourtell.feature_store.features import DAY
+from fourtell.feature_store.store import FeatureStore
 from fourtell.settings import load
-from fourtell.signal import Labelling
+from fourtell.signal import Labelling, SignalContext
 from fourtell_card.hashing import key_from_hex
 from fourtell_card.settings import CardSettings
+from fourtell_card.store.context import CardStore
+from fourtell_card.store.declared import serving_source
+from fourtell_card.store.labels import refresh_fraud_flag
 
 GOOD = "good"
 _FROM_THE_ISSUER = re.compile("charge.*back|dispute", re.IGNORECASE)
@@ -33,8 +38,8 @@ def is_presumed_good(payment: Event, settled_before: int) -> bool:
 
 
 class CardLabelling(Labelling):
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, context: SignalContext) -> None:
+        self._context = context
         self.settling_time: int = round(load(CardSettings).dispute_days * DAY)
 
     def subject_of(self, decision: Decision) -> str:
@@ -47,6 +52,13 @@ class CardLabelling(Labelling):
             key_from_hex(self.subject_of(decision)) if decision.request.time.ToMicroseconds() <= settled_before else 0
             for decision in decisions
         ]
-        with self._database.reading() as connection:
+        with self._context.database.reading() as connection:
             payments = load_events(connection, filter(None, keys))
         return [GOOD if key in payments and is_presumed_good(payments[key], settled_before) else None for key in keys]
+
+    def needs_review(self, response: ScoreResponse) -> bool:
+        return response.action == ACTION_REVIEW
+
+    def after_withdrawal(self, connection: sa.Connection, namespace: str, subject: str) -> None:
+        features = FeatureStore(serving_source(CardStore(self._context)))
+        refresh_fraud_flag(features, connection, namespace, subject)

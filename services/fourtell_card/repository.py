@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from fourtell.card.v1.card_pb2 import ScoreResponse
-from fourtell.core import DecisionRecord
+from fourtell.core import Caller, DecisionRecord
 from fourtell.errors import Conflict
 from fourtell.feature_store.events import Event
 from fourtell.inference.model import Model
@@ -63,6 +63,9 @@ class PaymentRepository(Protocol):
     def unit_of_work(self, payments: Sequence[Payment], *, is_retry: bool) -> AbstractContextManager[UnitOfWork]: ...
 
     def first_reply(self, payment: Payment, explain: bool) -> ScoreResponse: ...
+
+    def note_repeats(self, repeats: Sequence[tuple[Caller, str]]) -> None:
+        """Lets each caller's trace find the decision, by id, that it was answered with. It never raises."""
 
 
 def has_card_and_amount_of(payment: Payment, stored: Event) -> bool:

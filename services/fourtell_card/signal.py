@@ -78,7 +78,7 @@ class CardSignal(Signal):
     def labelling(self, context: SignalContext) -> Labelling:
         from fourtell_card.labelling import CardLabelling
 
-        return CardLabelling(context.database)
+        return CardLabelling(context)
 
     def retention(self, context: SignalContext) -> Retention:
         from fourtell_card.store.retention import CardRetention

@@ -12,7 +12,8 @@ SCORE = "score"
 _COMMON_CALLS: dict[str, Sequence[str]] = {
     **dict.fromkeys(("Score", "ScoreBatch", "ScoreStream"), (SCORE,)),
     **dict.fromkeys(("GetQuality", "GetEntityFeatures", "Replay", "ListDecisions", "ListReviews"), (READ,)),
-    "Label": (LABEL,),
+    **dict.fromkeys(("FindDecisions", "ListLabelledDecisions", "ClaimReview"), (READ,)),
+    **dict.fromkeys(("Label", "WithdrawLabel"), (LABEL,)),
     "GetKey": (),
 }
 

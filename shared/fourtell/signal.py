@@ -22,6 +22,7 @@ from fourtell.errors import InvalidInput
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
+    from sqlalchemy import Connection
 
     from fourtell.core import Core
     from fourtell.db.database import Database
@@ -88,6 +89,14 @@ class Labelling:
 
     def presumed_labels(self, decisions: Sequence[Decision]) -> list[str | None]:
         return [None] * len(decisions)
+
+    def needs_review(self, response: Any) -> bool:
+        """Whether a decision waits for a person while it has no label."""
+        return False
+
+    def after_withdrawal(self, connection: Connection, namespace: str, subject: str) -> None:
+        """Updates what the signal derives from a subject's labels, in the transaction that has just removed one."""
+        return
 
 
 class Retention(Protocol):

@@ -11,6 +11,7 @@ from fourtell.card.v1.policy_pb2 import SetPolicyRequest
 from fourtell.core import Caller, DecisionRecord, stamp
 from fourtell.decisions import listing, ordering, search
 from fourtell.decisions.log import decisions, insert_decisions
+from fourtell.decisions.review_calls import list_reviews
 from fourtell.errors import InvalidInput
 from fourtell.messages import from_json, to_json
 from fourtell.registry.v1.registry_pb2 import ListDecisionsRequest, ListReviewsRequest
@@ -33,7 +34,7 @@ def page(database, namespace="default", **fields):
 
 def reviews_page(database, **fields):
     asked = from_json(fields, ListReviewsRequest())
-    return to_json(listing.list_reviews(context_of("card", database), "default", asked))
+    return to_json(list_reviews(context_of("card", database), "default", asked))
 
 
 def all_pages(read_page, name, **fields):

@@ -1,56 +1,67 @@
-// Sign-in, the header, and which page is shown.
+// The header, and which page is shown.
 
-import { session, signIn, signOut } from "./api.js";
-import { badge, faint, form, h, loadInto, problem, show } from "./dom.js";
-import decision from "./pages/decision.js";
-import markets from "./pages/markets.js";
-import models from "./pages/models.js";
-import review from "./pages/review.js";
-import tryIt from "./pages/try.js";
+import { Badge, Spinner } from "./components/basics.js";
+import { KeyRefused, SignIn } from "./components/sign-in.js";
+import { session, signIn, signOut } from "./lib/api.js";
+import { useEvent } from "./lib/hooks.js";
+import { currentRoute } from "./lib/route.js";
+import { html, render, useState } from "./lib/view.js";
+import { Decisions } from "./pages/decisions.js";
+import { Markets } from "./pages/markets.js";
+import { Models } from "./pages/models.js";
+import { Review } from "./pages/review.js";
+import { TryIt } from "./pages/try.js";
 
 const PAGES = {
-  try: ["Try it", tryIt],
-  review: ["Review", review],
-  decision: ["Decision", decision],
-  markets: ["Markets", markets],
-  models: ["Models", models],
+  try: { title: "Try it", Page: TryIt },
+  review: { title: "Review", Page: Review },
+  decisions: { title: "Decisions", Page: Decisions },
+  markets: { title: "Markets", Page: Markets },
+  models: { title: "Models", Page: Models },
 };
-const [main, nav, account] = ["main", "nav", "#account"].map((selector) => document.querySelector(selector));
 const root = document.documentElement;
 
 function switchTheme() {
   const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  localStorage.setItem("theme", (root.dataset.theme = isDark ? "light" : "dark"));
+  root.dataset.theme = isDark ? "light" : "dark";
+  localStorage.setItem("theme", root.dataset.theme);
+  dispatchEvent(new Event("themechange"));
 }
 
-function signInForm() {
-  const message = h("div");
-  return form({ class: "card narrow" }, ({ key }) => signIn(key.trim()).then(render, (error) => show(message, problem(error))),
-    h("h1", {}, "Sign in"),
-    h("p", { class: "lead" }, "Use an API key. It stays in this tab."),
-    h("label", {}, "Key", h("input", { name: "key", type: "password", required: "", autocomplete: "off" })),
-    h("button", { class: "primary" }, "Sign in"),
-    message,
-    faint(h("code", {}, "fourtell up"), " keeps its key in ", h("code", {}, "~/.fourtell/api.key"), "."));
-}
+const Header = ({ account, page }) => html`
+  <header>
+    <span class="brand"><img src="icon.svg" alt="" width="22" height="22" />Fourtell</span>
+    <nav aria-label="Pages">
+      ${account && Object.entries(PAGES).map(([name, { title }]) =>
+        html`<a href="#/${name}" aria-current=${name === page ? "page" : undefined}>${title}</a>`)}
+    </nav>
+    <span class="account">
+      ${account?.namespace === "demo" && html`<${Badge} tone="warn">Sample data<//>`}
+      ${account && html`<span class="faint who">${account.name} in ${account.namespace}</span>`}
+      <a href="../docs" target="_blank">API</a>
+      <button class="small" onClick=${switchTheme} aria-label="Switch between light and dark">Theme</button>
+      ${account && html`<button class="small" onClick=${signOut}>Sign out</button>`}
+    </span>
+  </header>`;
 
-async function render() {
-  const [, asked, argument = ""] = location.hash.split("/");
-  const name = Object.hasOwn(PAGES, asked) ? asked : "try";
-  const who = session.account;
-  document.title = `${who ? PAGES[name][0] : "Sign in"} · Fourtell`;
-  show(nav, who && Object.entries(PAGES).map(([page, [title]]) =>
-    h("a", { href: `#/${page}`, "aria-current": page === name && "page" }, title)));
-  show(account,
-    who?.namespace === "demo" && badge("Sample data", "warn"),
-    who && h("span", { class: "faint" }, `${who.name} in ${who.namespace}`),
-    h("button", { class: "small", onclick: switchTheme, "aria-label": "Switch between light and dark" }, "Theme"),
-    who && h("button", { class: "small", onclick: signOut }, "Sign out"));
-  await loadInto(main, async () => (who ? PAGES[name][1](decodeURIComponent(argument)) : signInForm()));
-  (main.querySelector("input[type=password], [data-focus]") ?? main).focus({ preventScroll: true });
+function Console({ earlierError }) {
+  const [, redraw] = useState();
+  useEvent(window, "hashchange", () => redraw({}));
+  useEvent(session, "change", () => redraw({}));
+  const [{ account, refused }, route] = [session, currentRoute()];
+  const page = Object.hasOwn(PAGES, route.page) ? route.page : "try";
+  const { title, Page } = PAGES[page];
+  document.title = `${account ? title : "Sign in"} · Fourtell`;
+  return html`
+    <${Header} account=${account} page=${page} />
+    <main>
+      ${account ? html`<${Page} key=${account.namespace} ...${route} />` : html`<${SignIn} earlierError=${earlierError} />`}
+    </main>
+    ${account && refused && html`<${KeyRefused} />`}`;
 }
 
 root.dataset.theme = localStorage.getItem("theme") ?? "";
-addEventListener("hashchange", render);
-await signIn(sessionStorage.getItem("key") ?? "").catch(() => {});
-render();
+render(html`<main><${Spinner} /></main>`, document.body);
+const keptKey = sessionStorage.getItem("key");
+const earlierError = keptKey && (await signIn(keptKey).catch((error) => error));
+render(html`<${Console} earlierError=${earlierError} />`, document.body);

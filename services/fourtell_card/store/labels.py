@@ -50,3 +50,13 @@ def label_payments(
     session.set_flag(FRAUD, [(stored[subject], fraud_changes(history)) for subject, history in histories.items()])
     session.write()
     return [next(results) if label.subject in stored else NotFound(NO_SUCH_PAYMENT) for label in labels]
+
+
+def refresh_fraud_flag(features: FeatureStore, connection: sa.Connection, namespace: str, subject: str) -> None:
+    """For a payment that has lost a label. With none left, it is unlabelled again rather than good."""
+    session, history = features.writing(connection), label_histories(connection, "card", namespace, [subject])[subject]
+    for payment in session.locked_events({key_from_hex(subject)}).values():
+        session.set_flag(FRAUD, [(payment, fraud_changes(history))])
+        if not history:
+            del payment.flags[FRAUD]
+    session.write()

@@ -1,5 +1,6 @@
 """Card's payments in the store, for a model that reads one currency."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -7,7 +8,9 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from fourtell.card.v1.card_pb2 import ScoreResponse
-from fourtell.errors import Conflict
+from fourtell.core import Caller
+from fourtell.decisions.log import insert_repeat_traces
+from fourtell.errors import Conflict, as_known
 from fourtell.feature_store.events import Stale
 from fourtell.feature_store.store import FeatureStore
 from fourtell_card.features.batch import FeatureBatch
@@ -17,6 +20,8 @@ from fourtell_card.repository import classify_repeats
 from fourtell_card.store.archive import Archive
 from fourtell_card.store.context import CardStore
 from fourtell_card.store.unit_of_work import SqlUnitOfWork
+
+_log = logging.getLogger(__name__)
 
 
 class SqlPaymentRepository:
@@ -42,6 +47,14 @@ class SqlPaymentRepository:
 
     def first_reply(self, payment: Payment, explain: bool) -> ScoreResponse:
         return self.archive.reply(payment.namespace, payment.key, explain)
+
+    def note_repeats(self, repeats: Sequence[tuple[Caller, str]]) -> None:
+        try:
+            with self.database.writing() as connection:
+                insert_repeat_traces(connection, repeats)
+        except Exception as error:
+            # The rest of the batch is committed by now, and must not be scored again.
+            _log.warning("cannot store the traces of %d repeated payments: %s", len(repeats), as_known(error))
 
     def record(self, payments: Sequence[Payment]) -> list[bool | Conflict]:
         """Adds payments without deciding on them. Says for each whether it was new."""

@@ -67,7 +67,7 @@ class Connection:
     def _exchange(self, route: str, body: dict[str, Any], timeout: float | None) -> _Exchange:
         """One deadline covers every attempt. A call that may have been carried out is repeated only if that is safe."""
         deadline, method = time.monotonic() + (timeout or self._timeout), route.rpartition("/")[2]
-        repeatable, attempt = method in _REPEATABLE or method.startswith(("get-", "list-", "export-")), 0
+        repeatable, attempt = method in _REPEATABLE or method.startswith(("get-", "list-", "find-", "export-")), 0
         while True:
             left = max(0.001, deadline - time.monotonic())
             headers = {"authorization": f"Bearer {self._key}", "x-timeout-ms": str(min(9_999_999, int(left * 1000)))}

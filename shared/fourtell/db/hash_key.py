@@ -30,14 +30,17 @@ def _key(settings: Settings, stored: str | None) -> tuple[bytes, str]:
     return key, fingerprint
 
 
-def check_hash_key(settings: Settings, database: Database) -> None:
+def check_hash_key(settings: Settings, database: Database) -> bytes | None:
+    """Gives the key, if the database has been used with one. It only reads."""
     with database.reading() as connection:
-        if stored := connection.scalar(sa.select(hash_key.c.fingerprint)):
-            _key(settings, stored)
+        stored = connection.scalar(sa.select(hash_key.c.fingerprint))
+    return _key(settings, stored)[0] if stored else None
 
 
 def load_hash_key(settings: Settings, database: Database) -> bytes:
     """The first key that is used with a database is recorded, and any other is then refused."""
+    if key := check_hash_key(settings, database):
+        return key
     with database.writing() as connection:
         lock(connection, "hash key")
         key, fingerprint = _key(settings, connection.scalar(sa.select(hash_key.c.fingerprint)))

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from fourtell.core import Caller, DecisionRecord, Item
-from fourtell.db.bulk import in_chunks
+from fourtell.db.bulk import in_chunks, insert_rows
 from fourtell.db.database import Database, metadata
 from fourtell.decisions.feed.outbox import FLAGGED, Event, publish
 from fourtell.decisions.ordering import insert_in_order
@@ -33,6 +33,13 @@ decisions = sa.Table(
     sa.Column("details", sa.JSON, nullable=False),
     sa.Index("decisions_by_time", "namespace", "signal", "time"),
     sa.Index("decisions_by_trace", "trace_id"),
+)
+# The traces of requests that were repeats, and so were answered with an earlier decision.
+repeat_traces = sa.Table(
+    "repeat_traces",
+    metadata,
+    *(sa.Column(name, sa.Text, primary_key=True) for name in ("namespace", "decision_id", "trace_id")),
+    sa.Index("repeat_traces_by_trace", "trace_id"),
 )
 
 
@@ -66,6 +73,13 @@ def insert_decisions(connection: sa.Connection, model: Model, records: Sequence[
         flagged = [record.response.decision_id for record in own if signal.is_flagged(record.response)]
         publish(connection, namespace, signal.name, [Event(FLAGGED, decision_id=each) for each in flagged])
     queue_reviews(connection, signal, records)
+
+
+def insert_repeat_traces(connection: sa.Connection, repeats: Sequence[tuple[Caller, str]]) -> None:
+    """Each repeat is a caller, and the id of the earlier decision that it was answered with."""
+    keys = sorted({(caller.namespace, decision_id, caller.trace_id) for caller, decision_id in repeats})
+    rows = [dict(zip(("namespace", "decision_id", "trace_id"), key, strict=True)) for key in keys]
+    insert_rows(connection, repeat_traces, rows, "ON CONFLICT DO NOTHING")
 
 
 class SqlDecisionLog:
@@ -143,14 +157,10 @@ def as_items(stored: Sequence[Decision]) -> list[Item]:
     return [Item(decision.request, Caller(decision.namespace)) for decision in stored]
 
 
-def decisions_in_trace(
-    connection: sa.Connection, signal: Signal, namespace: str, trace_id: str, limit: int
-) -> list[Decision]:
-    in_trace = sa.select(*decisions.c["namespace", "signal", "decision_id"]).filter_by(trace_id=trace_id)
-    ids = sorted(
-        row.decision_id
-        for row in connection.execute(in_trace)
-        if (row.namespace, row.signal) == (namespace, signal.name)
-    )
-    found = load_decisions(connection, signal, [(namespace, decision_id) for decision_id in ids[:limit]])
-    return sorted(found, key=lambda decision: decision.decision_id)
+def ids_in_trace(connection: sa.Connection, signal: Signal, namespace: str, trace_id: str) -> list[str]:
+    """The decisions that a trace made or was given again, oldest first."""
+    columns = sa.select(*decisions.c["namespace", "signal", "decision_id"])
+    same_decision = sa.and_(*(repeat_traces.c[name] == decisions.c[name] for name in ("namespace", "decision_id")))
+    repeated = columns.join(repeat_traces, same_decision).where(repeat_traces.c.trace_id == trace_id)
+    rows = connection.execute(columns.filter_by(trace_id=trace_id).union(repeated))
+    return sorted(row.decision_id for row in rows if (row.namespace, row.signal) == (namespace, signal.name))

@@ -6,7 +6,8 @@ from typing import Any, Protocol
 
 from fourtell.decisions.differences import differences_between
 from fourtell.decisions.labels import Label, label_histories
-from fourtell.decisions.log import Decision, decisions_in_trace, load_decisions
+from fourtell.decisions.log import Decision, ids_in_trace, load_decisions
+from fourtell.decisions.withdrawals import withdrawals_of
 from fourtell.errors import FourtellError, InvalidInput, NotFound
 from fourtell.inference.bundle import Bundle
 from fourtell.inference.histograms import SCORE
@@ -96,17 +97,17 @@ def replay(context: SignalContext, models: Models, namespace: str, request: Repl
     if request.transaction_id:
         decision_id = signal.decision_id_of(context, namespace, request.transaction_id) or ""
     with context.database.reading() as connection:
-        if request.trace_id:
-            decisions = decisions_in_trace(connection, signal, namespace, request.trace_id, _MOST_IN_A_TRACE)
-        else:
-            decisions = load_decisions(connection, signal, [(namespace, decision_id)])
+        ids = ids_in_trace(connection, signal, namespace, request.trace_id) if request.trace_id else [decision_id]
+        decisions = load_decisions(connection, signal, [(namespace, each) for each in ids[:_MOST_IN_A_TRACE]])
+        decisions.sort(key=lambda decision: decision.decision_id)
         subjects = [context.labelling.subject_of(decision) for decision in decisions]
         histories = label_histories(connection, signal.name, namespace, subjects)
+        withdrawals = {subject: withdrawals_of(connection, signal.name, namespace, subject) for subject in subjects}
     if not decisions:
         raise NotFound(f"no {signal.name} decision has that id")
-    return ReplayResponse(
-        decisions=[
-            _replayed(context, models, decision, histories[subject])
-            for decision, subject in zip(decisions, subjects, strict=True)
-        ]
-    )
+    found = ReplayResponse(total=len(ids))
+    for decision, subject in zip(decisions, subjects, strict=True):
+        replayed = _replayed(context, models, decision, histories[subject])
+        replayed.withdrawn_labels.extend(withdrawals[subject])
+        found.decisions.append(replayed)
+    return found

@@ -8,16 +8,17 @@ from fourtell.db.bulk import CHUNK_ROWS, delete_rows, in_chunks
 from fourtell.db.database import Database
 from fourtell.decisions.feed.outbox import outbox
 from fourtell.decisions.labels import delete_labels
-from fourtell.decisions.log import decisions
+from fourtell.decisions.log import decisions, repeat_traces
 from fourtell.decisions.reviews import reviews
 from fourtell.decisions.shadow_scores import shadow_scores
+from fourtell.decisions.withdrawals import withdrawn_labels
 
 
 def delete_decisions(connection: sa.Connection, signal_name: str, namespace: str, ids: Sequence[str]) -> None:
     """A label whose subject is not the decision itself stays, for its signal to delete with the subject."""
     delete_labels(connection, signal_name, namespace, ids)
     for some in in_chunks(ids):
-        for table in (shadow_scores, reviews, decisions):
+        for table in (shadow_scores, reviews, withdrawn_labels, repeat_traces, decisions):
             connection.execute(table.delete().filter_by(namespace=namespace).where(table.c.decision_id.in_(some)))
 
 

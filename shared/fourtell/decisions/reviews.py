@@ -1,7 +1,10 @@
 """The review queue. A label on a decision's subject takes the decision off it."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
@@ -10,6 +13,9 @@ from fourtell.db.bulk import insert_rows
 from fourtell.db.database import metadata
 from fourtell.decisions.page_tokens import Position
 from fourtell.signal import Signal
+
+if TYPE_CHECKING:
+    from fourtell.decisions.log import Decision
 
 reviews = sa.Table(
     "reviews",
@@ -36,22 +42,26 @@ class ReviewFilters:
     descending: bool
 
 
+def _row(
+    signal: Signal, namespace: str, subject: str, time: int, decision: DecisionRecord | Decision
+) -> dict[str, Any]:
+    row = {"namespace": namespace, "signal": signal.name, "subject": subject, "time": time}
+    priority = signal.review_priority(decision.response, decision.details)
+    return row | {"decision_id": decision.response.decision_id, **priority._asdict()}
+
+
 def queue_reviews(connection: sa.Connection, signal: Signal, records: Sequence[DecisionRecord]) -> None:
     now = now_micros()
     # In one order everywhere, so that two replicas with the same subjects cannot deadlock.
     waiting = sorted((each for each in records if each.review), key=lambda each: (each.caller.namespace, each.review))
-    rows = [
-        {
-            "namespace": record.caller.namespace,
-            "signal": signal.name,
-            "subject": record.review,
-            "decision_id": record.response.decision_id,
-            "time": now,
-            **signal.review_priority(record.response, record.details)._asdict(),
-        }
-        for record in waiting
-    ]
+    rows = [_row(signal, record.caller.namespace, record.review, now, record) for record in waiting]
     insert_rows(connection, reviews, rows, "ON CONFLICT DO NOTHING")
+
+
+def requeue_review(connection: sa.Connection, signal: Signal, decision: Decision, subject: str) -> None:
+    """Puts a decision back in the place that it had."""
+    row = _row(signal, decision.namespace, subject, decision.time, decision)
+    insert_rows(connection, reviews, [row], "ON CONFLICT DO NOTHING")
 
 
 def close_reviews(connection: sa.Connection, namespace: str, signal_name: str, subjects: Collection[str]) -> None:

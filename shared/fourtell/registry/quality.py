@@ -22,9 +22,18 @@ _log = logging.getLogger(__name__)
 _FEWEST_FOR_DRIFT = 100
 
 
+def _why_no_drift(bundle: Bundle, decisions: int) -> str | None:
+    if not bundle.manifest.profile:
+        return (
+            "Drift is measured against the model's training data, and this model has no profile of it. "
+            "That is so for a model that was imported rather than trained here."
+        )
+    if decisions < _FEWEST_FOR_DRIFT:
+        return f"Drift needs {_FEWEST_FOR_DRIFT} decisions by this model, and there are {decisions}."
+    return None
+
+
 def _drift(context: SignalContext, bundle: Bundle, decisions: Sequence[Decision]) -> list[Drift]:
-    if len(decisions) < _FEWEST_FOR_DRIFT:
-        return []
     rows = context.rescoring.drift_values(decisions)
     found = [
         Drift(name=name, psi=histogram.psi(np.array([row.get(name, np.nan) for row in rows], float)))
@@ -59,10 +68,12 @@ def quality_of(context: SignalContext, bundle: Bundle, namespace: str) -> GetQua
     notes = [f"Precision cannot be known yet: {'; '.join(scarce)}."] if scarce else []
     if not scarce and not evidence.is_representative:
         notes.append("Most decisions have no label, so these figures hold only for those that were labelled.")
+    no_drift = _why_no_drift(bundle, len(latest))
     return GetQualityResponse(
         version=bundle.version,
         decisions=len(latest),
-        drift=_drift(context, bundle, latest),
+        drift=[] if no_drift else _drift(context, bundle, latest),
+        no_drift=no_drift,
         labelled=len(rows),
         classes=[_class_quality(name, rows, has_precision=not scarce) for name in classes],
         notes=notes,

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 from fourtell.core import DEFAULT_NAMESPACE, Caller, now_micros
 from fourtell.db.schema import store_id
-from fourtell.decisions.listing import list_decisions, list_reviews
+from fourtell.decisions.listing import find_decisions, list_decisions, list_labelled_decisions
 from fourtell.decisions.replay import replay
+from fourtell.decisions.review_calls import claim_review, list_reviews
+from fourtell.decisions.withdrawals import withdraw_label
 from fourtell.errors import Conflict, Forbidden, InvalidInput, NotFound
 from fourtell.feature_store.entity_features import one_entity
 from fourtell.feature_store.store import FeatureStore
@@ -19,6 +21,7 @@ from fourtell.registry.promotion import check_candidate
 from fourtell.registry.quality import quality_of
 from fourtell.registry.replicas import live_versions
 from fourtell.registry.v1 import registry_pb2 as registry
+from fourtell.scopes import LABEL, require
 from fourtell.signal import SignalContext
 from fourtell.v1 import common_pb2
 
@@ -53,10 +56,8 @@ class RegistryServicer:
             Model(bundle, inference_for(bundle, settings)).probe()
 
     def ListModels(self, request: registry.ListModelsRequest, caller: Caller) -> registry.ListModelsResponse:
-        roles = {
-            state_of(self._database, self._name).shadow: "shadow",
-            active_version(self._database, self._name): "active",
-        }
+        state = state_of(self._database, self._name)
+        roles = {state.shadow: "shadow", active_version(self._database, self._name): "active"}
         found = registry.ListModelsResponse()
         with self._database.reading() as connection:
             live = live_versions(connection, self._name)
@@ -64,6 +65,8 @@ class RegistryServicer:
                 model = {"name": row.method, "version": row.version}
                 stored = found.models.add(model=model, role=roles.get(row.version), replicas=live[row.version])
                 stored.add_time.FromMicroseconds(row.add_time)
+                if row.version in state.promoted[-2:-1]:
+                    found.rollback_version = row.version
             for row in changes(connection, self._name, _CHANGES_LISTED):
                 entry = found.changes.add(action=row.action, version=row.version, author=row.author)
                 entry.change_time.FromMicroseconds(row.time)
@@ -137,6 +140,22 @@ class RegistryServicer:
     def ListDecisions(self, request: registry.ListDecisionsRequest, caller: Caller) -> registry.ListDecisionsResponse:
         return list_decisions(self._context, caller.namespace, request)
 
+    def FindDecisions(self, request: registry.FindDecisionsRequest, caller: Caller) -> registry.FindDecisionsResponse:
+        return find_decisions(self._context, caller.namespace, request)
+
+    def ListLabelledDecisions(
+        self, request: registry.ListLabelledDecisionsRequest, caller: Caller
+    ) -> registry.ListLabelledDecisionsResponse:
+        return list_labelled_decisions(self._context, caller.namespace, request)
+
+    def ClaimReview(self, request: registry.ClaimReviewRequest, caller: Caller) -> registry.ClaimReviewResponse:
+        # A key that cannot give a verdict would only keep reviews from those who can.
+        require([LABEL], caller.scopes)
+        return claim_review(self._context, caller, request)
+
+    def WithdrawLabel(self, request: registry.WithdrawLabelRequest, caller: Caller) -> registry.WithdrawLabelResponse:
+        return withdraw_label(self._context, caller, request)
+
     def ListReviews(self, request: registry.ListReviewsRequest, caller: Caller) -> registry.ListReviewsResponse:
         return list_reviews(self._context, caller.namespace, request)
 
@@ -162,4 +181,7 @@ class RegistryServicer:
         )
 
     def GetQuality(self, request: registry.GetQualityRequest, caller: Caller) -> registry.GetQualityResponse:
-        return quality_of(self._context, self._bundles.bundle(self._active()), caller.namespace)
+        quality = quality_of(self._context, self._bundles.bundle(self._active()), caller.namespace)
+        with self._database.reading() as connection:
+            quality.replicas.update(live_versions(connection, self._name))
+        return quality

@@ -1,88 +1,87 @@
-import { call, isAdmin } from "../api.js";
-import { badge, card, faint, h, heading, loadInto, signed, svg, table, when } from "../dom.js";
+// Markets: a ticker's sentiment over time, and the stories behind each reading.
 
-const [HOUR, DAY] = [3_600_000, 86_400_000];
-// The length of a reading, and how many are shown.
-const RANGES = { "30 days, daily": [DAY, 30], "3 days, hourly": [HOUR, 72], "1 year, daily": [DAY, 365], "10 years, weekly": [7 * DAY, 522] };
-const EVENT_TONES = { alarm: "warn", promoted: "good" };
+import { Card, Heading, Loaded, Note } from "../components/basics.js";
+import { CommittedField, Select } from "../components/forms.js";
+import { call } from "../lib/api.js";
+import { count, dateDaysAgo, timeRange } from "../lib/format.js";
+import { useLoad } from "../lib/hooks.js";
+import { go } from "../lib/route.js";
+import { html } from "../lib/view.js";
+import { Adaptation } from "./markets/adaptation.js";
+import { Chart } from "./markets/chart.js";
+import { Stories } from "./markets/stories.js";
 
-function chart(readings, events, start, end, step, width) {
-  const [left, top, bottom, floor] = [34, 12, 232, 300];
-  const x = (time) => left + ((time - start) / (end - start)) * (width - left - 6);
-  const y = (score) => top + ((1 - Math.max(-1, Math.min(1, score))) / 2) * (bottom - top);
-  const thickness = Math.max(1, (x(start + step) - left) * 0.7);
-  const most = Math.max(...readings.map(({ volume }) => volume));
-  const points = readings.map((reading) => ({ ...reading, time: Date.parse(reading.start_time), at: x(Date.parse(reading.start_time) + step / 2) }));
-  // The line breaks where there were no stories.
-  const line = points.map((point, at) => `${points[at - 1]?.time === point.time - step ? "L" : "M"}${point.at} ${y(point.mean_score)}`);
-  const ticks = width < 600 ? [0, 0.5, 1] : [0, 0.25, 0.5, 0.75, 1];
-  return svg("svg", { viewBox: `0 0 ${width} 322`, role: "img", class: "plain", "aria-label": "Mean score and volume over time" },
-    [-1, -0.5, 0, 0.5, 1].map((score) => [
-      svg("path", { class: "grid", d: `M${left} ${y(score)}H${width}` }),
-      svg("text", { x: left - 6, y: y(score) + 4, "text-anchor": "end" }, String(score)),
-    ]),
-    ticks.map((share) => {
-      const time = start + share * (end - start);
-      const anchor = share === 0 ? "start" : share === 1 ? "end" : "middle";
-      return svg("text", { x: x(time), y: 318, "text-anchor": anchor }, new Date(time).toISOString().slice(step < DAY ? 5 : 0, step < DAY ? 16 : 10).replace("T", " "));
-    }),
-    svg("text", { x: left - 6, y: floor - 44, "text-anchor": "end" }, String(most)),
-    points.map(({ at, mean_score: mean, spread, volume, start_time }) => svg("g", {},
-      svg("title", {}, `${when(start_time)}: ${signed(mean)} from ${volume} stories`),
-      svg("rect", { class: "soft", x: at - thickness / 6, width: thickness / 3, y: y(mean + spread), height: y(mean - spread) - y(mean + spread) }),
-      svg("rect", { class: "soft", x: at - thickness / 2, width: thickness, y: floor - (50 * volume) / most, height: (50 * volume) / most }),
-      svg("circle", { class: "fill", cx: at, cy: y(mean), r: Math.min(3, 1 + thickness / 4) }))),
-    svg("path", { class: "stroke", d: line.join("") }),
-    events.filter(({ kind, time }) => kind in EVENT_TONES && Date.parse(time) >= start).map(({ kind, time, detail }) =>
-      svg("path", { class: `stroke dashed ${EVENT_TONES[kind]}`, d: `M${x(Date.parse(time))} ${top}V${floor}` }, svg("title", {}, `${kind}: ${detail}`))));
+const INTERVALS = [["3600", "Hourly"], ["86400", "Daily"], ["604800", "Weekly"]];
+const SERIES = [["revised", "Revised"], ["known", "Point in time"]];
+const SERIES_NOTES = {
+  revised: "Each story counts when it was published, so late stories change old readings.",
+  known: "Each story counts when it became known, so a closed reading never changes.",
+};
+// In the URL, where an empty ticker would be left out.
+const ALL_STORIES = "*";
+
+// `view` holds every choice, and `versions` the models that are known to have scored stories.
+function Controls({ view, tickers, versions, onChange }) {
+  const chosen = (name) => ({ value: view[name], onValue: (value) => onChange({ [name]: value }) });
+  // While a year is being typed, the field holds dates such as 0002-03-04, which `min` keeps from being sent.
+  const date = (name) => ({ type: "date", min: "1970-01-01", required: true, value: view[name], onCommit: (value) => onChange({ [name]: value }) });
+  const tickerOptions = new Map([
+    [view.ticker, view.ticker],
+    ...tickers.map(({ ticker, volume }) => [ticker, `${ticker} (${count(volume)})`]),
+    [ALL_STORIES, "All stories"],
+  ]);
+  return html`
+    <div class="card inline">
+      <${Select} label="Ticker" options=${[...tickerOptions].sort()} ...${chosen("ticker")} />
+      <${CommittedField} label="From" ...${date("from")} />
+      <${CommittedField} label="To" ...${date("to")} />
+      <${Select} label="Readings" options=${INTERVALS} ...${chosen("interval")} />
+      <${Select} label="Series" options=${SERIES} ...${chosen("series")} />
+      <${Select} label="Model" options=${[["", "As first scored"], ...versions.map((version) => [version, version])]} ...${chosen("model")} />
+    </div>`;
 }
 
-function adaptation(state, refresh) {
-  const toggle = () => refresh(() => call("sentiment/set-adaptation", { frozen: !state.frozen }));
-  return card("Drift and adaptation",
-    h("div", { class: "row examples" },
-      h("span", { class: "faint" }, state.worker_time ? `The worker last ran at ${when(state.worker_time)}.` : "No worker has run. Start one with “fourtell adapt”."),
-      state.frozen && badge("Frozen", "warn"),
-      isAdmin() && h("button", { class: "small", onclick: toggle }, state.frozen ? "Resume updates" : "Freeze updates")),
-    state.events.length > 0 &&
-      table(["Time", "Event", "Detail"], state.events.map(({ time, kind, detail }) => [when(time), badge(kind, EVENT_TONES[kind] ?? "plain"), detail])));
+function Index({ query, tickers }) {
+  const defaults = { ticker: tickers[0]?.ticker ?? ALL_STORIES, from: dateDaysAgo(29), to: dateDaysAgo(0), interval: "86400", series: "revised", model: "" };
+  const view = { ...defaults, ...query };
+  const change = (fields) => go("markets", { ...view, at: "", ...fields });
+  const series = { ticker: view.ticker.replace(ALL_STORIES, ""), revised: view.series === "revised", model_version: view.model };
+  const range = timeRange(view.from, view.to);
+  const asked = { ...series, ...range, interval: `${view.interval}s` };
+  const index = useLoad(() => call("sentiment/get-index", asked), [asked]);
+  const adaptation = useLoad(() => call("sentiment/get-adaptation"), []);
+  // A rebuild is usually under the active model, which may have scored no story first.
+  const active = useLoad(async () => (await call("sentiment/get-quality")).version, []);
+
+  const readings = index.data?.readings ?? [];
+  const scoredBy = new Set(readings.flatMap((reading) => reading.model_versions));
+  const versions = [...new Set([...scoredBy, active.data, view.model])].filter(Boolean).sort();
+  const selection = {
+    readings,
+    selected: readings.find((reading) => reading.start_time === view.at) ?? readings.at(-1),
+    onSelect: (reading) => change({ at: reading.start_time }),
+  };
+  const chart = () => html`
+    <${Chart} ...${selection} events=${adaptation.data?.events ?? []} start=${range.start_time} end=${range.end_time} />
+    <${Note}>
+      Click a point for its stories. ${SERIES_NOTES[view.series]} Dashed lines
+      are <span class="warn">drift alarms</span> and <span class="good">adaptations</span>.
+    <//>
+    ${scoredBy.size > 1 && html`
+      <${Note}>${scoredBy.size} models scored these stories. After <code>fourtell sentiment rebuild</code>, you can choose one for all of them.<//>`}`;
+  const empty = () => html`<${Note}>There is no story in this range. <code>fourtell ingest</code> adds them.<//>`;
+  return html`
+    <${Controls} view=${view} tickers=${tickers} versions=${versions} onChange=${change} />
+    <${Card} title="Sentiment toward ${series.ticker || "the whole market"}">
+      <${Loaded} from=${index}>${readings.length > 0 ? chart : empty}<//>
+    <//>
+    ${selection.selected && html`<${Stories} series=${series} ...${selection} />`}
+    <${Adaptation} state=${adaptation} />`;
 }
 
-export default async function markets() {
-  const { tickers } = await call("sentiment/list-tickers");
-  const content = h("div");
-  const ticker = h("select", { onchange: () => refresh() },
-    tickers.map((each) => h("option", { value: each.ticker }, `${each.ticker} (${each.volume})`)),
-    h("option", { value: "" }, "All stories"));
-  const range = h("select", { onchange: () => refresh() }, Object.keys(RANGES).map((name) => h("option", {}, name)));
-
-  const refresh = (before = async () => {}) => loadInto(content, async () => {
-    await before();
-    const [step, count] = RANGES[range.value];
-    // Weeks start on Monday, and 1 January 1970 was a Thursday.
-    const origin = step === 7 * DAY ? 4 * DAY : 0;
-    const end = origin + Math.ceil((Date.now() - origin) / step) * step;
-    const start = end - step * count;
-    const asked = { ticker: ticker.value, interval: `${step / 1000}s`, revised: true, start_time: new Date(start).toISOString() };
-    const [{ readings }, state] = await Promise.all([call("sentiment/get-index", asked), call("sentiment/get-adaptation")]);
-    const versions = new Set(readings.flatMap((reading) => reading.model_versions));
-    return [
-      card(`Mood on ${ticker.value || "all stories"}`, readings.length
-        ? [
-          chart(readings, state.events, start, end, step, Math.min(1060, innerWidth - 70)),
-          faint("The mean score, weighted by relevance, with its spread, above the number of stories. This is the revised series: each story counts when it was published. Dashed lines are ",
-            h("span", { class: "warn" }, "drift alarms"), " and ", h("span", { class: "good" }, "adaptations"), "."),
-          versions.size > 1 && faint(`${versions.size} models scored these stories. “fourtell sentiment rebuild” gives a series under one.`),
-        ]
-        : faint("No stories in this range. “fourtell ingest” adds them.")),
-      adaptation(state, refresh),
-    ];
-  });
-  await refresh();
-
-  return [
-    heading("Markets", "Sentiment per ticker, from the stories that were ingested."),
-    h("div", { class: "card inline" }, h("label", {}, "Ticker", ticker), h("label", {}, "Range", range)),
-    content,
-  ];
+export function Markets({ query }) {
+  const listed = useLoad(() => call("sentiment/list-tickers"), []);
+  return html`
+    <${Heading} title="Markets">Sentiment for each ticker, from the stories that were ingested.<//>
+    <${Loaded} from=${listed}>${({ tickers }) => html`<${Index} query=${query} tickers=${tickers} />`}<//>`;
 }

@@ -1,102 +1,119 @@
-import { answer, decisionLink, verdict } from "../answers.js";
-import { call } from "../api.js";
-import { badge, card, faint, h, heading, loadInto, percent, problem, show, table, when } from "../dom.js";
+// Review: each analyst works through the queue with an item of their own.
 
-const money = ({ amount, currency }) => `${amount.toFixed(2)} ${currency ?? ""}`.trim();
+import { Answer } from "../components/answer.js";
+import { Callout, Card, Heading, Note, Problem, Spinner, Tabs } from "../components/basics.js";
+import { CommittedField, Select } from "../components/forms.js";
+import { LabelControls } from "../components/labels.js";
+import { PaymentContext } from "../components/payment-context.js";
+import { call } from "../lib/api.js";
+import { count, when } from "../lib/format.js";
+import { useKeys, useLoad, usePages, useSettled } from "../lib/hooks.js";
+import { decisionHref, go } from "../lib/route.js";
+import { SIGNALS, signalNamed } from "../lib/signals.js";
+import { html, useEffect } from "../lib/view.js";
+import { useDesk } from "./review/desk.js";
+import { LatestVerdicts, Queue } from "./review/queue.js";
 
-const KINDS = {
-  card: {
-    title: ({ request }) => `${money(request)} at ${request.merchant || "an unnamed merchant"}`,
-    risk: ({ stored }) => stored.fraud_probability,
-    choices: { f: ["Fraud", true], g: ["Good", false] },
-    label: ({ decision_id }, fraud) => ({ decision_id, fraud, source: "analyst", seen_labels: 0 }),
-    async more({ decision_id }) {
-      const { history } = await call("card/get-decision", { decision_id });
-      const outcome = ({ fraud, action }) => (fraud === undefined ? verdict(action) : badge(fraud ? "Fraud" : "Good", fraud ? "bad" : "good"));
-      return [
-        h("h3", {}, "This card's other payments"),
-        history.length
-          ? table(["Time", "Amount", "Merchant", "Outcome"], history.map((each) => [when(each.time), money(each), each.merchant, outcome(each)]))
-          : faint("None."),
-      ];
-    },
-  },
-  ponzi: {
-    title: ({ request, stored }) => `Contract ${request.address ?? stored.code_hash.slice(0, 12)}`,
-    risk: ({ stored }) => stored.ponzi_probability,
-    choices: { f: ["Ponzi", true], g: ["Not a Ponzi", false] },
-    label: ({ stored }, ponzi) => ({ code_hash: stored.code_hash, ponzi, seen_labels: 0 }),
-    more: async () => [],
-  },
-};
+const QUEUES = { card: "Payments", ponzi: "Contracts" };
+const ORDERS = [["", "Oldest first"], ["newest", "Newest first"], ["risk", "Highest risk first"], ["amount", "Largest amount first"]];
+const REFRESH_SECONDS = 5;
+const PAGE_SIZE = 25;
 
-async function waiting() {
-  const replies = await Promise.all(Object.keys(KINDS).map((domain) => call(`${domain}/list-reviews`).then(
-    ({ reviews, total }) => ({ total, items: reviews.map((each) => ({ ...each, domain })) }),
-    (error) => ({ total: 0, items: [], error }))));
-  return {
-    items: replies.flatMap(({ items }) => items).sort((a, b) => a.decision_id.localeCompare(b.decision_id)),
-    total: replies.reduce((sum, { total }) => sum + total, 0),
-    errors: replies.flatMap(({ error }) => error ?? []),
-  };
+function Filters({ signal, query }) {
+  const set = (name) => (value) => go(`review/${signal}`, { ...query, [name]: value });
+  const hasAmounts = signal === "card";
+  return html`
+    <div class="inline">
+      <${Select} label="Order" value=${query.order ?? ""} onValue=${set("order")}
+        options=${ORDERS.filter(([order]) => hasAmounts || order !== "amount")} />
+      <${CommittedField} label="Minimum risk %" type="number" min="0" max="100" step="any" value=${query.risk} onCommit=${set("risk")} />
+      ${hasAmounts && html`
+        <${CommittedField} label="Minimum amount" type="number" min="0" step="any" value=${query.amount} onCommit=${set("amount")} />`}
+    </div>`;
 }
 
-export default async function review() {
-  const [list, detail, status] = [h("div", { class: "card queue" }), h("section", { class: "card" }), h("div", { role: "status" })];
-  let queue = await waiting();
-  let position = 0;
-  // The item on the screen. A key press never judges one that is still loading.
-  let shown = null;
+function Payment({ item }) {
+  const stored = useLoad(() => call("card/get-decision", { decision_id: item.decision_id }), [item.decision_id]);
+  return html`<${PaymentContext} stored=${stored} />`;
+}
 
-  async function judge(key) {
-    if (!shown) return;
-    const [item, kind] = [shown, KINDS[shown.domain]];
-    const [name, value] = kind.choices[key];
-    shown = null;
-    try {
-      const { results: [receipt] } = await call(`${item.domain}/label`, { items: [kind.label(item, value)] });
-      if (receipt.error) throw new Error(receipt.error.message);
-      show(status, faint(`Labelled “${name}”: ${kind.title(item)}. `, decisionLink(item.decision_id)));
-      queue = await waiting();
-    } catch (error) {
-      show(status, problem(error));
-    }
-    select(position);
-    page.focus({ preventScroll: true });
-  }
+function Item({ signal, desk, desk: { item, editor } }) {
+  const link = html`<a href=${decisionHref(signal, item.decision_id)}>Open the decision</a>`;
+  const facts = [when(item.request.time ?? item.decision_time), item.request.category, item.request.transaction_id];
+  return html`
+    <div class="item" aria-busy=${String(Boolean(desk.isMoving))}>
+      <${Card} title=${SIGNALS[signal].title(item)} aside=${link}>
+        <p class="faint subtitle">${facts.filter(Boolean).join(" · ")}</p>
+        <${LabelControls} editor=${editor} showKeys disabled=${desk.isMoving}>
+          <span class="row pushed">
+            <button disabled=${!desk.back} onClick=${desk.back}>Back<kbd aria-hidden="true">k</kbd></button>
+            <button class=${editor.standing && "primary"} onClick=${(event) => event.detail > 1 || desk.next()}>
+              ${editor.standing || editor.isSaving ? "Next" : "Skip"}<kbd aria-hidden="true">j</kbd>
+            </button>
+          </span>
+        <//>
+        ${desk.heldBy && !editor.standing && html`<${Callout}>${desk.heldBy} has this one open too.<//>`}
+        <${Answer} signal=${signal} request=${item.request} reply=${item.stored} />
+      <//>
+      ${signal === "card" && html`<${Payment} item=${item} />`}
+    </div>`;
+}
 
-  function select(wanted) {
-    position = Math.max(0, Math.min(wanted, queue.items.length - 1));
-    const item = queue.items[position];
-    shown = null;
-    show(list, faint(`${queue.total} waiting, oldest first`), queue.errors.map(problem), queue.items.map((each, at) =>
-      h("button", { "aria-current": at === position && "true", onclick: () => (select(at), page.focus({ preventScroll: true })) },
-        KINDS[each.domain].title(each),
-        h("div", { class: "faint" }, `${percent(KINDS[each.domain].risk(each))} · ${when(each.request.time ?? each.decision_time)}`))));
-    list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
-    loadInto(detail, async () => {
-      if (!item) return faint(queue.errors.length ? "The queue could not be read whole." : "Nothing waits for a person.");
-      const kind = KINDS[item.domain];
-      const more = await kind.more(item).catch(problem);
-      if (item === queue.items[position]) shown = item;
-      return [
-        h("h2", {}, kind.title(item)),
-        h("div", { class: "row examples" },
-          Object.entries(kind.choices).map(([key, [name]]) => h("button", { onclick: () => judge(key) }, name, h("kbd", {}, key))),
-          decisionLink(item.decision_id)),
-        answer(item.domain, item.request, item.stored),
-        more,
-      ];
-    });
-  }
+function NoItem({ desk, waiting }) {
+  if (desk.error) return html`<button onClick=${desk.next}>Try again</button>`;
+  if (desk.item === undefined) return html`<${Card}><${Spinner} /><//>`;
+  return html`
+    <${Card} title=${waiting > 0 ? "Colleagues have the rest" : "Nothing waits for review"}
+      aside=${desk.back && html`<button onClick=${desk.back}>Back<kbd aria-hidden="true">k</kbd></button>`}>
+      <${Note}>The next item that is free and passes the filters will appear here.<//>
+    <//>`;
+}
 
-  function onkeydown(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.key === "j" || event.key === "k") select(position + (event.key === "j" ? 1 : -1));
-    if ((event.key === "f" || event.key === "g") && !event.repeat) judge(event.key);
-  }
+function Workspace({ signal, queue }) {
+  const desk = useDesk(signal, queue);
+  const pages = usePages((page_token) => call(`${signal}/list-reviews`, { ...queue, page_size: PAGE_SIZE, page_token }), [], REFRESH_SECONDS);
+  const latest = useLoad(() => call(`${signal}/list-labelled-decisions`, { page_size: PAGE_SIZE }), [], REFRESH_SECONDS);
+  const progress = useSettled(`${desk.item?.decision_id} ${desk.editor?.labels.length}`, 300);
+  useEffect(() => [pages, latest].forEach((list) => list.data && list.reload()), [progress]);
+  useKeys({
+    ...Object.fromEntries(SIGNALS[signal].verdicts.map(({ key, label }) => [key, () => desk.edit((editor) => editor.give(label))])),
+    u: () => desk.edit((editor) => editor.undo()),
+    j: desk.next,
+    k: desk.back,
+  });
+  return html`
+    <div class="split sidebar">
+      <div>
+        <${Problem} error=${desk.error} />
+        ${desk.item ? html`<${Item} signal=${signal} desk=${desk} />` : html`<${NoItem} desk=${desk} waiting=${pages.data?.total} />`}
+      </div>
+      <div>
+        <${Queue} signal=${signal} pages=${pages} desk=${desk} />
+        <${LatestVerdicts} signal=${signal} latest=${latest} desk=${desk} />
+      </div>
+    </div>`;
+}
 
-  const page = h("div", { class: "split", tabindex: -1, "data-focus": "", style: { outline: "0" }, onkeydown }, list, detail);
-  select(0);
-  return [heading("Review", "Press F or G for a verdict, which becomes a label. J and K move through the queue."), status, page];
+// A tab's title. It has no count while that is unknown, since a service that is down is not an empty queue.
+function QueueTitle({ signal }) {
+  const { data } = useLoad(() => call(`${signal}/list-reviews`, { page_size: 1 }), [signal], REFRESH_SECONDS);
+  return html`${QUEUES[signal]}${data && ` (${count(data.total)})`}`;
+}
+
+export function Review({ tab, query }) {
+  const signal = signalNamed(tab, Object.keys(QUEUES));
+  const queue = {
+    order: `REVIEW_ORDER_${(query.order ?? "oldest").toUpperCase()}`,
+    min_risk: Number(query.risk ?? 0) / 100,
+    min_amount: Number(query.amount ?? 0),
+  };
+  const tabs = Object.fromEntries(Object.entries(QUEUES).map(([name, title]) =>
+    [name, name === signal ? title : html`<${QueueTitle} signal=${name} />`]));
+  return html`
+    <${Heading} title="Review">Give a verdict with F or G, and go to the next item with J. You can change or undo it at any time.<//>
+    <div class="toolbar">
+      <${Tabs} page="review" tabs=${tabs} current=${signal} />
+      <${Filters} key=${signal} signal=${signal} query=${query} />
+    </div>
+    <${Workspace} key=${JSON.stringify([signal, queue])} signal=${signal} queue=${queue} />`;
 }

@@ -13,7 +13,8 @@ from fourtell.db.bulk import insert_rows
 from fourtell.db.database import metadata
 from fourtell.db.migrations.columns import SERIAL
 
-FLAGGED, LABEL, DRIFT, ALERT, RETRACTION = EVENT_TYPES = ("flagged", "label", "drift", "alert", "retraction")
+EVENT_TYPES = ("flagged", "label", "withdrawal", "drift", "alert", "retraction")
+FLAGGED, LABEL, WITHDRAWAL, DRIFT, ALERT, RETRACTION = EVENT_TYPES
 
 subscriptions = sa.Table(
     "feed_subscriptions",

@@ -186,8 +186,11 @@ class ListModelsResponse(_message.Message):
     MODELS_FIELD_NUMBER: _builtins.int
     CHANGES_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
+    ROLLBACK_VERSION_FIELD_NUMBER: _builtins.int
     trace_id: _builtins.str
     """The call's trace, as 32 hex digits."""
+    rollback_version: _builtins.str
+    """The model that a rollback would return to. Empty if there is none."""
     @_builtins.property
     def models(self) -> _containers.RepeatedCompositeFieldContainer[Global___StoredModel]:
         """Oldest first."""
@@ -202,10 +205,11 @@ class ListModelsResponse(_message.Message):
         models: _abc.Iterable[Global___StoredModel] | None = ...,
         changes: _abc.Iterable[Global___Change] | None = ...,
         trace_id: _builtins.str = ...,
+        rollback_version: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "models", b"models", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "models", b"models", "rollback_version", b"rollback_version", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -647,7 +651,7 @@ class ReplayRequest(_message.Message):
     transaction_id: _builtins.str
     """Your id for a card payment."""
     trace_id: _builtins.str
-    """The first 100 decisions of a trace."""
+    """The first 100 decisions of a trace. `FindDecisions` lists them all."""
     def __init__(
         self,
         *,
@@ -680,6 +684,7 @@ class Replayed(_message.Message):
     DIFFERENCES_FIELD_NUMBER: _builtins.int
     DETAILS_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
+    WITHDRAWN_LABELS_FIELD_NUMBER: _builtins.int
     TOLERANCE_FIELD_NUMBER: _builtins.int
     WITHIN_TOLERANCE_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
@@ -720,6 +725,10 @@ class Replayed(_message.Message):
         """Its labels. The last one stands."""
 
     @_builtins.property
+    def withdrawn_labels(self) -> _containers.RepeatedCompositeFieldContainer[Global___WithdrawnLabel]:
+        """The labels that were taken back, oldest first."""
+
+    @_builtins.property
     def within_tolerance(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The fields that moved by more than 0.0001, but by no more than that runtime explains."""
 
@@ -735,13 +744,14 @@ class Replayed(_message.Message):
         differences: _abc.Iterable[_builtins.str] | None = ...,
         details: _struct_pb2.Struct | None = ...,
         labels: _abc.Iterable[_common_pb2.Label] | None = ...,
+        withdrawn_labels: _abc.Iterable[Global___WithdrawnLabel] | None = ...,
         tolerance: _builtins.float = ...,
         within_tolerance: _abc.Iterable[_builtins.str] | None = ...,
         note: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["decision_time", b"decision_time", "details", b"details", "replayed", b"replayed", "request", b"request", "stored", b"stored"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision_id", b"decision_id", "decision_time", b"decision_time", "details", b"details", "differences", b"differences", "identical", b"identical", "labels", b"labels", "note", b"note", "replayed", b"replayed", "request", b"request", "stored", b"stored", "tolerance", b"tolerance", "within_tolerance", b"within_tolerance"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision_id", b"decision_id", "decision_time", b"decision_time", "details", b"details", "differences", b"differences", "identical", b"identical", "labels", b"labels", "note", b"note", "replayed", b"replayed", "request", b"request", "stored", b"stored", "tolerance", b"tolerance", "withdrawn_labels", b"withdrawn_labels", "within_tolerance", b"within_tolerance"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -755,8 +765,11 @@ class ReplayResponse(_message.Message):
 
     DECISIONS_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
     trace_id: _builtins.str
     """The call's trace, as 32 hex digits."""
+    total: _builtins.int
+    """How many decisions have that id, which for a trace may be more than were replayed."""
     @_builtins.property
     def decisions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Replayed]:
         """Oldest first."""
@@ -766,10 +779,11 @@ class ReplayResponse(_message.Message):
         *,
         decisions: _abc.Iterable[Global___Replayed] | None = ...,
         trace_id: _builtins.str = ...,
+        total: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions", "total", b"total", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -865,6 +879,26 @@ class GetQualityResponse(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class ReplicasEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     VERSION_FIELD_NUMBER: _builtins.int
     DECISIONS_FIELD_NUMBER: _builtins.int
     DRIFT_FIELD_NUMBER: _builtins.int
@@ -872,6 +906,8 @@ class GetQualityResponse(_message.Message):
     CLASSES_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
+    NO_DRIFT_FIELD_NUMBER: _builtins.int
+    REPLICAS_FIELD_NUMBER: _builtins.int
     version: _builtins.str
     """Its version."""
     decisions: _builtins.int
@@ -880,6 +916,8 @@ class GetQualityResponse(_message.Message):
     """How many of its decisions have a label."""
     trace_id: _builtins.str
     """The call's trace, as 32 hex digits."""
+    no_drift: _builtins.str
+    """Why `drift` is empty."""
     @_builtins.property
     def drift(self) -> _containers.RepeatedCompositeFieldContainer[Global___Drift]:
         """Largest first. Empty below 100 decisions, or for a bundle with no profile."""
@@ -892,6 +930,10 @@ class GetQualityResponse(_message.Message):
     def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What cannot be known from these labels, and why."""
 
+    @_builtins.property
+    def replicas(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """How many replicas are answering with each version now."""
+
     def __init__(
         self,
         *,
@@ -902,12 +944,16 @@ class GetQualityResponse(_message.Message):
         classes: _abc.Iterable[Global___ClassQuality] | None = ...,
         trace_id: _builtins.str = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
+        no_drift: _builtins.str | None = ...,
+        replicas: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_no_drift", b"_no_drift", "no_drift", b"no_drift"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes", "decisions", b"decisions", "drift", b"drift", "labelled", b"labelled", "notes", b"notes", "trace_id", b"trace_id", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_no_drift", b"_no_drift", "classes", b"classes", "decisions", b"decisions", "drift", b"drift", "labelled", b"labelled", "no_drift", b"no_drift", "notes", b"notes", "replicas", b"replicas", "trace_id", b"trace_id", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__no_drift: _TypeAlias = _typing.Literal["no_drift"]  # noqa: Y015
+    _WhichOneofArgType__no_drift: _TypeAlias = _typing.Literal["_no_drift", b"_no_drift"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__no_drift) -> _WhichOneofReturnType__no_drift | None: ...
 
 Global___GetQualityResponse: _TypeAlias = GetQualityResponse  # noqa: Y015
 
@@ -1086,6 +1132,124 @@ class ListDecisionsResponse(_message.Message):
 Global___ListDecisionsResponse: _TypeAlias = ListDecisionsResponse  # noqa: Y015
 
 @_typing.final
+class FindDecisionsRequest(_message.Message):
+    """Names decisions by any id."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """A decision id, a trace id or a `traceparent`, in either letter case, or your id for a card payment.
+    The trace of a repeated payment finds its first decision.
+    """
+    page_size: _builtins.int
+    """The most decisions on a page. Omitted, 50."""
+    page_token: _builtins.str
+    """The `next_page_token` of the page before."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindDecisionsRequest: _TypeAlias = FindDecisionsRequest  # noqa: Y015
+
+@_typing.final
+class FindDecisionsResponse(_message.Message):
+    """A page of the decisions that have an id."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DECISIONS_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    TRACE_ID_FIELD_NUMBER: _builtins.int
+    total: _builtins.int
+    """How many there are, on all pages."""
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    trace_id: _builtins.str
+    """The call's trace, as 32 hex digits."""
+    @_builtins.property
+    def decisions(self) -> _containers.RepeatedCompositeFieldContainer[Global___ListedDecision]:
+        """Oldest first. Empty if none has that id."""
+
+    def __init__(
+        self,
+        *,
+        decisions: _abc.Iterable[Global___ListedDecision] | None = ...,
+        total: _builtins.int = ...,
+        next_page_token: _builtins.str = ...,
+        trace_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions", "next_page_token", b"next_page_token", "total", b"total", "trace_id", b"trace_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindDecisionsResponse: _TypeAlias = FindDecisionsResponse  # noqa: Y015
+
+@_typing.final
+class ListLabelledDecisionsRequest(_message.Message):
+    """Asks for the latest labels."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    page_size: _builtins.int
+    """The most decisions to give. Omitted, 50."""
+    def __init__(
+        self,
+        *,
+        page_size: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListLabelledDecisionsRequest: _TypeAlias = ListLabelledDecisionsRequest  # noqa: Y015
+
+@_typing.final
+class ListLabelledDecisionsResponse(_message.Message):
+    """The decisions that were labelled last."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DECISIONS_FIELD_NUMBER: _builtins.int
+    TRACE_ID_FIELD_NUMBER: _builtins.int
+    trace_id: _builtins.str
+    """The call's trace, as 32 hex digits."""
+    @_builtins.property
+    def decisions(self) -> _containers.RepeatedCompositeFieldContainer[Global___ListedDecision]:
+        """By the time of the label that stands, newest first."""
+
+    def __init__(
+        self,
+        *,
+        decisions: _abc.Iterable[Global___ListedDecision] | None = ...,
+        trace_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions", "trace_id", b"trace_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListLabelledDecisionsResponse: _TypeAlias = ListLabelledDecisionsResponse  # noqa: Y015
+
+@_typing.final
 class ListReviewsRequest(_message.Message):
     """Asks for the review queue."""
 
@@ -1145,8 +1309,11 @@ class Review(_message.Message):
     DECISION_TIME_FIELD_NUMBER: _builtins.int
     REQUEST_FIELD_NUMBER: _builtins.int
     STORED_FIELD_NUMBER: _builtins.int
+    CLAIMED_BY_FIELD_NUMBER: _builtins.int
     decision_id: _builtins.str
     """Names it."""
+    claimed_by: _builtins.str
+    """The name of the key that holds a claim on it, if one does."""
     @_builtins.property
     def decision_time(self) -> _timestamp_pb2.Timestamp:
         """When it was made."""
@@ -1166,10 +1333,11 @@ class Review(_message.Message):
         decision_time: _timestamp_pb2.Timestamp | None = ...,
         request: _struct_pb2.Struct | None = ...,
         stored: _struct_pb2.Struct | None = ...,
+        claimed_by: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["decision_time", b"decision_time", "request", b"request", "stored", b"stored"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision_id", b"decision_id", "decision_time", b"decision_time", "request", b"request", "stored", b"stored"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["claimed_by", b"claimed_by", "decision_id", b"decision_id", "decision_time", b"decision_time", "request", b"request", "stored", b"stored"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1210,6 +1378,160 @@ class ListReviewsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListReviewsResponse: _TypeAlias = ListReviewsResponse  # noqa: Y015
+
+@_typing.final
+class ClaimReviewRequest(_message.Message):
+    """Asks for a review to work on. It ends the claimant's earlier claim."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CLAIMANT_FIELD_NUMBER: _builtins.int
+    DECISION_ID_FIELD_NUMBER: _builtins.int
+    QUEUE_FIELD_NUMBER: _builtins.int
+    SKIPPED_FIELD_NUMBER: _builtins.int
+    claimant: _builtins.str
+    """Any name that is yours alone, such as a random one for each browser tab."""
+    decision_id: _builtins.str
+    """The review to claim, or to hold for longer. Omitted, it is the first of `queue` that nobody else holds."""
+    @_builtins.property
+    def queue(self) -> Global___ListReviewsRequest:
+        """The queue's order and filters. Its paging is not read."""
+
+    @_builtins.property
+    def skipped(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Reviews that you have passed over, in that order. They are given again only when no other is left."""
+
+    def __init__(
+        self,
+        *,
+        claimant: _builtins.str = ...,
+        decision_id: _builtins.str = ...,
+        queue: Global___ListReviewsRequest | None = ...,
+        skipped: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["queue", b"queue"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["claimant", b"claimant", "decision_id", b"decision_id", "queue", b"queue", "skipped", b"skipped"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClaimReviewRequest: _TypeAlias = ClaimReviewRequest  # noqa: Y015
+
+@_typing.final
+class ClaimReviewResponse(_message.Message):
+    """A claim."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REVIEW_FIELD_NUMBER: _builtins.int
+    TRACE_ID_FIELD_NUMBER: _builtins.int
+    trace_id: _builtins.str
+    """The call's trace, as 32 hex digits."""
+    @_builtins.property
+    def review(self) -> Global___Review:
+        """Unset if none is free, or if the one that was named no longer waits. Its `claimed_by` is set only if
+        someone else holds it, and it is then not yours.
+        """
+
+    def __init__(
+        self,
+        *,
+        review: Global___Review | None = ...,
+        trace_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["review", b"review"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["review", b"review", "trace_id", b"trace_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClaimReviewResponse: _TypeAlias = ClaimReviewResponse  # noqa: Y015
+
+@_typing.final
+class WithdrawLabelRequest(_message.Message):
+    """Names a label to take back."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DECISION_ID_FIELD_NUMBER: _builtins.int
+    SEEN_LABELS_FIELD_NUMBER: _builtins.int
+    decision_id: _builtins.str
+    """The decision that it is on."""
+    seen_labels: _builtins.int
+    """How many labels the decision had when you read it. With any other number the call is refused with CONFLICT,
+    so a repeat cannot take back a second label.
+    """
+    def __init__(
+        self,
+        *,
+        decision_id: _builtins.str = ...,
+        seen_labels: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision_id", b"decision_id", "seen_labels", b"seen_labels"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WithdrawLabelRequest: _TypeAlias = WithdrawLabelRequest  # noqa: Y015
+
+@_typing.final
+class WithdrawLabelResponse(_message.Message):
+    """The label counts as never given."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LABELS_FIELD_NUMBER: _builtins.int
+    TRACE_ID_FIELD_NUMBER: _builtins.int
+    trace_id: _builtins.str
+    """The call's trace, as 32 hex digits."""
+    @_builtins.property
+    def labels(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Label]:
+        """The labels that are left. The last one stands."""
+
+    def __init__(
+        self,
+        *,
+        labels: _abc.Iterable[_common_pb2.Label] | None = ...,
+        trace_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["labels", b"labels", "trace_id", b"trace_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WithdrawLabelResponse: _TypeAlias = WithdrawLabelResponse  # noqa: Y015
+
+@_typing.final
+class WithdrawnLabel(_message.Message):
+    """A label that its author took back."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LABEL_FIELD_NUMBER: _builtins.int
+    WITHDRAW_TIME_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def label(self) -> _common_pb2.Label:
+        """As it was given."""
+
+    @_builtins.property
+    def withdraw_time(self) -> _timestamp_pb2.Timestamp:
+        """When it was taken back."""
+
+    def __init__(
+        self,
+        *,
+        label: _common_pb2.Label | None = ...,
+        withdraw_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["label", b"label", "withdraw_time", b"withdraw_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["label", b"label", "withdraw_time", b"withdraw_time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WithdrawnLabel: _TypeAlias = WithdrawnLabel  # noqa: Y015
 
 @_typing.final
 class GetKeyRequest(_message.Message):

@@ -82,10 +82,30 @@ class RegistryServiceStub:
                 request_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListDecisionsRequest.SerializeToString,
                 response_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListDecisionsResponse.FromString,
                 _registered_method=True)
+        self.FindDecisions = channel.unary_unary(
+                '/fourtell.registry.v1.RegistryService/FindDecisions',
+                request_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.FindDecisionsRequest.SerializeToString,
+                response_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.FindDecisionsResponse.FromString,
+                _registered_method=True)
+        self.ListLabelledDecisions = channel.unary_unary(
+                '/fourtell.registry.v1.RegistryService/ListLabelledDecisions',
+                request_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListLabelledDecisionsRequest.SerializeToString,
+                response_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListLabelledDecisionsResponse.FromString,
+                _registered_method=True)
         self.ListReviews = channel.unary_unary(
                 '/fourtell.registry.v1.RegistryService/ListReviews',
                 request_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListReviewsRequest.SerializeToString,
                 response_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListReviewsResponse.FromString,
+                _registered_method=True)
+        self.ClaimReview = channel.unary_unary(
+                '/fourtell.registry.v1.RegistryService/ClaimReview',
+                request_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ClaimReviewRequest.SerializeToString,
+                response_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ClaimReviewResponse.FromString,
+                _registered_method=True)
+        self.WithdrawLabel = channel.unary_unary(
+                '/fourtell.registry.v1.RegistryService/WithdrawLabel',
+                request_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.WithdrawLabelRequest.SerializeToString,
+                response_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.WithdrawLabelResponse.FromString,
                 _registered_method=True)
         self.GetEntityFeatures = channel.unary_unary(
                 '/fourtell.registry.v1.RegistryService/GetEntityFeatures',
@@ -169,8 +189,36 @@ class RegistryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FindDecisions(self, request, context):
+        """Finds decisions by a decision id, a transaction id, a trace id or a whole `traceparent`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListLabelledDecisions(self, request, context):
+        """Gives the decisions that were labelled last, and so who has decided what.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListReviews(self, request, context):
         """Gives the decisions that wait for a person: payments held for review, and contracts called Ponzi.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ClaimReview(self, request, context):
+        """Holds one review for 30 seconds, so that nobody else is given it. Needs the scopes `read` and `label`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def WithdrawLabel(self, request, context):
+        """Takes back a decision's latest label, if this key sent it. A review that has no label left waits again.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -238,10 +286,30 @@ def add_RegistryServiceServicer_to_server(servicer, server):
                     request_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListDecisionsRequest.FromString,
                     response_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListDecisionsResponse.SerializeToString,
             ),
+            'FindDecisions': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindDecisions,
+                    request_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.FindDecisionsRequest.FromString,
+                    response_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.FindDecisionsResponse.SerializeToString,
+            ),
+            'ListLabelledDecisions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListLabelledDecisions,
+                    request_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListLabelledDecisionsRequest.FromString,
+                    response_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListLabelledDecisionsResponse.SerializeToString,
+            ),
             'ListReviews': grpc.unary_unary_rpc_method_handler(
                     servicer.ListReviews,
                     request_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListReviewsRequest.FromString,
                     response_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ListReviewsResponse.SerializeToString,
+            ),
+            'ClaimReview': grpc.unary_unary_rpc_method_handler(
+                    servicer.ClaimReview,
+                    request_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ClaimReviewRequest.FromString,
+                    response_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.ClaimReviewResponse.SerializeToString,
+            ),
+            'WithdrawLabel': grpc.unary_unary_rpc_method_handler(
+                    servicer.WithdrawLabel,
+                    request_deserializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.WithdrawLabelRequest.FromString,
+                    response_serializer=fourtell_dot_registry_dot_v1_dot_registry__pb2.WithdrawLabelResponse.SerializeToString,
             ),
             'GetEntityFeatures': grpc.unary_unary_rpc_method_handler(
                     servicer.GetEntityFeatures,
@@ -511,6 +579,60 @@ class RegistryService:
             _registered_method=True)
 
     @staticmethod
+    def FindDecisions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.registry.v1.RegistryService/FindDecisions',
+            fourtell_dot_registry_dot_v1_dot_registry__pb2.FindDecisionsRequest.SerializeToString,
+            fourtell_dot_registry_dot_v1_dot_registry__pb2.FindDecisionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListLabelledDecisions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.registry.v1.RegistryService/ListLabelledDecisions',
+            fourtell_dot_registry_dot_v1_dot_registry__pb2.ListLabelledDecisionsRequest.SerializeToString,
+            fourtell_dot_registry_dot_v1_dot_registry__pb2.ListLabelledDecisionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def ListReviews(request,
             target,
             options=(),
@@ -527,6 +649,60 @@ class RegistryService:
             '/fourtell.registry.v1.RegistryService/ListReviews',
             fourtell_dot_registry_dot_v1_dot_registry__pb2.ListReviewsRequest.SerializeToString,
             fourtell_dot_registry_dot_v1_dot_registry__pb2.ListReviewsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ClaimReview(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.registry.v1.RegistryService/ClaimReview',
+            fourtell_dot_registry_dot_v1_dot_registry__pb2.ClaimReviewRequest.SerializeToString,
+            fourtell_dot_registry_dot_v1_dot_registry__pb2.ClaimReviewResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WithdrawLabel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.registry.v1.RegistryService/WithdrawLabel',
+            fourtell_dot_registry_dot_v1_dot_registry__pb2.WithdrawLabelRequest.SerializeToString,
+            fourtell_dot_registry_dot_v1_dot_registry__pb2.WithdrawLabelResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -56,8 +56,16 @@ class RegistryServiceStub:
     """Lists stored decisions, a page at a time. A reader who follows the tokens sees each decision exactly once,
     whatever replicas commit meanwhile.
     """
+    FindDecisions: _grpc.UnaryUnaryMultiCallable[_registry_pb2.FindDecisionsRequest, _registry_pb2.FindDecisionsResponse]
+    """Finds decisions by a decision id, a transaction id, a trace id or a whole `traceparent`."""
+    ListLabelledDecisions: _grpc.UnaryUnaryMultiCallable[_registry_pb2.ListLabelledDecisionsRequest, _registry_pb2.ListLabelledDecisionsResponse]
+    """Gives the decisions that were labelled last, and so who has decided what."""
     ListReviews: _grpc.UnaryUnaryMultiCallable[_registry_pb2.ListReviewsRequest, _registry_pb2.ListReviewsResponse]
     """Gives the decisions that wait for a person: payments held for review, and contracts called Ponzi."""
+    ClaimReview: _grpc.UnaryUnaryMultiCallable[_registry_pb2.ClaimReviewRequest, _registry_pb2.ClaimReviewResponse]
+    """Holds one review for 30 seconds, so that nobody else is given it. Needs the scopes `read` and `label`."""
+    WithdrawLabel: _grpc.UnaryUnaryMultiCallable[_registry_pb2.WithdrawLabelRequest, _registry_pb2.WithdrawLabelResponse]
+    """Takes back a decision's latest label, if this key sent it. A review that has no label left waits again."""
     GetEntityFeatures: _grpc.UnaryUnaryMultiCallable[_registry_pb2.GetEntityFeaturesRequest, _registry_pb2.GetEntityFeaturesResponse]
     """Returns one entity's features from the feature store, as of any time."""
     GetKey: _grpc.UnaryUnaryMultiCallable[_registry_pb2.GetKeyRequest, _registry_pb2.GetKeyResponse]
@@ -91,8 +99,16 @@ class RegistryServiceAsyncStub(RegistryServiceStub):
     """Lists stored decisions, a page at a time. A reader who follows the tokens sees each decision exactly once,
     whatever replicas commit meanwhile.
     """
+    FindDecisions: _aio.UnaryUnaryMultiCallable[_registry_pb2.FindDecisionsRequest, _registry_pb2.FindDecisionsResponse]  # type: ignore[assignment]
+    """Finds decisions by a decision id, a transaction id, a trace id or a whole `traceparent`."""
+    ListLabelledDecisions: _aio.UnaryUnaryMultiCallable[_registry_pb2.ListLabelledDecisionsRequest, _registry_pb2.ListLabelledDecisionsResponse]  # type: ignore[assignment]
+    """Gives the decisions that were labelled last, and so who has decided what."""
     ListReviews: _aio.UnaryUnaryMultiCallable[_registry_pb2.ListReviewsRequest, _registry_pb2.ListReviewsResponse]  # type: ignore[assignment]
     """Gives the decisions that wait for a person: payments held for review, and contracts called Ponzi."""
+    ClaimReview: _aio.UnaryUnaryMultiCallable[_registry_pb2.ClaimReviewRequest, _registry_pb2.ClaimReviewResponse]  # type: ignore[assignment]
+    """Holds one review for 30 seconds, so that nobody else is given it. Needs the scopes `read` and `label`."""
+    WithdrawLabel: _aio.UnaryUnaryMultiCallable[_registry_pb2.WithdrawLabelRequest, _registry_pb2.WithdrawLabelResponse]  # type: ignore[assignment]
+    """Takes back a decision's latest label, if this key sent it. A review that has no label left waits again."""
     GetEntityFeatures: _aio.UnaryUnaryMultiCallable[_registry_pb2.GetEntityFeaturesRequest, _registry_pb2.GetEntityFeaturesResponse]  # type: ignore[assignment]
     """Returns one entity's features from the feature store, as of any time."""
     GetKey: _aio.UnaryUnaryMultiCallable[_registry_pb2.GetKeyRequest, _registry_pb2.GetKeyResponse]  # type: ignore[assignment]
@@ -179,12 +195,44 @@ class RegistryServiceServicer(metaclass=_abc_1.ABCMeta):
         """
 
     @_abc_1.abstractmethod
+    def FindDecisions(
+        self,
+        request: _registry_pb2.FindDecisionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_registry_pb2.FindDecisionsResponse, _abc.Awaitable[_registry_pb2.FindDecisionsResponse]]:
+        """Finds decisions by a decision id, a transaction id, a trace id or a whole `traceparent`."""
+
+    @_abc_1.abstractmethod
+    def ListLabelledDecisions(
+        self,
+        request: _registry_pb2.ListLabelledDecisionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_registry_pb2.ListLabelledDecisionsResponse, _abc.Awaitable[_registry_pb2.ListLabelledDecisionsResponse]]:
+        """Gives the decisions that were labelled last, and so who has decided what."""
+
+    @_abc_1.abstractmethod
     def ListReviews(
         self,
         request: _registry_pb2.ListReviewsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_registry_pb2.ListReviewsResponse, _abc.Awaitable[_registry_pb2.ListReviewsResponse]]:
         """Gives the decisions that wait for a person: payments held for review, and contracts called Ponzi."""
+
+    @_abc_1.abstractmethod
+    def ClaimReview(
+        self,
+        request: _registry_pb2.ClaimReviewRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_registry_pb2.ClaimReviewResponse, _abc.Awaitable[_registry_pb2.ClaimReviewResponse]]:
+        """Holds one review for 30 seconds, so that nobody else is given it. Needs the scopes `read` and `label`."""
+
+    @_abc_1.abstractmethod
+    def WithdrawLabel(
+        self,
+        request: _registry_pb2.WithdrawLabelRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_registry_pb2.WithdrawLabelResponse, _abc.Awaitable[_registry_pb2.WithdrawLabelResponse]]:
+        """Takes back a decision's latest label, if this key sent it. A review that has no label left waits again."""
 
     @_abc_1.abstractmethod
     def GetEntityFeatures(
