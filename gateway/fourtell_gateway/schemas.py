@@ -69,23 +69,6 @@ def _limits(rules: Any) -> Iterator[tuple[str, Any]]:
             yield _EXCLUSIVE[rule.name], True
 
 
-def example_of(message: Descriptor) -> Schema:
-    """A request made of the fields that have an example, with one member at most of each oneof."""
-    found: Schema = {}
-    for field in message.fields:
-        if field.containing_oneof and any(member.name in found for member in field.containing_oneof.fields):
-            continue
-        if field.message_type is None:
-            if examples := getattr(_typed_rules(rules_of(field)), "example", None):
-                found[field.name] = examples[0]
-        elif field.message_type.full_name not in _WELL_KNOWN:
-            inner = example_of(field.message_type)
-            # Of the lists, only the one that a request is about, which comes first.
-            if inner and not (field.is_repeated and field.number != 1):
-                found[field.name] = [inner] if field.is_repeated else inner
-    return found
-
-
 class Schemas:
     def __init__(self, comments: dict[str, str]) -> None:
         self._comments = comments

@@ -8,20 +8,29 @@ from fourtell.conditions.values import ATTRIBUTE
 from fourtell.core import Caller, now_micros
 from fourtell.decisions.log import latest_decisions
 from fourtell.messages import error_message, optional_field, problem_with
+from fourtell.registry.cache import BundleCache
 from fourtell.serving.receipts import receipts
+from fourtell.serving.servicer import ServiceContext
+from fourtell_card.features.definitions import FEATURE_NAMES
 from fourtell_card.hashing import HASHED, key_from_hex
-from fourtell_card.policy.compiled import CompiledPolicy
+from fourtell_card.policy.compiled import PROBABILITY, CompiledPolicy
+from fourtell_card.policy.problems import problems_with
+from fourtell_card.scorer import Scorer
 from fourtell_card.store import lists as stored_lists
+from fourtell_card.store.declared import declared_now
 from fourtell_card.store.policies import get_policy, policy_history, set_policy
+from fourtell_card.store.policy_trial import PolicyTrial
 from fourtell_card.store.repository import SqlPaymentRepository
 from fourtell_card.store.rule_hits import hits_by_rule
 
 # How many decisions are searched for the attributes that a policy's rules read.
 _RECENT = 1000
 _PAGE_SIZE = 100
+_BACKTESTED = 5000
 
 
 class PolicyCalls:
+    context: ServiceContext
     _repository: SqlPaymentRepository
 
     def SetPolicy(self, request: policies.SetPolicyRequest, caller: Caller) -> policies.SetPolicyResponse:
@@ -41,6 +50,26 @@ class PolicyCalls:
             found.rule_hits.add(name=rule.name, hits=min(hits.get(key, 0), 2**32 - 1))
         found.warnings.extend(self._warnings(compiled, caller))
         return found
+
+    def CheckPolicy(self, request: policies.CheckPolicyRequest, caller: Caller) -> policies.CheckPolicyResponse:
+        declared = [each.name for each in declared_now(self._repository.store)]
+        found = policies.CheckPolicyResponse(problems=problems_with(request.policy, declared))
+        found.features.extend(sorted(name for name in (*FEATURE_NAMES, *declared, PROBABILITY) if name[0] != "_"))
+        if not found.problems:
+            found.warnings.extend(self._warnings(CompiledPolicy(policies.Policy(rules=request.policy.rules)), caller))
+        return found
+
+    def BacktestPolicy(
+        self, request: policies.BacktestPolicyRequest, caller: Caller
+    ) -> policies.BacktestPolicyResponse:
+        store, namespace = self._repository.store, caller.namespace
+        with store.database.reading() as connection:
+            in_force = store.policies.in_force(self._repository.features.reading(connection), namespace)
+        draft = CompiledPolicy(request.policy, 0, store.hasher_for(namespace), in_force.declared)
+        draft.check()
+        # In this process, so that a backtest keeps no live payment waiting for a worker.
+        scorer = Scorer(BundleCache(store.context).model(self.context.model.bundle.version))
+        return PolicyTrial(store, scorer, namespace, in_force, draft).report(request.decisions or _BACKTESTED)
 
     def _warnings(self, policy: CompiledPolicy, caller: Caller) -> list[str]:
         signal, namespace = self._repository.store.context.signal, caller.namespace

@@ -1,7 +1,6 @@
 """Scores stored decisions again, and reads their predictions and drift values."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -9,7 +8,6 @@ import numpy as np
 
 from fourtell.card.v1.card_pb2 import ScoreResponse
 from fourtell.card.v1.policy_pb2 import ACTION_APPROVE, ACTION_DECLINE
-from fourtell.conditions.values import ATTRIBUTE
 from fourtell.core import Caller, stamp
 from fourtell.decisions.log import Decision
 from fourtell.feature_store.versions import all_versions
@@ -17,15 +15,12 @@ from fourtell.inference.histograms import SCORE
 from fourtell.inference.model import Model
 from fourtell.signal import Prediction, Rescorer, SignalContext
 from fourtell_card.constants import LABELS
-from fourtell_card.features.batch import FeatureBatch
-from fourtell_card.features.snapshot import feature_columns, named_features, unpack_features
-from fourtell_card.hashing import HASHED, key_from_hex
-from fourtell_card.payment import as_columns, read_payment
+from fourtell_card.features.snapshot import feature_columns, named_features
 from fourtell_card.policy.compiled import CompiledPolicy
 from fourtell_card.policy.recorded import recorded_results
-from fourtell_card.redaction import is_redacted
 from fourtell_card.scorer import Scorer
 from fourtell_card.store.context import CardStore
+from fourtell_card.store.decided_features import stored_features
 from fourtell_card.store.declared import check_declared
 from fourtell_card.store.policies import get_policy
 
@@ -49,29 +44,12 @@ class CardRescoring:
         if details["currency"] != scorer.input_spec.currency:
             return {"not_assessed": f"its features were computed in {details['currency']}"}
         policy = self._compiled_policy(decision.namespace, details["policy_version"])
-        features = self._features(scorer, decision, policy.fields.union(scorer.input_spec.inputs))
+        features = stored_features(self._store, scorer, [decision], policy.fields)
         results = recorded_results(policy, details, decision.response, scorer.model.bundle.version)
         (reply,) = scorer.replies(
             scorer.score(features, policy, recorded=results), np.array([decision.request.explain])
         )
         return reply | {"features": features.named(0)} if decision.request.explain else reply
-
-    def _features(self, scorer: Scorer, decision: Decision, wanted: set[str]) -> FeatureBatch:
-        details, request = decision.details, decision.request
-        payment = read_payment(request, self._store.hasher_for(decision.namespace))
-        payment.known_time = decision.time
-        for kind, hashed in (("card", request.card_id.removeprefix(HASHED)), ("merchant", details.get("merchant"))):
-            if hashed:
-                payment.entities[kind] = key_from_hex(hashed)
-        # A number that looked like a card's is stored as a token. What the model read of it is among its inputs.
-        for name in scorer.inputs.number_attributes:
-            if is_redacted(str(payment.attributes.get(name))):
-                inputs = named_features(details, self._store.schemas.with_id)
-                payment.attributes[name] = inputs.get(ATTRIBUTE + name, np.nan)
-        columns = as_columns([payment], lambda _: 1.0, details["currency"], wanted)
-        schema, values = unpack_features(details, self._store.schemas.with_id)
-        # The amount is the one at that moment's exchange rate.
-        return FeatureBatch(replace(columns, amount=np.array([details["amount"]], float)), schema, values[None])
 
     def _load_policy(self, namespace: str, version: int) -> CompiledPolicy:
         with self._store.database.reading() as connection:

@@ -46,6 +46,8 @@ class CardSignal(Signal):
         "GetFeatures": [READ],
         "GetPolicy": [READ, "policy"],
         "ListPolicies": [READ, "policy"],
+        "CheckPolicy": [READ, "policy"],
+        "BacktestPolicy": [READ],
         "SetPolicy": ["policy"],
         "GetRates": [READ, "policy"],
         "SetRates": ["policy"],

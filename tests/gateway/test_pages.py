@@ -107,7 +107,8 @@ def test_the_demo_fills_every_page_and_touches_no_real_data(console, site, tmp_p
     page = console((tmp_path / "demo.key").read_text().strip(), "try")
     expect(page.get_by_text("Sample data")).to_be_visible()
     page.set_viewport_size({"width": 390, "height": 800})
-    for name, filled in {"Review": ".verdict", "Decisions": "tbody a", "Markets": "canvas", "Models": ".bar"}.items():
+    pages = {"Review": ".link", "Decisions": "tbody a", "Policy": "fieldset", "Markets": "canvas", "Models": ".bar"}
+    for name, filled in pages.items():
         page.get_by_role("link", name=name).click()
         expect(page.locator(filled).first).to_be_visible()
         expect(page.locator(".spinner")).to_have_count(0)

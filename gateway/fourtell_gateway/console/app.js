@@ -9,6 +9,7 @@ import { html, render, useState } from "./lib/view.js";
 import { Decisions } from "./pages/decisions.js";
 import { Markets } from "./pages/markets.js";
 import { Models } from "./pages/models.js";
+import { Policy } from "./pages/policy.js";
 import { Review } from "./pages/review.js";
 import { TryIt } from "./pages/try.js";
 
@@ -16,6 +17,7 @@ const PAGES = {
   try: { title: "Try it", Page: TryIt },
   review: { title: "Review", Page: Review },
   decisions: { title: "Decisions", Page: Decisions },
+  policy: { title: "Policy", Page: Policy },
   markets: { title: "Markets", Page: Markets },
   models: { title: "Models", Page: Models },
 };

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from fourtell.card.v1.card_pb2 import GetDecisionResponse, PastPayment, ScoreRequest, ScoreResponse
+from fourtell.card.v1.card_pb2 import GetDecisionResponse, Link, PastPayment, ScoreRequest, ScoreResponse
 from fourtell.decisions.labels import label_histories
 from fourtell.decisions.log import Decision, load_decisions
 from fourtell.errors import NotFound
@@ -12,17 +12,21 @@ from fourtell.feature_store.events import Event
 from fourtell.feature_store.session import Session
 from fourtell.feature_store.store import FeatureStore
 from fourtell.registry.cache import BundleCache
+from fourtell_card.entities import LINKING_FIELDS
 from fourtell_card.features.stored import FRAUD
 from fourtell_card.hashing import hex_of
 from fourtell_card.store.context import CardStore
 
 _HISTORY_SHOWN = 20
+_FIELDS_SHOWN = ("amount", "currency", "merchant", "category", "decision_id")
+# A BIN is left out, since it is shared by strangers.
+_LINKS = ("customer_id", "device_id", "ip", "email")
 
 
 def _past_payment(payment: Event) -> PastPayment:
     fields, changes = payment.fields, payment.flags.get(FRAUD)
     shown = PastPayment(
-        **{name: fields[name] for name in ("amount", "currency", "merchant", "category") if name in fields},
+        **{name: fields[name] for name in _FIELDS_SHOWN if name in fields},
         action=fields.get("action") or None,
         fraud=None if changes is None else len(changes) % 2 == 1,
     )
@@ -30,12 +34,19 @@ def _past_payment(payment: Event) -> PastPayment:
     return shown
 
 
-def _other_payments(session: Session, payment: Event) -> list[PastPayment]:
-    if "card" not in payment.entities:
+def _other_payments(session: Session, payment: Event, kind: str) -> list[Event]:
+    """The latest of the payments that share one of its entities."""
+    if kind not in payment.entities:
         return []
-    latest = session.latest_events("card", payment.entities["card"], _HISTORY_SHOWN + 1)
+    latest = session.latest_events(kind, payment.entities[kind], _HISTORY_SHOWN + 1)
     events = session.events(others := [key for key in latest if key != payment.id][:_HISTORY_SHOWN])
-    return [_past_payment(events[key]) for key in others]
+    return [events[key] for key in others]
+
+
+def _link(session: Session, payment: Event, field: str) -> Link:
+    others = _other_payments(session, payment, LINKING_FIELDS[field])
+    cards = {other.entities.get("card") for other in others} - {None, payment.entities.get("card")}
+    return Link(field=field, payments=map(_past_payment, others), other_cards=len(cards))
 
 
 class Archive:
@@ -61,7 +72,11 @@ class Archive:
                 self._features.reading(connection),
             )
             payment, decision = self._load(session, namespace, key)
-            found = GetDecisionResponse(payment=decision.request, history=_other_payments(session, payment))
+            found = GetDecisionResponse(
+                payment=decision.request,
+                history=map(_past_payment, _other_payments(session, payment, "card")),
+                links=[_link(session, payment, field) for field in _LINKS if getattr(decision.request, field)],
+            )
             _add_labels_and_outcomes(connection, found, payment)
         found.decision.CopyFrom(self._explained(decision))
         found.decision_time.FromMicroseconds(decision.time)

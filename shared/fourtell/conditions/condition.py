@@ -44,9 +44,10 @@ class Condition:
         self._looked_up = [Variable(ATTRIBUTE + name) for name in expression.looked_up]
         # Pairs of a field and the name of a list that it is tested against.
         self.list_tests = expression.list_tests
+        # The fields whose values it reads. A list's test needs only a value's hash.
+        self.compared_fields = {variable.source for variable in self._variables.values() if not variable.in_list}
         # The fields that it names, and with them the attributes that it may look up by a computed name.
-        self.named_fields = {variable.source for variable in self._variables.values() if not variable.in_list}
-        self.named_fields |= {field for field, _ in self.list_tests}
+        self.named_fields = self.compared_fields | {field for field, _ in self.list_tests}
         self.fields = self.named_fields | {variable.source for variable in self._looked_up}
         # An upper bound on the work for one row.
         self.steps = expression.steps

@@ -6,7 +6,7 @@ import { html, useLayoutEffect, useRef, useState } from "../lib/view.js";
 export function Form({ onSubmit, children, ...attributes }) {
   function submit(event) {
     event.preventDefault();
-    onSubmit(Object.fromEntries(new FormData(event.target)));
+    onSubmit(Object.fromEntries(new FormData(event.target, event.submitter)));
   }
   const ignoreSecondClick = (event) => event.detail > 1 && event.target.type === "submit" && event.preventDefault();
   return html`<form ...${attributes} onSubmit=${submit} onClick=${ignoreSecondClick}>${children}</form>`;

@@ -7,6 +7,7 @@ export const count = (number, noun = "") =>
   `${number.toLocaleString("en")} ${noun}${noun && number !== 1 ? "s" : ""}`.trim();
 export const signed = (number) => SIGNED.format(number).replace("-", "−");
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const linesOf = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
 export const when = (time) => `${time.slice(0, 16).replace("T", " ")} UTC`;
 export const whenExactly = (time) => `${time.slice(0, 19).replace("T", " ")} UTC`;
 

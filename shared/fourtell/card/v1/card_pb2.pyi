@@ -626,6 +626,7 @@ class GetDecisionResponse(_message.Message):
     TRACE_ID_FIELD_NUMBER: _builtins.int
     HISTORY_FIELD_NUMBER: _builtins.int
     OUTCOMES_FIELD_NUMBER: _builtins.int
+    LINKS_FIELD_NUMBER: _builtins.int
     trace_id: _builtins.str
     """The call's trace, as 32 hex digits."""
     @_builtins.property
@@ -652,6 +653,10 @@ class GetDecisionResponse(_message.Message):
     def outcomes(self) -> _containers.RepeatedCompositeFieldContainer[Global___PaymentOutcome]:
         """What was reported to have happened to it, oldest first."""
 
+    @_builtins.property
+    def links(self) -> _containers.RepeatedCompositeFieldContainer[Global___Link]:
+        """One for each of `customer_id`, `device_id`, `ip` and `email` that the payment has."""
+
     def __init__(
         self,
         *,
@@ -662,18 +667,51 @@ class GetDecisionResponse(_message.Message):
         trace_id: _builtins.str = ...,
         history: _abc.Iterable[Global___PastPayment] | None = ...,
         outcomes: _abc.Iterable[Global___PaymentOutcome] | None = ...,
+        links: _abc.Iterable[Global___Link] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision", "decision_time", b"decision_time", "payment", b"payment"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision", "decision_time", b"decision_time", "history", b"history", "labels", b"labels", "outcomes", b"outcomes", "payment", b"payment", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision", "decision_time", b"decision_time", "history", b"history", "labels", b"labels", "links", b"links", "outcomes", b"outcomes", "payment", b"payment", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetDecisionResponse: _TypeAlias = GetDecisionResponse  # noqa: Y015
 
 @_typing.final
+class Link(_message.Message):
+    """The payments that share an id with one payment."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FIELD_FIELD_NUMBER: _builtins.int
+    PAYMENTS_FIELD_NUMBER: _builtins.int
+    OTHER_CARDS_FIELD_NUMBER: _builtins.int
+    field: _builtins.str
+    """The request's field that they share, such as `device_id`."""
+    other_cards: _builtins.int
+    """How many cards other than the payment's own are among those."""
+    @_builtins.property
+    def payments(self) -> _containers.RepeatedCompositeFieldContainer[Global___PastPayment]:
+        """The 20 latest as of now, newest first."""
+
+    def __init__(
+        self,
+        *,
+        field: _builtins.str = ...,
+        payments: _abc.Iterable[Global___PastPayment] | None = ...,
+        other_cards: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["field", b"field", "other_cards", b"other_cards", "payments", b"payments"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Link: _TypeAlias = Link  # noqa: Y015
+
+@_typing.final
 class PastPayment(_message.Message):
-    """A payment in a card's history."""
+    """A payment in the history of a card or another entity."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -684,6 +722,7 @@ class PastPayment(_message.Message):
     CATEGORY_FIELD_NUMBER: _builtins.int
     ACTION_FIELD_NUMBER: _builtins.int
     FRAUD_FIELD_NUMBER: _builtins.int
+    DECISION_ID_FIELD_NUMBER: _builtins.int
     amount: _builtins.float
     """In `currency`."""
     currency: _builtins.str
@@ -696,6 +735,8 @@ class PastPayment(_message.Message):
     """What was decided, if it was scored."""
     fraud: _builtins.bool
     """Its standing label, if it has one."""
+    decision_id: _builtins.str
+    """The decision on it, if it was scored."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
         """When it happened."""
@@ -710,17 +751,22 @@ class PastPayment(_message.Message):
         category: _builtins.str = ...,
         action: _policy_pb2.Action.ValueType | None = ...,
         fraud: _builtins.bool | None = ...,
+        decision_id: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_fraud", b"_fraud", "action", b"action", "fraud", b"fraud", "time", b"time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_decision_id", b"_decision_id", "_fraud", b"_fraud", "action", b"action", "decision_id", b"decision_id", "fraud", b"fraud", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_fraud", b"_fraud", "action", b"action", "amount", b"amount", "category", b"category", "currency", b"currency", "fraud", b"fraud", "merchant", b"merchant", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_decision_id", b"_decision_id", "_fraud", b"_fraud", "action", b"action", "amount", b"amount", "category", b"category", "currency", b"currency", "decision_id", b"decision_id", "fraud", b"fraud", "merchant", b"merchant", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__action: _TypeAlias = _typing.Literal["action"]  # noqa: Y015
     _WhichOneofArgType__action: _TypeAlias = _typing.Literal["_action", b"_action"]  # noqa: Y015
+    _WhichOneofReturnType__decision_id: _TypeAlias = _typing.Literal["decision_id"]  # noqa: Y015
+    _WhichOneofArgType__decision_id: _TypeAlias = _typing.Literal["_decision_id", b"_decision_id"]  # noqa: Y015
     _WhichOneofReturnType__fraud: _TypeAlias = _typing.Literal["fraud"]  # noqa: Y015
     _WhichOneofArgType__fraud: _TypeAlias = _typing.Literal["_fraud", b"_fraud"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__action) -> _WhichOneofReturnType__action | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__decision_id) -> _WhichOneofReturnType__decision_id | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__fraud) -> _WhichOneofReturnType__fraud | None: ...
 

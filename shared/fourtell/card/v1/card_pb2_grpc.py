@@ -83,6 +83,16 @@ class CardServiceStub:
                 request_serializer=fourtell_dot_card_dot_v1_dot_policy__pb2.GetPolicyRequest.SerializeToString,
                 response_deserializer=fourtell_dot_card_dot_v1_dot_policy__pb2.GetPolicyResponse.FromString,
                 _registered_method=True)
+        self.CheckPolicy = channel.unary_unary(
+                '/fourtell.card.v1.CardService/CheckPolicy',
+                request_serializer=fourtell_dot_card_dot_v1_dot_policy__pb2.CheckPolicyRequest.SerializeToString,
+                response_deserializer=fourtell_dot_card_dot_v1_dot_policy__pb2.CheckPolicyResponse.FromString,
+                _registered_method=True)
+        self.BacktestPolicy = channel.unary_unary(
+                '/fourtell.card.v1.CardService/BacktestPolicy',
+                request_serializer=fourtell_dot_card_dot_v1_dot_policy__pb2.BacktestPolicyRequest.SerializeToString,
+                response_deserializer=fourtell_dot_card_dot_v1_dot_policy__pb2.BacktestPolicyResponse.FromString,
+                _registered_method=True)
         self.ListPolicies = channel.unary_unary(
                 '/fourtell.card.v1.CardService/ListPolicies',
                 request_serializer=fourtell_dot_card_dot_v1_dot_policy__pb2.ListPoliciesRequest.SerializeToString,
@@ -199,6 +209,20 @@ class CardServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CheckPolicy(self, request, context):
+        """Says what is wrong with a policy, rule by rule. Nothing is stored.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BacktestPolicy(self, request, context):
+        """Tries a policy beside the one in force, on the latest decisions. Nothing is stored.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListPolicies(self, request, context):
         """Lists the policy's versions, with who set each and when.
         """
@@ -309,6 +333,16 @@ def add_CardServiceServicer_to_server(servicer, server):
                     servicer.GetPolicy,
                     request_deserializer=fourtell_dot_card_dot_v1_dot_policy__pb2.GetPolicyRequest.FromString,
                     response_serializer=fourtell_dot_card_dot_v1_dot_policy__pb2.GetPolicyResponse.SerializeToString,
+            ),
+            'CheckPolicy': grpc.unary_unary_rpc_method_handler(
+                    servicer.CheckPolicy,
+                    request_deserializer=fourtell_dot_card_dot_v1_dot_policy__pb2.CheckPolicyRequest.FromString,
+                    response_serializer=fourtell_dot_card_dot_v1_dot_policy__pb2.CheckPolicyResponse.SerializeToString,
+            ),
+            'BacktestPolicy': grpc.unary_unary_rpc_method_handler(
+                    servicer.BacktestPolicy,
+                    request_deserializer=fourtell_dot_card_dot_v1_dot_policy__pb2.BacktestPolicyRequest.FromString,
+                    response_serializer=fourtell_dot_card_dot_v1_dot_policy__pb2.BacktestPolicyResponse.SerializeToString,
             ),
             'ListPolicies': grpc.unary_unary_rpc_method_handler(
                     servicer.ListPolicies,
@@ -600,6 +634,60 @@ class CardService:
             '/fourtell.card.v1.CardService/GetPolicy',
             fourtell_dot_card_dot_v1_dot_policy__pb2.GetPolicyRequest.SerializeToString,
             fourtell_dot_card_dot_v1_dot_policy__pb2.GetPolicyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CheckPolicy(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.card.v1.CardService/CheckPolicy',
+            fourtell_dot_card_dot_v1_dot_policy__pb2.CheckPolicyRequest.SerializeToString,
+            fourtell_dot_card_dot_v1_dot_policy__pb2.CheckPolicyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BacktestPolicy(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fourtell.card.v1.CardService/BacktestPolicy',
+            fourtell_dot_card_dot_v1_dot_policy__pb2.BacktestPolicyRequest.SerializeToString,
+            fourtell_dot_card_dot_v1_dot_policy__pb2.BacktestPolicyResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -58,6 +58,10 @@ class CardServiceStub:
     """
     GetPolicy: _grpc.UnaryUnaryMultiCallable[_policy_pb2.GetPolicyRequest, _policy_pb2.GetPolicyResponse]
     """Returns the policy in force, or an earlier one."""
+    CheckPolicy: _grpc.UnaryUnaryMultiCallable[_policy_pb2.CheckPolicyRequest, _policy_pb2.CheckPolicyResponse]
+    """Says what is wrong with a policy, rule by rule. Nothing is stored."""
+    BacktestPolicy: _grpc.UnaryUnaryMultiCallable[_policy_pb2.BacktestPolicyRequest, _policy_pb2.BacktestPolicyResponse]
+    """Tries a policy beside the one in force, on the latest decisions. Nothing is stored."""
     ListPolicies: _grpc.UnaryUnaryMultiCallable[_policy_pb2.ListPoliciesRequest, _policy_pb2.ListPoliciesResponse]
     """Lists the policy's versions, with who set each and when."""
     ReportOutcome: _grpc.UnaryUnaryMultiCallable[_card_pb2.ReportOutcomeRequest, _card_pb2.ReportOutcomeResponse]
@@ -104,6 +108,10 @@ class CardServiceAsyncStub(CardServiceStub):
     """
     GetPolicy: _aio.UnaryUnaryMultiCallable[_policy_pb2.GetPolicyRequest, _policy_pb2.GetPolicyResponse]  # type: ignore[assignment]
     """Returns the policy in force, or an earlier one."""
+    CheckPolicy: _aio.UnaryUnaryMultiCallable[_policy_pb2.CheckPolicyRequest, _policy_pb2.CheckPolicyResponse]  # type: ignore[assignment]
+    """Says what is wrong with a policy, rule by rule. Nothing is stored."""
+    BacktestPolicy: _aio.UnaryUnaryMultiCallable[_policy_pb2.BacktestPolicyRequest, _policy_pb2.BacktestPolicyResponse]  # type: ignore[assignment]
+    """Tries a policy beside the one in force, on the latest decisions. Nothing is stored."""
     ListPolicies: _aio.UnaryUnaryMultiCallable[_policy_pb2.ListPoliciesRequest, _policy_pb2.ListPoliciesResponse]  # type: ignore[assignment]
     """Lists the policy's versions, with who set each and when."""
     ReportOutcome: _aio.UnaryUnaryMultiCallable[_card_pb2.ReportOutcomeRequest, _card_pb2.ReportOutcomeResponse]  # type: ignore[assignment]
@@ -201,6 +209,22 @@ class CardServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_policy_pb2.GetPolicyResponse, _abc.Awaitable[_policy_pb2.GetPolicyResponse]]:
         """Returns the policy in force, or an earlier one."""
+
+    @_abc_1.abstractmethod
+    def CheckPolicy(
+        self,
+        request: _policy_pb2.CheckPolicyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_policy_pb2.CheckPolicyResponse, _abc.Awaitable[_policy_pb2.CheckPolicyResponse]]:
+        """Says what is wrong with a policy, rule by rule. Nothing is stored."""
+
+    @_abc_1.abstractmethod
+    def BacktestPolicy(
+        self,
+        request: _policy_pb2.BacktestPolicyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_policy_pb2.BacktestPolicyResponse, _abc.Awaitable[_policy_pb2.BacktestPolicyResponse]]:
+        """Tries a policy beside the one in force, on the latest decisions. Nothing is stored."""
 
     @_abc_1.abstractmethod
     def ListPolicies(
