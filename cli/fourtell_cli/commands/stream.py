@@ -1,6 +1,7 @@
 """`stream`: requests from one Kafka topic, and answers to another."""
 
 import logging
+import sys
 from typing import Annotated, Literal
 
 import typer
@@ -40,6 +41,8 @@ def stream(
         raise InvalidInput("--requests must differ from --answers and --dead-letters, or it would be read for ever")
     key = api_key(settings)
     stop = start_worker("stream", settings, metrics_port)
+    # The thread that calls the service would otherwise wait 5 ms at each step, and leave the service idle.
+    sys.setswitchinterval(0.0005)
     scorer = BatchScorer(SIGNALS[signal], settings, key, stop)
     messages = MessageFormat(SIGNALS[signal], message_format, answers, dead_letters)
     consumer = open_consumer(kafka, group or prefix, requests)
