@@ -1,7 +1,7 @@
-# Any Python from 3.11 on will do. One below 3.14 comes first, since gensim and Triton have no wheel for that.
-first_python = $(firstword $(foreach name,python3 python3.14 python3.13 python3.12 python3.11,\
+# Any Python from 3.11 on will do. 3.11 and 3.12 come first, since the local Triton server needs one of them.
+first_python = $(firstword $(foreach name,python3 python3.13 python3.14 python3.12 python3.11,\
 	$(shell $(name) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < $(1))' 2>/dev/null && echo $(name))))
-PYTHON ?= $(or $(call first_python,(3, 14)),$(call first_python,(4,)),python3)
+PYTHON ?= $(or $(call first_python,(3, 13)),$(call first_python,(4,)),python3)
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 

@@ -2,7 +2,6 @@
 
 import functools
 import os
-import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,8 +13,7 @@ from fourtell_cli.stack.triton import LocalTriton
 from harness.needs import needs, skip_if_quick
 from harness.processes import free_port, running, wait_while_alive
 
-_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-_HOME = _CACHE / "fourtell-tests" / sys.implementation.cache_tag
+_HOME = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fourtell-tests"
 
 
 @functools.cache

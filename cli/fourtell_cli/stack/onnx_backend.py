@@ -25,10 +25,8 @@ class TritonPythonModel:
 
     def execute(self, requests: list[Any]) -> list[Any]:
         """Requests of equal shape run as one. A failure is told to the callers that it concerns."""
-        # Tensors cross as DLPack, since Triton's own conversions give wrong values under NumPy 2.
         inputs = [
-            [np.from_dlpack(triton.get_input_tensor_by_name(request, name)) for name in self._inputs]
-            for request in requests
+            [triton.get_input_tensor_by_name(request, name).as_numpy() for name in self._inputs] for request in requests
         ]
         by_shape = defaultdict(list)
         for position, tensors in enumerate(inputs):
@@ -48,4 +46,4 @@ class TritonPythonModel:
         except Exception as error:
             return [triton.InferenceResponse(error=triton.TritonError(str(error))) for _ in inputs]
         parts = np.split(scores, np.cumsum(sizes)[:-1])
-        return [triton.InferenceResponse([triton.Tensor.from_dlpack(self._output, part)]) for part in parts]
+        return [triton.InferenceResponse([triton.Tensor(self._output, part)]) for part in parts]

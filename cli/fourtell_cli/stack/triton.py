@@ -19,7 +19,8 @@ from fourtell_cli.stack.children import LOOPBACK
 # NVIDIA's wheel holds the server; its Python dependencies are not needed.
 _SERVER = "nvidia-pytriton==0.7.0"
 _ONNXRUNTIME = "1.32.0"
-_BACKEND_NEEDS = ("numpy==2.4.6", f"onnxruntime=={_ONNXRUNTIME}")
+# With NumPy 2 the Python backend gives wrong or empty tensors.
+_BACKEND_NEEDS = ("numpy==1.26.4", f"onnxruntime=={_ONNXRUNTIME}")
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
@@ -44,9 +45,9 @@ class LocalTriton:
 
     def install(self) -> None:
         """Downloads only the first time. A cut-off attempt is begun again."""
-        if sys.platform != "linux" or sys.version_info >= (3, 14):
+        if sys.platform != "linux" or sys.version_info >= (3, 13):
             raise SetupError(
-                f"Triton's wheel needs Linux and Python 3.11 to 3.13, and this is {platform.system()} with {_PYTHON}; "
+                f"Triton's wheel needs Linux and Python 3.11 or 3.12, and this is {platform.system()} with {_PYTHON}; "
                 "run NVIDIA's image instead, and set FOURTELL_TRITON_URL"
             )
         self.folder.mkdir(parents=True, exist_ok=True)
