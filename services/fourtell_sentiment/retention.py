@@ -2,8 +2,10 @@
 
 from fourtell.db.bulk import delete_rows
 from fourtell.db.database import Database
+from fourtell.feature_store.store import FeatureStore
 from fourtell_sentiment.adaptation.log import events
 from fourtell_sentiment.index.tables import stories, story_keys, story_scores
+from fourtell_sentiment.index.ticker_features import TICKERS
 
 # The index outlives its decisions by ten years, since backtests need a long series.
 _INDEX_KEPT = 3650 * 86_400 * 10**6
@@ -16,5 +18,6 @@ class SentimentRetention:
         self._database = database
 
     def prune(self, before: int) -> int:
+        FeatureStore(TICKERS).prune(self._database, before - _INDEX_KEPT)
         times = (story_scores.c.known_time, story_keys.c.known_time, stories.c.known_time, events.c.time)
         return sum(delete_rows(self._database, time.table, time < before - _INDEX_KEPT) for time in times)

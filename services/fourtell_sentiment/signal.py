@@ -15,6 +15,7 @@ from fourtell_sentiment.methods import METHODS
 if TYPE_CHECKING:
     from fourtell.core import Core
     from fourtell.decisions.log import Decision
+    from fourtell.feature_store.sources import Source
     from fourtell.inference.bundle import Manifest
     from fourtell.inference.model import Model
     from fourtell.offline.training.job import Job
@@ -60,6 +61,11 @@ class SentimentSignal(Signal):
         from fourtell_sentiment.retention import SentimentRetention
 
         return SentimentRetention(context.database)
+
+    def feature_source(self, context: SignalContext) -> Source:
+        from fourtell_sentiment.index.ticker_features import TICKERS
+
+        return TICKERS
 
     def entity_filter(self, context: SignalContext, namespace: str, kind: str, value: str) -> EntityFilter:
         """Matches the entity that a request asked about, and the tickers that were found in its text."""

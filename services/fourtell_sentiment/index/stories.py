@@ -6,12 +6,16 @@ from typing import Any
 import sqlalchemy as sa
 
 from fourtell.db.database import Database
+from fourtell.feature_store.store import FeatureStore
 from fourtell.sentiment.v1.sentiment_pb2 import ScoreResponse
 from fourtell_sentiment.entities import Watchlist
 from fourtell_sentiment.index.arrivals import Arrival
 from fourtell_sentiment.index.clock import advance_clock
 from fourtell_sentiment.index.duplicates import DuplicateFinder, Placement
 from fourtell_sentiment.index.tables import WHOLE, Kind, stories, story_keys, story_scores
+from fourtell_sentiment.index.ticker_features import TICKERS, ticker_events
+
+_FEATURES = FeatureStore(TICKERS)
 
 
 class StoryBatch:
@@ -34,6 +38,7 @@ class StoryBatch:
             if _unscored(arrivals, placements, responses):
                 return None
             rows: dict[sa.Table, list[dict[str, Any]]] = {stories: [], story_keys: [], story_scores: []}
+            events = []
             for arrival, placement in zip(arrivals, placements, strict=True):
                 if not placement:
                     continue
@@ -47,8 +52,11 @@ class StoryBatch:
                 rows[stories].append(shared | _story_row(arrival, placement, response))
                 if response:
                     rows[story_keys] += [shared | {"key": key} for key in arrival.keys]
-                    rows[story_scores] += [shared | row for row in _score_rows(arrival, placement, response)]
+                    scores = [shared | row for row in _score_rows(arrival, placement, response)]
+                    rows[story_scores] += scores
+                    events += ticker_events(scores)
             _insert(connection, rows)
+            _FEATURES.add(connection, events)
         return [placement is not None and placement.kind == Kind.ORIGINAL for placement in placements]
 
     def _revise_earlier_versions(

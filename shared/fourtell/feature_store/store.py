@@ -57,6 +57,8 @@ class FeatureStore:
 
     def add(self, connection: sa.Connection, events: Sequence[Event]) -> None:
         """Stores those of `events` that are new. Raises Stale if another transaction stores one at the same time."""
+        if not events:
+            return
         session = self.writing(connection)
         session.lock([event.entities for event in events])
         stored = session.events(event.id for event in events)
