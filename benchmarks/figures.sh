@@ -23,7 +23,14 @@ card() {
   measure "card-$1" fourtell evaluate card "$2" --model "$out/models/$1"
 }
 
-measure card-sparkov fourtell evaluate card "${sparkov[0]}"
+python -m benchmarks.card_sets "$data/card" "$out"
+export FOURTELL_CARD_RATES='{"EUR": 1.1, "GBP": 1.3, "JPY": 0.0067}' FOURTELL_CARD_DISPUTE_DAYS=0
+for set in psp ecommerce sparkov-start handbook-start; do
+  measure "card-starter-$set" fourtell evaluate card "$out/$set.parquet" --split all
+done
+card psp "$out/psp.parquet"
+card ecommerce "$out/ecommerce.parquet"
+card sparkov "${sparkov[@]}"
 card handbook "${handbook[@]}"
 card ulb "${ulb[@]}"
 card sparkov-sequence "${sparkov[@]}" --method sequence --set simulated=true

@@ -1,7 +1,14 @@
 import polars as pl
 import pytest
 
-from fourtell.card.v1.policy_pb2 import ACTION_APPROVE, ACTION_DECLINE, ACTION_REVIEW, GetPolicyRequest
+from fourtell.card.v1.policy_pb2 import (
+    ACTION_APPROVE,
+    ACTION_CHALLENGE,
+    ACTION_DECLINE,
+    ACTION_REVIEW,
+    GetPolicyRequest,
+    ListPoliciesRequest,
+)
 from fourtell.errors import Conflict, InvalidInput
 from fourtell.messages import to_json
 from harness.samples import at, payment
@@ -93,6 +100,10 @@ def test_a_rule_matches_however_the_value_is_spelled(card):
         ("attributes.Country == 'x'", "as country"),
         ("[1].all(a, [1].all(b, true))", "one loop"),
         ("merchant == '4111111111111111'", "card number"),
+        ("ip_cards_1h > 100", "stops at 50"),
+        ("card_id == 'x'", "against a list"),
+        ("amount in lists.large", "can only test an id"),
+        (f"{list(range(100))}.exists(n, n == amount)", "shorten its loop"),
         ("hour == '3'", "can never equal"),
         ("merchant == true", "can never equal"),
         ("[1, 2][5] == 1", "out of range"),
@@ -140,3 +151,43 @@ def test_a_rule_on_an_attribute_that_no_payment_has_is_reported(card, tmp_path):
     pl.DataFrame([payment(country="FR", label=0)]).write_csv(tmp_path / "past.csv")
     (tmp_path / "policy.yaml").write_text(str({"rules": rules}))
     assert "attributes.contry" in run("backtest", tmp_path / "past.csv", "--policy", tmp_path / "policy.yaml").stderr
+
+
+@on_sqlite
+def test_a_challenge_is_given_only_when_asked_for_and_is_milder_than_a_review(card):
+    rules = [rule("amount > 10", "ACTION_CHALLENGE"), rule("amount > 100", "ACTION_REVIEW", name="large")]
+    card.set_policy(thresholds={"review": 1}, rules=rules)
+    replies = [card.score(amount=amount, explain=False) for amount in (5, 50, 500)]
+    assert [reply.action for reply in replies] == [ACTION_APPROVE, ACTION_CHALLENGE, ACTION_REVIEW]
+    assert [reply.reasons[0].feature for reply in replies[1:]] == ["the rule", "large"]
+    card.set_policy(thresholds={"challenge": 1e-9, "review": 1})
+    assert card.score().action == ACTION_CHALLENGE
+
+
+def test_a_monitored_rule_is_counted_and_decides_nothing(card, database_url, tmp_path, monkeypatch):
+    monkeypatch.setenv("FOURTELL_DATABASE_URL", database_url)
+    (tmp_path / "policy.yaml").write_text(
+        "rules: [{name: trial, when: amount > 9, action: ACTION_DECLINE, monitor: true}]"
+    )
+    run("card", "set-policy", tmp_path / "policy.yaml")
+    replies = [card.score(transaction_id=str(amount), amount=amount) for amount in (5, 10, 11, 11)]
+    assert [(each.action, each.monitored_rules) for each in replies[:2]] == [(1, []), (ACTION_APPROVE, ["trial"])]
+    assert card.replay(replies[1]).identical
+    printed = run("card", "get-policy").stdout
+    assert '# Hits: 2 for "trial"' in printed
+    (tmp_path / "policy.yaml").write_text(printed)
+    run("card", "set-policy", tmp_path / "policy.yaml")
+    card.set_policy()
+
+    first = card.call("ListPolicies", ListPoliciesRequest, {"page_size": 2})
+    rest = card.call("ListPolicies", ListPoliciesRequest, {"page_token": first.next_page_token})
+    history = [(each.version, each.author) for each in (*first.policies, *rest.policies)]
+    assert history == [(3, "tester"), (2, "command line"), (1, "command line")] and not rest.next_page_token
+
+
+@on_sqlite
+def test_a_policys_cost_is_bounded(card):
+    heavy = rule("attributes.note.matches('[a-z]{900}')")
+    card.set_policy(rules=[heavy])
+    with pytest.raises(InvalidInput, match="steps together"):
+        card.set_policy(rules=[heavy] * 20)

@@ -71,7 +71,7 @@ class InputBuilder:
 
     def build(self, feature_batch: FeatureBatch) -> tuple[np.ndarray, dict[int, str]]:
         """The matrix, and why some rows cannot be assessed."""
-        if self._input_spec.simulated:
+        if self._input_spec.simulated and "category" in self._places:
             feature_batch = _first_payments_without_category(feature_batch)
         matrix, lacking = feature_batch.select(self._inputs), np.zeros(len(feature_batch))
         if self._encoding:

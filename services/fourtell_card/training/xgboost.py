@@ -13,6 +13,7 @@ from fourtell.progress import note
 from fourtell_card.features.definitions import FEATURES
 from fourtell_card.inputs.spec import BOOSTER, INPUT
 from fourtell_card.inputs.target_encoding import ENCODED_INPUTS
+from fourtell_card.training import portable
 from fourtell_card.training.dataset import DataOptions, Dataset, load_dataset
 from fourtell_card.training.finish import finish
 from fourtell_card.training.gains import input_gains
@@ -20,7 +21,7 @@ from fourtell_card.training.inputs import attribute_inputs, matrices
 
 # For `train --tune`.
 SEARCH = {"depth": (3, 9), "learning_rate": (0.02, 0.2)}
-_RISING = {feature.name for feature in FEATURES if feature.rising}
+_DIRECTIONS = {feature.name: int(feature.rising) for feature in FEATURES}
 _ENOUGH_GOOD_ROWS = 200_000
 
 
@@ -28,6 +29,8 @@ class Options(DataOptions):
     trees: PositiveInt = 600
     depth: PositiveInt = 5
     learning_rate: PositiveFloat = 0.05
+    # For a model that will meet other businesses' payments, as the starter does.
+    portable: bool = False
 
 
 def _sampling_rates(
@@ -54,7 +57,10 @@ def _bins(inputs: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> x
 def fit(dataset: Dataset, options: Options, folder: Path, seed: int) -> Manifest:
     rng = np.random.default_rng(seed)
     encoding = ENCODED_INPUTS if "card" in dataset.feature_batch.payments.entities else ()
-    data = matrices(dataset, [*dataset.feature_names, "category", *encoding, *attribute_inputs(dataset)], folder, rng)
+    inputs, directions = [*dataset.feature_names, "category", *encoding, *attribute_inputs(dataset)], _DIRECTIONS
+    if options.portable:
+        inputs, directions = [name for name in inputs if name in portable.DIRECTIONS], portable.DIRECTIONS
+    data = matrices(dataset, inputs, folder, rng)
     settings: dict[str, object] = {
         "objective": "binary:logistic",
         "eta": options.learning_rate,
@@ -64,7 +70,7 @@ def fit(dataset: Dataset, options: Options, folder: Path, seed: int) -> Manifest
         "min_child_weight": 0.5,
         # The first steps on a rare class would otherwise be wild.
         "max_delta_step": 2,
-        "monotone_constraints": tuple(int(name in _RISING) for name in data.input_spec.inputs),
+        "monotone_constraints": tuple(directions.get(name, 0) for name in data.input_spec.inputs),
         "seed": seed,
     }
     rates = _sampling_rates(data.train, data.train_labels, settings, rng)

@@ -56,10 +56,9 @@ def compute_metrics(predictions: Predictions) -> dict[str, Any]:
 
 
 def _recall_by_pattern(predictions: Predictions) -> dict[str, Any]:
-    """A row that was not assessed counts as missed."""
     if predictions.patterns is None:
         return {}
-    positive = predictions.true_labels == 1
+    positive = (predictions.true_labels == 1) & ~np.isnan(predictions.probabilities[:, 1])
     patterns, caught = predictions.patterns[positive], predictions.probabilities[positive, 1] >= predictions.threshold
     table = [
         {"pattern": name, "positives": int((patterns == name).sum()), "recall": float(caught[patterns == name].mean())}
