@@ -120,6 +120,19 @@ def test_a_hung_primary_is_left_and_not_gone_back_to(pair, connect):
     assert notes(standby) == ["before", "after", "with the former primary awake"]
 
 
+def test_an_idle_process_leaves_a_hung_primary_too(pair, connect, monkeypatch):
+    monkeypatch.setattr("fourtell.db.postgres.backend.IDLE_SECONDS", 0.1)
+    primary, standby = pair
+    database = connect("postgres", primary.port, standby.port, query="?connect_timeout=2&application_name=idle")
+    write(database, "before")
+    with frozen(primary.processes()):
+        standby.promote()
+        checked = "SELECT 1 FROM pg_stat_activity WHERE application_name = 'idle' AND query = 'COMMIT'"
+        wait_for(lambda: standby.execute(checked), "the idle process to move", 60)
+    write(database, "with the former primary awake")
+    assert notes(standby) == ["before", "with the former primary awake"]
+
+
 def test_a_proxy_that_freezes_old_connections_and_sends_new_ones_to_the_standby(pair, connect, cleanup):
     primary, standby = pair
     proxy = cleanup.enter_context(running_proxy(primary.port))

@@ -1,5 +1,8 @@
 """Transactions on PostgreSQL's primary, wherever that is now."""
 
+import threading
+import time
+import weakref
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import cast
@@ -11,6 +14,8 @@ from fourtell.db.backend import ENGINE_OPTIONS, driver_error, store_failed
 from fourtell.db.postgres.cluster import Cluster
 from fourtell.db.postgres.connection import LONG_SECONDS, SILENCE_SECONDS, WatchedConnection
 from fourtell.errors import SetupError
+
+IDLE_SECONDS = 2.0
 
 
 class Postgres:
@@ -29,6 +34,8 @@ class Postgres:
         except psycopg.ProgrammingError as error:
             raise SetupError(f"FOURTELL_DATABASE_URL: {str(error).strip()}") from None
         self.cluster = Cluster(parameters, adapters)
+        self._last_used = time.monotonic()
+        threading.Thread(target=_check_while_idle, args=[weakref.ref(self)], name="store check", daemon=True).start()
 
     def _connect(self) -> WatchedConnection:
         connection = self.cluster.connect()
@@ -45,8 +52,18 @@ class Postgres:
         connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = '{LONG_SECONDS}s'")
         _driver(connection).silence_seconds = LONG_SECONDS
 
+    def check_if_idle(self) -> None:
+        """Finds a failover before the next call does, which would wait for it or write to the former primary."""
+        if time.monotonic() - self._last_used < IDLE_SECONDS or not cast(sa.QueuePool, self.engine.pool).checkedin():
+            return
+        with suppress(sa.exc.SQLAlchemyError, psycopg.Error), self.engine.connect() as connection:
+            self._begin(connection, write=False)
+            # A rollback would make psycopg drop its prepared statements.
+            connection.commit()
+
     @contextmanager
     def _transaction(self, *, write: bool) -> Iterator[sa.Connection]:
+        self._last_used = time.monotonic()
         try:
             with self.engine.connect() as connection:
                 self._begin(connection, write)
@@ -73,6 +90,14 @@ class Postgres:
                     connection.rollback()
                 if is_last or not connection.invalidated:
                     raise
+
+
+def _check_while_idle(reference: weakref.ref[Postgres]) -> None:
+    """Until the backend is garbage."""
+    while backend := reference():
+        backend.check_if_idle()
+        del backend
+        time.sleep(IDLE_SECONDS)
 
 
 def _driver(connection: sa.Connection) -> WatchedConnection:
