@@ -70,4 +70,4 @@ measure speed-start python -m benchmarks.speed start
 measure speed-files python -m benchmarks.speed files "${sparkov[0]}"
 measure bench python -m benchmarks.bench
 measure overload python -m benchmarks.overload
-measure drill python -m benchmarks.drill
+measure drill python -m harness.drill

@@ -13,9 +13,9 @@ EXPAND_DECISIONS = """
 def upgrade():
     op.add_column("decisions", sa.Column("region", sa.Text, nullable=False, server_default="home"))
 """
-EXPAND_PAYMENTS = """
+EXPAND_EVENTS = """
 def upgrade():
-    op.add_column("card_payments", sa.Column("region", sa.Text))
+    op.add_column("feature_events", sa.Column("region", sa.Text))
 """
 CONTRACT = """
 oldest_release = "90.0.0"

@@ -135,9 +135,17 @@ class PgBouncer:
         self._folder, self._pool_size, self.port = folder, pool_size, free_port()
         self._write_settings(server)
         (folder / "users").write_text('"fourtell" ""\n')
+
+    def start(self):
         program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
         needs(program, "PgBouncer")
-        self.process = subprocess.Popen([program, "--quiet", folder / "pgbouncer.ini"], user=_USER, cwd=folder)
+        self._process = subprocess.Popen([program, "--quiet", "pgbouncer.ini"], user=_USER, cwd=self._folder)
+        wait_for(self._is_listening, "PgBouncer")
+
+    def stop(self):
+        """At once, as in a crash."""
+        self._process.kill()
+        self._process.wait()
 
     def _write_settings(self, server):
         settings = {
@@ -161,20 +169,14 @@ class PgBouncer:
 
     def point_at(self, server):
         self._write_settings(server)
-        self.process.send_signal(signal.SIGHUP)
+        self._process.send_signal(signal.SIGHUP)
 
-    def is_listening(self):
+    def _is_listening(self):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
 @contextmanager
 def running_pgbouncer(server, pool_size=4):
-    with _scratch_folder() as folder:
-        pooler = PgBouncer(folder, server, pool_size)
-        try:
-            wait_for(pooler.is_listening, "PgBouncer")
-            yield pooler
-        finally:
-            pooler.process.kill()
-            pooler.process.wait()
+    with _scratch_folder() as folder, _running(PgBouncer(folder, server, pool_size)) as pooler:
+        yield pooler

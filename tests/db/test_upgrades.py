@@ -21,7 +21,7 @@ from fourtell.db.revisions import current_revision
 from fourtell.errors import SetupError, Unavailable
 from fourtell.settings import Settings
 from fourtell_cli.diagnosis import examine
-from harness.later_release import CONTRACT, EXPAND_DECISIONS, EXPAND_PAYMENTS, add_revisions
+from harness.later_release import CONTRACT, EXPAND_DECISIONS, EXPAND_EVENTS, add_revisions
 from harness.needs import ROOT
 from harness.processes import wait_for
 from tests.support.card import Card
@@ -70,7 +70,7 @@ def test_this_release_serves_on_through_an_expansion_and_starts_again_after_it(d
     # Enough for PostgreSQL to have prepared its statements.
     before = [card.score(transaction_id=str(number)) for number in range(8)]
     database.ping()
-    with later_release("90.0.0", EXPAND_DECISIONS, EXPAND_PAYMENTS):
+    with later_release("90.0.0", EXPAND_DECISIONS, EXPAND_EVENTS):
         migrate(database)
     database.ping()
     assert card.score(transaction_id="after").decision_id and card.replay(before[0]).identical
