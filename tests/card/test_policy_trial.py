@@ -36,6 +36,7 @@ def test_a_backtest_gives_the_actions_that_the_policy_gives_live(database):
     }
     for card in (past, live):
         card.call("AddListItems", AddListItemsRequest, {"list": "watched", "items": [{"value": "203.0.113.1"}]})
+    past.set_policy(thresholds={"review": 1})
     live.set_policy(**draft)
     before = past.score_all([*payments(), request(amount=-5)])[:-1]
     after = live.score_all(payments())
