@@ -1,5 +1,6 @@
 """The Models page, in Chromium."""
 
+import json
 import shutil
 
 import sqlalchemy as sa
@@ -49,6 +50,10 @@ def test_the_page_agrees_with_real_replies_after_one_replica_fails_to_load_a_mod
 
 def test_a_promotion_without_evidence_says_so_and_a_refusal_shows_its_figures(console, site, variant):
     starter, alike, worse = bundle_for("sarcasm").version, variant("sarcasm", 0.01), variant("sarcasm", 0, reverse=True)
+    # As an imported model has no profile of its training data.
+    manifest = alike.path / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"profile": {}}))
+    alike = bundle_for("sarcasm", alike.path)
     for bundle in (alike, worse):
         store_bundle(site.database, bundle)
     page = console(KEY, "models/sarcasm")
@@ -64,6 +69,7 @@ def test_a_promotion_without_evidence_says_so_and_a_refusal_shows_its_figures(co
     expect(dialog).to_contain_text("promoted without evidence")
     dialog.get_by_role("button", name="Close").click()
     expect(page.get_by_role("button", name=f"Roll back to {starter}")).to_be_visible()
+    expect(page.get_by_role("region", name="Drift")).to_contain_text("imported rather than trained here")
 
     forms = {"Oh great, outage number {} this week. Just what I needed.": True, "It arrived after {} days.": False}
     texts = {form.format(number): sarcastic for number in range(2, 22) for form, sarcastic in forms.items()}

@@ -50,6 +50,22 @@ def test_the_money_flow_shows_who_lost(console, team):
     assert page.locator(".flow .bar.bad").count() >= len(never_paid)
 
 
+def test_marks_follow_offsets_through_emoji_curly_quotes_and_repeats(console, team):
+    text = f"😂😂 “Great” news: great, great 🚀 {MARKUP}"
+    places = [(text.rindex("great"), 5, 0.4), (text.index("Great"), 5, -0.3), *[(text.index("🚀"), 1, 0.05)] * 2]
+    words = [{"start": start, "end": start + length, "effect": effect} for start, length, effect in places]
+    page = console(team.key, "try/sarcasm")
+    # The words are set here, so that the test does not depend on which ones a model picks.
+    page.route("**/sarcasm/score", lambda route: route.fulfill(json=route.fetch().json() | {"words": words}))
+    page.get_by_label("Text").fill(text)
+    page.get_by_role("button", name="Score").click()
+    expect(page.locator(".words mark")).to_have_text(["Great", "great", "🚀"])
+    assert page.locator(".words mark").nth(1).evaluate("(mark) => mark.previousSibling.data") == "” news: great, "
+    expect(page.locator(".words")).to_have_text(text)
+    expect(page.locator(".legend")).to_contain_text("more sarcastic")
+    assert page.locator("main img").count() == 0
+
+
 def test_markets_shows_the_stories_behind_a_point_and_keeps_its_state_in_the_url(console, team, site):
     stories = [
         {"title": f"{GOOD_NEWS} {MARKUP}", "time": "2024-03-04T12:00:00Z", "url": "javascript:alert(1)"},

@@ -6,6 +6,8 @@ import re
 from playwright.sync_api import expect
 
 from fourtell.db.keys import Keys
+from fourtell.ponzi.v1 import ponzi_pb2
+from fourtell_gateway.examples import example_of
 from harness.samples import at, payment
 from tests.gateway.site import MARKUP
 
@@ -171,3 +173,21 @@ def test_an_unassessed_payment_shows_its_rule_and_a_revoked_key_is_told_what_was
     expect(dialog).to_be_hidden()
     press(page, "f")
     expect(page.locator(".label-history")).to_contain_text("by joiner")
+
+
+def test_a_contract_waits_again_when_its_verdict_is_undone_from_a_later_decision(console, team):
+    doubler = example_of(ponzi_pb2.ScoreRequest.DESCRIPTOR)
+    first = team.call("ponzi/score", doubler)
+    page = console(team.key, "review/ponzi")
+    expect(title(page)).to_contain_text(first["code_hash"][:12])
+    press(page, "g")
+    expect(page.locator(".label-history")).to_contain_text("Not a Ponzi")
+    later = team.call("ponzi/score", doubler)
+    assert later["verdict"] == "VERDICT_NO_SIGN"
+
+    page.goto(f"/console/#/decisions?id={later['decision_id']}")
+    expect(page.get_by_role("region", name="Record")).to_be_visible()
+    page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_text("No label yet")).to_be_visible()
+    assert team.call("ponzi/list-reviews")["total"] == 1
+    assert team.call("ponzi/score", doubler)["verdict"] == "VERDICT_PONZI"

@@ -68,6 +68,8 @@ def withdraw_label(context: SignalContext, caller: Caller, request: WithdrawLabe
         history.remove(label := _own_latest(history, caller, request.seen_labels))
         _set_aside(connection, signal.name, decision, label)
         labelling.after_withdrawal(connection, caller.namespace, subject)
-        if not history and labelling.needs_review(decision.response):
-            requeue_review(connection, signal, decision, subject)
+        # Where decisions share a subject, the label's own is the one that it took off the queue.
+        for judged in load_decisions(connection, signal, [(caller.namespace, label.decision_id or "")]):
+            if not history and labelling.needs_review(judged.response):
+                requeue_review(connection, signal, judged, subject)
     return WithdrawLabelResponse(labels=[label.as_message() for label in history])

@@ -14,7 +14,11 @@ export const Card = ({ title, aside, children }) => html`
 export const Note = ({ children }) => html`<p class="faint">${children}</p>`;
 export const Badge = ({ tone = "plain", children }) => html`<span class="badge ${tone}">${children}</span>`;
 export const Callout = ({ tone = "warn", children }) => html`<div class="callout ${tone}" role="status">${children}</div>`;
-export const Problem = ({ error }) => error && html`<div class="callout bad" role="alert">${capitalised(error.message)}</div>`;
+
+// The services put names between backticks.
+const withCode = (text) => text.split("`").map((part, position) => (position % 2 ? html`<code>${part}</code>` : part));
+
+export const Problem = ({ error }) => error && html`<div class="callout bad" role="alert">${withCode(capitalised(error.message))}</div>`;
 export const Spinner = ({ children = "Loading…" }) => html`<p class="faint spinner" aria-busy="true">${children}</p>`;
 
 // Shows the state of a `useLoad`. Its child is a function of the data.

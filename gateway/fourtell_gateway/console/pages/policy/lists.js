@@ -58,7 +58,7 @@ function Items({ name, revision, onChange }) {
   ];
   return html`
     <${Card} title=${name}>
-      <${Note}>Only a keyed hash of each value is stored. A rule reads this list as in <code>ip in lists.${name}</code>.<//>
+      <${Note}>Only a keyed hash of each value is stored. A rule reads this list as <code>FIELD in lists.${name}</code>.<//>
       <${Problem} error=${removing.error} />
       <${Loaded} from=${pages}>
         ${({ items }) => (items.length > 0 ? html`<${Table} rows=${items} columns=${columns} />` : html`<${Note}>It is empty.<//>`)}
