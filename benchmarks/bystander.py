@@ -12,13 +12,13 @@ from pathlib import Path
 import grpc
 import httpx
 import typer
-from harness.ponzi.hostile import HOSTILE
 
 from benchmarks.measuring import megabytes
 from fourtell.card.v1 import card_pb2
 from fourtell.contract import MAX_REQUEST_BYTES
 from fourtell.ponzi.v1 import ponzi_pb2
 from fourtell.sentiment.v1 import index_pb2, sentiment_pb2
+from harness.ponzi.hostile import HOSTILE
 from harness.processes import AUTHORISED, Stack, fourtell, stack
 from harness.samples import samples
 

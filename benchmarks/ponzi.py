@@ -1,8 +1,9 @@
 """The Ponzi signal's speed and quality.
 
-python -m benchmarks.ponzi speed DATA      DATA holds contracts.parquet, modern_presumed_benign.parquet
-python -m benchmarks.ponzi quality DATA    and recompiled_variants.parquet
-python -m benchmarks.ponzi compiled        needs solc, from .ci/ponzi-tools
+python -m benchmarks.ponzi speed DATA             DATA holds the Ponzi files that docs/evaluation.md lists
+python -m benchmarks.ponzi quality DATA BUILT     BUILT holds what datasets/ponzi/build.py makes
+python -m benchmarks.ponzi causes FILE            FILE has `bytecode` and `label`, and may have a `group`
+python -m benchmarks.ponzi compiled               needs solc, from .ci/ponzi-tools
 python -m benchmarks.ponzi fuzz DATA
 """
 
@@ -10,7 +11,7 @@ import random
 import tempfile
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,26 +20,27 @@ import polars as pl
 import psutil
 import typer
 
-from fourtell.offline.evaluation.metrics import figures
+from fourtell.offline.evaluation.metrics import compute_metrics
 from fourtell.offline.evaluation.predictions import Predictions
 from fourtell.offline.tables.reader import read_table
-from fourtell.ponzi.v1.ponzi_pb2 import ScoreRequest, Verdict
+from fourtell.ponzi.v1.ponzi_pb2 import Pattern, ScoreRequest, Verdict
 from fourtell_cli.output import write_report
 from fourtell_cli.signals import local_model
 from fourtell_ponzi.columns import ALIASES
 from fourtell_ponzi.constants import LABELS
+from fourtell_ponzi.contract import Contract
 from fourtell_ponzi.features import COLUMNS, FEATURE_GROUPS
-from fourtell_ponzi.profile import Contract
 from fourtell_ponzi.training.examples import Examples, read_examples
+from fourtell_ponzi.training.stacking import Stacking
 from fourtell_ponzi.training.xgboost import Options, stacking
+from harness.ponzi.hostile import HOSTILE
+from harness.ponzi.solidity import BUILDS, compiled
+from harness.ponzi.support import Scorer
 from harness.processes import AUTHORISED, service
-from tests.ponzi.hostile import HOSTILE
-from tests.ponzi.solidity import BUILDS, compiled
-from tests.ponzi.support import Scorer
 
 app = typer.Typer(add_completion=False)
 
-FILES = ("contracts", "modern_presumed_benign", "recompiled_variants")
+FILES = ("contracts", "modern_presumed_benign")
 THRESHOLD = Options().threshold
 # Features and settings were chosen on the other three folds.
 UNTOUCHED_FOLDS = (0, 1)
@@ -52,7 +54,8 @@ def _distinct_codes(file: Path, count: int) -> list[str]:
 @app.command()
 def speed(data: Path, count: int = 400) -> None:
     """Single gRPC calls to a real service on SQLite, with every answer committed."""
-    sets = {name: _distinct_codes(data / f"{name}.parquet", count) for name in FILES[:2]}
+    sets = {name: _distinct_codes(data / f"{name}.parquet", count) for name in FILES}
+    sets["deployed_matrices"] = pl.read_parquet(data / "deployed_matrices.parquet")["bytecode"].to_list()
     sets["hostile"] = [code.hex() for code in HOSTILE.values()]
     with tempfile.TemporaryDirectory() as home, service("ponzi", Path(home)) as ponzi:
         process = psutil.Process(ponzi.process.pid)
@@ -75,7 +78,7 @@ def speed(data: Path, count: int = 400) -> None:
 
 def _measured(name: str, examples: Examples, scores: np.ndarray) -> dict[str, Any]:
     both = np.column_stack([1 - scores, scores])
-    found = figures(Predictions(LABELS, examples.truth, both, name, THRESHOLD, examples.families))
+    found = compute_metrics(Predictions(LABELS, examples.truth, both, name, THRESHOLD, examples.families))
     return {"model": name} | {measure: found[measure] for measure in ("pr_auc", "precision", "recall", "f1")}
 
 
@@ -85,57 +88,73 @@ def _only(groups: Iterable[str], examples: Examples) -> Examples:
     return replace(examples, features=examples.features * kept)
 
 
+def _joined(*parts: Examples) -> Examples:
+    """The files' families are numbered apart, and each keeps its fold."""
+    apart = [replace(part, families=part.families + place * 10**6) for place, part in enumerate(parts)]
+    return Examples(*(np.concatenate([getattr(part, field.name) for part in apart]) for field in fields(Examples)))
+
+
+def _out_of_fold(model: Stacking, examples: Examples) -> np.ndarray:
+    scores = np.empty(len(examples.truth))
+    for fold in np.unique(examples.folds).tolist():
+        scores[examples.folds == fold] = model.score_fold(fold, examples[examples.folds == fold])
+    return scores
+
+
+def _verdicts(name: str, examples: Examples, scores: np.ndarray) -> dict[str, Any]:
+    flagged = scores >= THRESHOLD
+    inconclusive = examples.assessable & examples.inconclusive & ~flagged
+    counts = {"assessed": examples.assessable, "flagged": flagged, "inconclusive": inconclusive}
+    return {"contracts": name} | {column: int(rows.sum()) for column, rows in counts.items()}
+
+
 @app.command()
-def quality(data: Path) -> None:
-    """Every score comes from a model that was trained on contracts.parquet without that row's fold."""
-    tables = [read_table(data / f"{name}.parquet", ALIASES) for name in FILES]
-    contracts, modern, variants = (read_examples([table]) for table in tables)
-    default = stacking(contracts, {}, 0)
-    scores = default.out_of_fold()
-
-    def flagged(examples: Examples) -> np.ndarray:
-        found = np.empty(len(examples.truth))
-        for fold in np.unique(examples.folds).tolist():
-            found[examples.folds == fold] = default.score_fold(fold, examples[examples.folds == fold])
-        return found >= THRESHOLD
-
+def quality(data: Path, built: Path) -> None:
+    """Every score comes from a model that was trained without that row's fold, or without its whole file."""
+    files = [data / "contracts", built / "modern_benign", data / "deployed_matrices", built / "written"]
+    tables = [read_table(file.with_suffix(".parquet"), ALIASES) for file in (*files, data / "recompiled_variants")]
+    contracts, modern, matrices, written, variants = (read_examples([table]) for table in tables)
+    starter = stacking(_joined(contracts, modern, matrices, written), {}, 0)
+    scores, alone = _out_of_fold(starter, contracts), stacking(contracts, {}, 0).out_of_fold()
     untouched = np.isin(contracts.folds, UNTOUCHED_FOLDS)
     models = [
-        _measured("default", contracts, scores),
-        _measured("default, folds 0 and 1", contracts[untouched], scores[untouched]),
-        _measured("default, scheme_floor=0", contracts, stacking(contracts, {"scheme_floor": 0}, 0).out_of_fold()),
+        _measured("the starter's data", contracts, scores),
+        _measured("the starter's data, folds 0 and 1", contracts[untouched], scores[untouched]),
+        _measured("contracts.parquet alone", contracts, alone),
     ]
-    for groups in ("counts", "structure", "behaviour", "counts structure", "counts structure behaviour"):
-        models.append(_measured(groups, contracts, stacking(_only(groups.split(), contracts), {}, 0).out_of_fold()))
+    for groups in (["counts"], ["vocabulary", "structure", "coin_behaviour"], ["behaviour", "lexicon"]):
+        only = stacking(_only(groups, contracts), {}, 0).out_of_fold()
+        models.append(_measured(f"contracts.parquet alone, {' and '.join(groups)}", contracts, only))
 
-    original = dict(zip(contracts.names, scores >= THRESHOLD, strict=True))
-    recalls = (
-        pl.DataFrame({"variant": tables[2].text("variant"), "recall": flagged(variants)})
-        .with_columns(of_originals=pl.Series([bool(original[name]) for name in variants.names]))
-        .filter(variants.truth == 1)
-    )
-    recalls = pl.concat([recalls, recalls.with_columns(variant=pl.lit("all"))]).group_by("variant")
-    tokens, modern_flags = tables[1].text("source").str.contains("top-tokens").to_numpy(), flagged(modern)
-    report = {
-        "modern contracts flagged": f"{modern_flags.sum()} of {modern.assessable.sum()}",
-        "top tokens flagged": f"{modern_flags[tokens].sum()} of {modern.assessable[tokens].sum()}",
-        "models": models,
-        "recompiled schemes": recalls.agg(pl.len(), pl.all().mean()).sort("variant").to_dicts(),
-        "simulation shows early investors gain": _shown(contracts, modern),
+    behaviour = ("structure", "coin_behaviour", "behaviour")
+    without_matrices = stacking(_only(behaviour, _joined(contracts, modern, written)), {}, 0)
+    sets = {
+        "modern, presumed benign": modern,
+        "written schemes": written[written.truth == 1],
+        "written look-alikes": written[written.truth == 0],
+        "recompiled schemes": variants[variants.truth == 1],
     }
-    write_report(report, as_json=False)
+    verdicts = [_verdicts(name, rows, _out_of_fold(starter, rows)) for name, rows in sets.items()]
+    by_behaviour = _out_of_fold(without_matrices, _only(behaviour, matrices))
+    verdicts.append(_verdicts("matrices, never learned, by behaviour and data flow", matrices, by_behaviour))
+    gaining = int(matrices.features[:, COLUMNS["investors_gain"]].sum())
+    write_report({"models": models, "verdicts": verdicts, "matrices in which investors gain": gaining}, as_json=False)
 
 
-def _shown(contracts: Examples, modern: Examples) -> list[dict[str, Any]]:
-    sets = {"ponzi": contracts[contracts.truth == 1], "other": contracts[contracts.truth == 0], "modern": modern}
-    return [
-        {
-            "label": name,
-            "families": len(set(rows.families[rows.features[:, COLUMNS["early_investors_gain"]] == 1])),
-            "of": len(set(rows.families)),
-        }
-        for name, rows in sets.items()
-    ]
+@app.command()
+def causes(file: Path) -> None:
+    """The starter's verdicts on a labelled file, and what the simulation saw in its schemes."""
+    score, frame = Scorer(local_model("ponzi")), pl.read_parquet(file)
+    replies = [score(bytecode=code) for code in frame["bytecode"]]
+    frame = frame.with_columns(
+        verdict=pl.Series([Verdict.Name(reply.verdict) for reply in replies]),
+        pattern=pl.Series([Pattern.Name(reply.evidence.pattern) for reply in replies]),
+    )
+    groups = [name for name in ("label", "group") if name in frame.columns]
+    verdicts = frame.group_by(*groups, "verdict").len().sort(*groups, "verdict")
+    flagged = (pl.col("verdict") == "VERDICT_PONZI").sum()
+    patterns = frame.filter(label=1).group_by("pattern").agg(pl.len(), flagged=flagged).sort("len", descending=True)
+    write_report({"verdicts": verdicts.to_dicts(), "schemes by pattern": patterns.to_dicts()}, as_json=False)
 
 
 @app.command("compiled")
@@ -158,7 +177,7 @@ def newly_compiled() -> None:
 def fuzz(data: Path, seconds: float = 120, seed: int = 0) -> None:
     """Damages real contracts at random. It stops with the input at the first exception."""
     score, draw = Scorer(local_model("ponzi")), random.Random(seed)
-    codes = [bytes.fromhex(code[2:]) for name in FILES[:2] for code in _distinct_codes(data / f"{name}.parquet", 4000)]
+    codes = [bytes.fromhex(code[2:]) for name in FILES for code in _distinct_codes(data / f"{name}.parquet", 4000)]
     codes = [code for code in codes if 50 < len(code) < 4000]
     damages: list[Callable[[bytes, int], bytes]] = [
         lambda code, at: code[:at] + draw.randbytes(1) + code[at + 1 :],

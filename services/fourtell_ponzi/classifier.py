@@ -37,8 +37,16 @@ class Classifier:
             if spec.name == TOKENS:
                 inputs[TOKENS] = token_rows([each.opcodes() for each in contracts], spec.shape[0])
         for contract, probability in zip(contracts, self._model.probability_of("ponzi", inputs), strict=True):
-            response, flagged = contract.response, probability >= manifest.thresholds["ponzi"]
-            if response.evidence.HasField("analyst_verdict"):
-                flagged = response.evidence.analyst_verdict.ponzi
-            response.ponzi_probability = probability
-            response.verdict = Verdict.VERDICT_PONZI if flagged else Verdict.VERDICT_NO_SIGN
+            contract.response.ponzi_probability = probability
+            _set_verdict(contract.response, probability >= manifest.thresholds["ponzi"])
+
+
+def _set_verdict(response: ScoreResponse, reaches_threshold: bool) -> None:
+    if response.evidence.HasField("analyst_verdict"):
+        response.verdict = Verdict.VERDICT_PONZI if response.evidence.analyst_verdict.ponzi else Verdict.VERDICT_NO_SIGN
+    elif reaches_threshold:
+        response.verdict = Verdict.VERDICT_PONZI
+    else:
+        response.verdict = Verdict.VERDICT_INCONCLUSIVE if response.inconclusive else Verdict.VERDICT_NO_SIGN
+    if response.verdict != Verdict.VERDICT_INCONCLUSIVE:
+        response.ClearField("inconclusive")

@@ -6,18 +6,19 @@ from fourtell.errors import InvalidInput
 from fourtell.offline.tables.cells import YES_OR_NO
 from fourtell.offline.tables.table import Table
 from fourtell.ponzi.v1.ponzi_pb2 import ScoreRequest
-from fourtell_ponzi.core import contract_in
-from fourtell_ponzi.profile import Contract
+from fourtell_ponzi.contract import Contract, contract_in
 
 ALIASES = {
     "bytecode": ("runtime_bytecode", "deployed_bytecode", "creation_bytecode", "code"),
     "opcodes": ("opcode",),
     "address": ("contract_address",),
     "chain": (),
+    "contract_name": (),
     "label": ("ponzi", "is_ponzi"),
     "family": (),
     "creator": ("deployer",),
     "fold": (),
+    "synthetic": (),
     "split": (),
 }
 LABEL_WORDS = YES_OR_NO | {"ponzi": 1, "non-ponzi": 0, "not ponzi": 0, "other": 0, "benign": 0}
@@ -36,7 +37,7 @@ def requests_in(table: Table) -> Iterator[ScoreRequest]:
 
 
 def contracts_in(table: Table) -> list[Contract | None]:
-    """For training. A row without readable code gains a problem."""
+    """The contracts of a training file. A row without readable code is noted in the table's problems."""
     if "opcodes" not in table:
         table.require("bytecode")
     contracts: list[Contract | None] = []

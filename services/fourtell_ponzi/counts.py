@@ -17,6 +17,7 @@ _DEAD = re.compile(b"([" + _ENDS + b"])[^" + re.escape(bytes([JUMPDEST])) + b"]+
 _ONE_PUSH = bytes(BY_NAME["PUSH1"] if NAMES.get(byte, "").startswith("PUSH") else byte for byte in range(256))
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
+# Stored profiles and released bundles depend on this order.
 COUNT_NAMES = (
     *(f"share_{NAMES[opcode].lower()}" for opcode in _COUNTED),
     *(f"pair_{bucket}" for bucket in range(_BUCKETS)),

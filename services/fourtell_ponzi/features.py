@@ -11,20 +11,23 @@ import numpy as np
 from fourtell.errors import SetupError
 from fourtell.inference.bundle import Manifest
 from fourtell_ponzi.counts import COUNT_NAMES
-from fourtell_ponzi.flow.structure import STRUCTURE_NAMES
-from fourtell_ponzi.simulation.behaviour import BEHAVIOUR_NAMES
+from fourtell_ponzi.flow.structure import ANY_ASSET_STRUCTURE_NAMES, STRUCTURE_NAMES
+from fourtell_ponzi.lexicon import LEXICON_NAMES
+from fourtell_ponzi.simulation.measures import ANY_ASSET_NAMES, COIN_NAMES
 from fourtell_ponzi.vocabulary import VOCABULARY_NAMES
 
 FEATURE_GROUPS = {
     "counts": COUNT_NAMES,
     "vocabulary": VOCABULARY_NAMES,
     "structure": STRUCTURE_NAMES,
-    "behaviour": BEHAVIOUR_NAMES,
+    "coin_behaviour": COIN_NAMES,
+    "behaviour": (*ANY_ASSET_NAMES, *ANY_ASSET_STRUCTURE_NAMES),
+    "lexicon": LEXICON_NAMES,
 }
 FEATURE_NAMES = tuple(name for names in FEATURE_GROUPS.values() for name in names)
 COLUMNS = {name: column for column, name in enumerate(FEATURE_NAMES)}
 # Those whose drift is watched.
-WATCHED = (*STRUCTURE_NAMES, *BEHAVIOUR_NAMES)
+WATCHED = (*STRUCTURE_NAMES, *ANY_ASSET_NAMES)
 
 # A bundle of version 2 lists no names. It reads the counts, the vocabulary, and then these.
 _VERSION_2_NAMES = """

@@ -10,7 +10,7 @@ FEATURES, TOKENS = "features", "tokens"
 
 
 def token_rows(programs: Sequence[bytes], length: int) -> np.ndarray:
-    """The first live opcodes of each, plus one. Zeros pad on the left, so that a reader ends on code."""
+    """The first live opcodes of each, plus one. Zeros pad on the left, so that a GRU ends on code."""
     rows = np.zeros((len(programs), length), np.int64)
     for row, opcodes in zip(rows, programs, strict=True):
         kept = np.frombuffer(live_opcodes(opcodes)[:length], np.uint8)

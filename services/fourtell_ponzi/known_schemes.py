@@ -1,4 +1,4 @@
-"""What a bundle remembers of its training data: the schemes, for finding the nearest, and every row's hash."""
+"""A bundle's index of its training data: the schemes' sketches, for finding the nearest, and every row's hash."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -10,6 +10,8 @@ from fourtell.ponzi.v1.ponzi_pb2 import KnownScheme
 
 _FILE, _LEARNED = "known_schemes.json", "learned.txt"
 _HASH_DIGITS = 12
+# Unrelated contracts from one compiler reach about 0.4.
+_RELATED = 0.5
 
 
 def save_learned(folder: Path, hashes: Iterable[str]) -> None:
@@ -32,6 +34,9 @@ class KnownSchemes:
         self._names = list(saved)
         self._sketches = np.array([np.frombuffer(bytes.fromhex(sketch), "<u2") for sketch in saved.values()])
 
-    def nearest(self, sketch: np.ndarray) -> KnownScheme:
+    def nearest(self, sketch: np.ndarray) -> KnownScheme | None:
+        """None if no scheme is similar enough to mean anything."""
         similarities = (self._sketches == sketch).mean(axis=1)
+        if similarities.max() < _RELATED:
+            return None
         return KnownScheme(id=self._names[similarities.argmax()], similarity=similarities.max())

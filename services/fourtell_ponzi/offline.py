@@ -17,10 +17,11 @@ from fourtell.settings import load
 from fourtell.signal import FileInput
 from fourtell_ponzi.chain.node import Nodes
 from fourtell_ponzi.columns import ALIASES, LABEL_WORDS, requests_in
+from fourtell_ponzi.compiler_output import rows_in
 from fourtell_ponzi.constants import LABELS
-from fourtell_ponzi.core import PonziCore, contract_in
+from fourtell_ponzi.contract import Contract, contract_in
+from fourtell_ponzi.core import PonziCore
 from fourtell_ponzi.known_schemes import was_learned
-from fourtell_ponzi.profile import Contract
 from fourtell_ponzi.repository import NoRepository
 from fourtell_ponzi.settings import PonziSettings
 
@@ -30,11 +31,14 @@ def core(model: Model) -> PonziCore:
 
 
 def score(table: Table, model: Model) -> Iterator[dict[str, Any]]:
-    return map(reply_row, answer_rows(core(model), table, requests_in(table)))
+    rows = map(reply_row, answer_rows(core(model), table, requests_in(table)))
+    if "contract_name" not in table:
+        return rows
+    return ({"contract_name": name} | row for name, row in zip(table.text("contract_name"), rows, strict=True))
 
 
 def predict(table: Table, model: Model, split: str | None) -> Predictions:
-    """Never on rows that the model learned from: they are left out, or if they are most, it is trained again."""
+    """Scores labelled rows. Those that the model learned from are left out; if they are most, it is trained again."""
     keep, rows = held_out_rows(table, split or "all")
     truth = np.array(table.labels(LABEL_WORDS))
     contracts = [_contract_of(request) for request in requests_in(table)]
@@ -102,4 +106,4 @@ def _retrained(table: Table, model: Model) -> tuple[np.ndarray, np.ndarray]:
     return stacking(examples, settings["options"], settings["seed"]).out_of_fold(), examples.families
 
 
-FILE_INPUT = FileInput(ALIASES, score, predict)
+FILE_INPUT = FileInput(ALIASES, score, predict, own_records=rows_in)

@@ -1,75 +1,59 @@
-"""Everything that is learned from code alone. It is the same on every chain, so it can be cached."""
+"""A contract's profile: everything that is learned from its code alone. It is the same on every chain, and cached."""
 
-import hashlib
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from fourtell_ponzi.contract import Contract
 from fourtell_ponzi.counts import count_features, sketch
-from fourtell_ponzi.evm.creation import deployment_of
 from fourtell_ponzi.evm.functions import functions_of
 from fourtell_ponzi.evm.listing import Listing
-from fourtell_ponzi.evm.opcodes import BY_NAME, opcodes_of
-from fourtell_ponzi.evm.sandbox import Allowance, State
-from fourtell_ponzi.evm.trailer import without_metadata
-from fourtell_ponzi.flow.facts import Facts
+from fourtell_ponzi.evm.opcodes import BY_NAME
+from fourtell_ponzi.flow.facts import FunctionFacts
 from fourtell_ponzi.flow.forwarding import Forwarding, forwarding_of
 from fourtell_ponzi.flow.structure import Structure, structure_of
 from fourtell_ponzi.flow.walk import walk
-from fourtell_ponzi.simulation.behaviour import Behaviour, Payment, behaviour_of
-from fourtell_ponzi.simulation.ledger import Pattern
-from fourtell_ponzi.simulation.search import simulate
+from fourtell_ponzi.lexicon import lexicon_features
+from fourtell_ponzi.simulation.behaviour import Behaviour, SimulatedPayment, SimulatedTerms, simulate
+from fourtell_ponzi.simulation.cash_flow import Pattern
+from fourtell_ponzi.simulation.execution import StepBudget
 from fourtell_ponzi.vocabulary import vocabulary_of
 
-
-@dataclass(frozen=True)
-class Contract:
-    """Runtime code without its metadata, or a listing that lacks operands."""
-
-    code: bytes | Listing
-    from_creation_code: bool = False
-    # What its constructor stored.
-    state: State | None = None
-
-    @classmethod
-    def given(cls, code: bytes | Listing) -> "Contract":
-        """From a caller, who may send either kind of code."""
-        if isinstance(code, Listing):
-            return cls(code)
-        if deployment := deployment_of(code):
-            return cls(without_metadata(deployment.code), True, deployment.state)
-        return cls(without_metadata(code))
-
-    @property
-    def opcodes(self) -> bytes:
-        return self.code.opcodes if isinstance(self.code, Listing) else opcodes_of(self.code)
-
-    @property
-    def hash(self) -> str:
-        # The prefix begins with 0xEF, as deployed code may not.
-        content = b"\xeflisting" + self.code.opcodes if isinstance(self.code, Listing) else self.code
-        return hashlib.sha256(content).hexdigest()
+# Tron's compiler begins each function by checking that no TRC-10 token was sent, with two opcodes of its own.
+_TRON_TOKEN_CHECK = re.compile(rb"[\xd2\xd3](?=\x80\x15\x61..\x57)", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Profile:
     counts: np.ndarray
     sketch: np.ndarray
-    # None of these three can be had from a listing without operands.
+    # None of these four can be had from a listing without operands.
     vocabulary: Sequence[str] = ()
     structure: Structure | None = None
     behaviour: Behaviour | None = None
+    lexicon: dict[str, float] = field(default_factory=dict)
     # Set for a proxy, whose own code says nothing.
     forwarding: Forwarding | None = None
     # False for bytes that break the EVM at once.
     runs: bool = True
+    # Whether it jumps or reads past its own end.
+    is_cut_off: bool = False
+
+    @property
+    def gap(self) -> str:
+        """What the analysis did not see, if that matters."""
+        if not self.behaviour:
+            return "the listing has no operands, so it could not be run: send the bytecode"
+        return "the code is cut off: it jumps or reads past its own end" if self.is_cut_off else self.behaviour.gap
 
     def named_features(self) -> dict[str, float]:
+        """Every feature but the opcode counts. Hashed vocabulary that the code lacks is left out."""
         if not (self.structure and self.behaviour):
             return {}
-        return dict.fromkeys(self.vocabulary, 1.0) | self.structure.features | self.behaviour.features
+        return dict.fromkeys(self.vocabulary, 1.0) | self.structure.features | self.behaviour.features | self.lexicon
 
     def to_json(self) -> dict[str, Any]:
         """All but `counts`."""
@@ -78,33 +62,52 @@ class Profile:
             "vocabulary": self.vocabulary,
             "structure": self.structure,
             "behaviour": self.behaviour,
+            "lexicon": self.lexicon,
             # Words of 256 bits are no JSON numbers.
-            "forwarding": self.forwarding and [part and hex(part) for part in self.forwarding],
+            "forwarding": self.forwarding and [None if part is None else hex(part) for part in self.forwarding],
             "runs": self.runs,
+            "is_cut_off": self.is_cut_off,
         }
 
     @classmethod
     def from_json(cls, counts: np.ndarray, saved: dict[str, Any]) -> "Profile":
+        """Reads a profile of any version: what an earlier one lacks keeps its default."""
         behaviour, forwarding = saved["behaviour"], saved["forwarding"]
         if behaviour:
-            payments = [Payment(**payment) for payment in behaviour["payments"]]
-            behaviour = Behaviour(**behaviour | {"pattern": Pattern(behaviour["pattern"]), "payments": payments})
-        if forwarding:
-            address, slot, shift, via_beacon = (part and int(part, 16) for part in forwarding)
-            forwarding = Forwarding(address, slot, shift, bool(via_beacon))
+            terms = behaviour.get("terms")
+            parsed = {
+                "pattern": Pattern(behaviour["pattern"]),
+                "payments": [SimulatedPayment(**payment) for payment in behaviour["payments"]],
+                "terms": terms and SimulatedTerms(**terms),
+            }
+            behaviour = Behaviour(**behaviour | parsed)
         return cls(
             counts,
             np.array(saved["sketch"], np.uint16),
             saved["vocabulary"],
             saved["structure"] and Structure(**saved["structure"]),
             behaviour,
-            forwarding,
+            saved.get("lexicon", {}),
+            forwarding and _forwarding_from(forwarding),
             saved["runs"],
+            saved.get("is_cut_off", False),
         )
 
 
-def facts_of(code: bytes) -> list[Facts]:
-    return walk(code, functions_of(code))
+def _forwarding_from(saved: list[Any]) -> Forwarding:
+    parts: list[Any] = [part and int(part, 16) for part in saved]
+    return Forwarding(*parts)
+
+
+def runnable(contract: Contract) -> list[bytes]:
+    """The code, or each facet's, as the EVM can run it. No offset changes."""
+    assert isinstance(contract.code, bytes)
+    return [_TRON_TOKEN_CHECK.sub(bytes([BY_NAME["PUSH0"]]), code) for code in (contract.code, *contract.other_facets)]
+
+
+def facts_of(codes: Sequence[bytes]) -> list[FunctionFacts]:
+    """The data flow of the fallback, and then of each function."""
+    return walk(codes, [functions_of(code, facet) for facet, code in enumerate(codes)])
 
 
 def profile_of(contract: Contract) -> Profile:
@@ -113,14 +116,17 @@ def profile_of(contract: Contract) -> Profile:
     if isinstance(contract.code, Listing):
         only_delegates = BY_NAME["DELEGATECALL"] in opcodes and BY_NAME["CALL"] not in opcodes
         return replace(counted, forwarding=Forwarding() if only_delegates else None)
-    facts = facts_of(contract.code)
-    behaviour = behaviour_of(simulate(contract.code, facts, None, Allowance()))
+    codes = runnable(contract)
+    facts, code = facts_of(codes), b"".join(codes)
+    functions, behaviour = [each.function for each in facts], simulate(codes, facts, None, StepBudget())
     return replace(
         counted,
-        vocabulary=vocabulary_of(contract.code, (each.function for each in facts)),
+        vocabulary=vocabulary_of(code, functions),
         structure=structure_of(facts),
         behaviour=behaviour,
+        lexicon=lexicon_features(code, functions),
         # A scheme cannot hide by also forwarding calls to something harmless.
         forwarding=forwarding_of(facts[0]) if behaviour.pattern < Pattern.REDISTRIBUTION else None,
         runs=facts[0].is_code,
+        is_cut_off=any(each.goes_past_the_end for each in facts),
     )

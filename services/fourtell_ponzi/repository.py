@@ -21,13 +21,19 @@ class CodeRecord:
 
     profile: Profile | None = None
     verdict: AnalystVerdict | None = None
+    # Whether the profile is yet to be stored, and whether the store's note of its last use is out of date.
+    is_new: bool = False
+    is_stale: bool = False
 
 
 class CodeRepository(Protocol):
     def find(self, keys: Collection[CodeKey]) -> dict[CodeKey, CodeRecord]:
         """A record for every key, which is empty for code that has not been seen."""
 
-    def record(self, model: Model, decisions: Sequence[DecisionRecord], new: Mapping[CodeKey, Profile]) -> None:
+    def nearest_verdict(self, namespace: str, profile: Profile) -> AnalystVerdict | None:
+        """An analyst's verdict on a near copy, if one carries over."""
+
+    def record(self, model: Model, decisions: Sequence[DecisionRecord], used: Mapping[CodeKey, CodeRecord]) -> None:
         """Commits the decisions and the new profiles, all or none."""
 
 
@@ -37,5 +43,8 @@ class NoRepository:
     def find(self, keys: Collection[CodeKey]) -> dict[CodeKey, CodeRecord]:
         return {key: CodeRecord() for key in keys}
 
-    def record(self, model: Model, decisions: Sequence[DecisionRecord], new: Mapping[CodeKey, Profile]) -> None:
+    def nearest_verdict(self, namespace: str, profile: Profile) -> AnalystVerdict | None:
+        return None
+
+    def record(self, model: Model, decisions: Sequence[DecisionRecord], used: Mapping[CodeKey, CodeRecord]) -> None:
         return

@@ -13,17 +13,18 @@ from fourtell.decisions.log import Decision
 from fourtell.errors import FourtellError
 from fourtell.inference.histograms import SCORE
 from fourtell.inference.model import Model
+from fourtell.messages import optional_field
 from fourtell.ponzi.v1.ponzi_pb2 import ScoreResponse, Verdict
 from fourtell.signal import Prediction, Rescorer, SignalContext
-from fourtell_ponzi.chain.state import on_real_state
-from fourtell_ponzi.chain.view import ChainView, Recorded
+from fourtell_ponzi.chain.state import on_real_storage
+from fourtell_ponzi.chain.view import ChainView, RecordedNode
 from fourtell_ponzi.classifier import Analysed, Classifier
 from fourtell_ponzi.constants import FIRST_FEATURES_VERSION, LABELS
-from fourtell_ponzi.core import contract_in
+from fourtell_ponzi.contract import Contract, contract_in
 from fourtell_ponzi.evm.trailer import without_metadata
-from fourtell_ponzi.profile import Contract, Profile, profile_of
+from fourtell_ponzi.profile import Profile, profile_of
 from fourtell_ponzi.repository import CodeKey
-from fourtell_ponzi.store import PonziStore
+from fourtell_ponzi.store.repository import PonziStore
 
 
 class PonziRescoring:
@@ -73,7 +74,9 @@ class PonziRescoring:
 def _restamped(decision: Decision, model: Model) -> ScoreResponse:
     response = ScoreResponse()
     response.CopyFrom(decision.response)
-    response.MergeFrom(ScoreResponse(**stamp(model, Caller(decision.namespace))))
+    response.MergeFrom(
+        ScoreResponse(**stamp(model, Caller(decision.namespace)), inconclusive=decision.details.get("inconclusive"))
+    )
     return response
 
 
@@ -85,7 +88,7 @@ def _features(decision: Decision, profile: Profile) -> dict[str, float]:
 def _analysed(classifier: Classifier, decision: Decision, response: ScoreResponse, profile: Profile | None) -> Analysed:
     if not (profile and classifier.vector.can_be_made_from(features := _features(decision, profile))):
         contract = _contract_of(decision)
-        profile = on_real_state(contract, profile_of(contract), None, None)
+        profile = on_real_storage(contract, profile_of(contract), None, None)
         features = profile.named_features()
     return Analysed(response, profile.counts, features, partial(_opcodes_of, decision))
 
@@ -99,5 +102,8 @@ def _contract_of(decision: Decision) -> Contract:
     request, proxies = decision.request, decision.response.evidence.proxies
     if not proxies and (contract := contract_in(request)):
         return contract
-    view = ChainView(decision.details["chain"], Recorded(decision.details["chain_reads"]))
-    return Contract(without_metadata(view.code(int(proxies[-1].target if proxies else request.address, 16))))
+    node = RecordedNode(decision.details["chain_reads"])
+    view = ChainView(decision.details["chain"], node, optional_field(request, "block_number"))
+    if facets := [int(hop.target, 16) for hop in proxies if hop.kind == "eip-2535"]:
+        return Contract.of_facets(view.codes(facets))
+    return Contract(without_metadata(view.codes([int(proxies[-1].target if proxies else request.address, 16)])[0]))

@@ -1,9 +1,10 @@
 """Wires the Ponzi service, and adds its own calls."""
 
-from functools import partial
+from collections.abc import Sequence
 
 from fourtell.core import Caller, now_micros
 from fourtell.decisions.labels import NewLabel
+from fourtell.errors import Conflict
 from fourtell.inference.model import Model
 from fourtell.messages import optional_field
 from fourtell.ponzi.v1.ponzi_pb2 import (
@@ -17,12 +18,15 @@ from fourtell.serving.receipts import receipts
 from fourtell.serving.servicer import ServiceContext, Servicer
 from fourtell.settings import load
 from fourtell.signal import SignalContext
+from fourtell.v1.common_pb2 import Receipt
 from fourtell_ponzi.chain.node import Nodes
 from fourtell_ponzi.constants import LABELS
 from fourtell_ponzi.core import PonziCore
 from fourtell_ponzi.repository import CodeKey
 from fourtell_ponzi.settings import PonziSettings
-from fourtell_ponzi.store import PonziStore
+from fourtell_ponzi.store.repository import PonziStore
+
+_MAX_MATCHES = 1000
 
 
 def serving_core(context: SignalContext, model: Model) -> PonziCore:
@@ -40,7 +44,15 @@ class PonziServicer(Servicer):
             seen_labels = optional_field(item, "seen_labels")
             return NewLabel(item.code_hash, LABELS[item.ponzi], "analyst", item.note, seen_labels=seen_labels)
 
-        return LabelResponse(results=receipts(request.items, read, partial(self._store.label, caller)))
+        response = LabelResponse()
+
+        def store(labels: Sequence[NewLabel]) -> list[Receipt | Conflict]:
+            results, accounts = self._store.label(caller, labels)
+            response.matches.extend(accounts[:_MAX_MATCHES])
+            return results
+
+        response.results.extend(receipts(request.items, read, store))
+        return response
 
     def GetFeatures(self, request: GetFeaturesRequest, caller: Caller) -> GetFeaturesResponse:
         known_time = request.known_time.ToMicroseconds() if request.HasField("known_time") else now_micros()

@@ -9,12 +9,24 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from fourtell.errors import InvalidInput
 from fourtell.ponzi.v1 import ponzi_pb2
 from fourtell.scopes import READ
-from fourtell.signal import EntityFilter, FileInput, Labelling, Rescoring, ReviewPriority, Signal, SignalContext
+from fourtell.signal import (
+    EntityFilter,
+    FileInput,
+    Labelling,
+    Rescoring,
+    Retention,
+    ReviewPriority,
+    Signal,
+    SignalContext,
+)
 from fourtell_ponzi.constants import FEATURES_VERSIONS, LABELS
 from fourtell_ponzi.methods import METHODS
 
 if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
     from fourtell.core import Core
+    from fourtell.decisions.log import Decision
     from fourtell.inference.model import Model
     from fourtell.serving.servicer import ServiceContext, Servicer
 
@@ -64,6 +76,16 @@ class PonziSignal(Signal):
         if kind == "code_hash":
             return EntityFilter(wanted, lambda decision: decision.response.code_hash == wanted)
         raise InvalidInput("must be address or code_hash", field="entity.kind")
+
+    def retention(self, context: SignalContext) -> Retention:
+        from fourtell_ponzi.store.retention import PonziRetention
+
+        return PonziRetention(context.database)
+
+    def restore_inputs(self, connection: Connection, decisions: list[Decision]) -> list[Decision]:
+        from fourtell_ponzi.store.code import with_their_code
+
+        return with_their_code(connection, decisions)
 
     def file_input(self) -> FileInput:
         from fourtell_ponzi.offline import FILE_INPUT

@@ -1,4 +1,4 @@
-"""What the author chose and no compiler changes: function selectors, round numbers and words in messages."""
+"""Hashed features of what no compiler setting changes: function selectors, round numbers and words in messages."""
 
 import re
 from collections.abc import Iterable

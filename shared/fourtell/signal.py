@@ -227,6 +227,10 @@ class Signal(ABC):
         """Its events and features in the feature store."""
         return None
 
+    def restore_inputs(self, connection: Connection, decisions: list[Decision]) -> list[Decision]:
+        """Completes decisions as they are read, for a signal that stores large inputs once, apart from them."""
+        return decisions
+
     def decision_id_of(self, context: SignalContext, namespace: str, transaction_id: str) -> str | None:
         """The decision on a caller's own id, for a signal whose requests have one."""
         return None

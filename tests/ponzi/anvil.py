@@ -1,5 +1,6 @@
 """A real Ethereum node."""
 
+import json
 import subprocess
 from contextlib import contextmanager, suppress
 
@@ -7,8 +8,9 @@ import httpx
 
 from fourtell_ponzi.evm.hashing import keccak256
 from harness.needs import needs
+from harness.ponzi.solidity import TOOLS
+from harness.ponzi.support import serving
 from harness.processes import free_port, wait_for
-from tests.ponzi.solidity import TOOLS
 
 
 def word(value):
@@ -41,12 +43,20 @@ class Anvil:
     def deploy(self, contract, *arguments):
         return self._send(contract.creation + b"".join(map(word, arguments)))["contractAddress"]
 
-    def call(self, address, signature, data):
-        self._send(keccak256(signature.encode())[:4] + data, to=address)
+    def call(self, address, signature, data, **fields):
+        self._send(keccak256(signature.encode())[:4] + data, to=address, **fields)
 
     def make(self, factory, contract):
         """Through a `Factory`."""
         self.call(factory, "make(bytes)", word(32) + word(len(contract.creation)) + contract.creation + bytes(32))
+
+    def behind(self, intercept):
+        """A server in front of this node. `intercept(document)` gives a status and a reply, or None to pass it on."""
+        return serving(
+            lambda body, _: (
+                intercept(json.loads(body)) or (200, self._http.post(self.url, json=json.loads(body)).content)
+            )
+        )
 
     def place(self, address, code):
         self.ask("anvil_setCode", address, f"0x{code.hex()}")
@@ -58,7 +68,7 @@ def running_anvil():
     programs = sorted(TOOLS.glob("@foundry-rs/anvil-*/bin/anvil"))
     needs(programs, "anvil; run .ci/ponzi-tools")
     port = free_port()
-    with subprocess.Popen([programs[0], f"--port={port}", "--accounts=2", "--silent"]) as process:
+    with subprocess.Popen([programs[0], f"--port={port}", "--accounts=10", "--silent"]) as process:
         try:
             wait_for((node := Anvil(port)).is_up, "anvil")
             yield node

@@ -4,8 +4,8 @@ import pytest
 
 from fourtell_cli.signals import local_model
 from harness.needs import needs
+from harness.ponzi.solidity import SOLC, compiled
 from tests.ponzi.anvil import running_anvil
-from tests.ponzi.solidity import SOLC, compiled
 
 
 @pytest.fixture(scope="session")

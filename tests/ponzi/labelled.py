@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from fourtell_ponzi.evm.opcodes import NAMES, opcodes_of
-from tests.ponzi.support import DOUBLER, PIGGY_BANK
+from harness.ponzi.support import DOUBLER, PIGGY_BANK
 
 SMALL_GRU = ("--set=length=48", "--set=epochs=2")
 

@@ -4,15 +4,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fourtell.ponzi.v1.ponzi_pb2 import Pattern, Verdict
+from fourtell.ponzi.v1.ponzi_pb2 import Pattern, Terms, Verdict
+from fourtell_ponzi.contract import Contract
 from fourtell_ponzi.evm.opcodes import NAMES, opcodes_of
-from fourtell_ponzi.evm.sandbox import Allowance
 from fourtell_ponzi.evm.trailer import without_metadata
-from fourtell_ponzi.profile import Contract, facts_of, profile_of
-from fourtell_ponzi.simulation.search import simulate
-from tests.ponzi.hostile import HOSTILE
-from tests.ponzi.solidity import HERE
-from tests.ponzi.support import DOUBLER, PIGGY_BANK, Scorer, minimal_proxy, solidity_trailer, substance
+from fourtell_ponzi.profile import facts_of, profile_of
+from fourtell_ponzi.simulation.behaviour import simulate
+from fourtell_ponzi.simulation.execution import StepBudget
+from harness.ponzi.hostile import HOSTILE
+from harness.ponzi.solidity import HERE
+from harness.ponzi.support import DOUBLER, PIGGY_BANK, Scorer, minimal_proxy, solidity_trailer, substance
+from tests.ponzi.anvil import word
 
 
 def declared_in(kind):
@@ -71,7 +73,7 @@ def test_evidence_shows_who_paid_whom_and_where_in_the_code(score):
     found = {finding.code: [NAMES[DOUBLER[offset]] for offset in finding.offsets] for finding in evidence.findings}
     assert found["SAVES_CALLER"] == ["SSTORE"]
     assert found["PAYS_STORED_CALLER"] == found["PAYS_IN_LOOP"] == found["AMOUNT_FROM_DEPOSITS"] == ["CALL"]
-    assert re.fullmatch(r"0x[0-9a-f]{40}", evidence.nearest_scheme.id)
+    assert not evidence.HasField("nearest_scheme")
 
 
 def test_a_known_scheme_is_its_own_nearest(score, data):
@@ -97,17 +99,53 @@ def test_creation_code_has_its_runtime_codes_features(contracts):
 
 def test_a_constructor_that_fails_still_yields_its_code(contracts):
     without_arguments = Contract.given(contracts["Beacon"].creation)
-    assert (without_arguments.code, without_arguments.state) == (without_metadata(contracts["Beacon"].runtime), None)
+    assert (without_arguments.code, without_arguments.storage) == (without_metadata(contracts["Beacon"].runtime), None)
 
 
-def test_the_constructors_storage_opens_what_guesses_cannot(score, contracts):
-    assert score(contracts["TabledQueue"].runtime).evidence.pattern == Pattern.PATTERN_NO_DEPOSIT
-    reply = score(contracts["TabledQueue"].creation)
-    assert (reply.verdict, reply.evidence.storage) == (Verdict.VERDICT_PONZI, "constructor")
+def test_a_price_that_only_the_constructor_knew_is_assumed(score, contracts):
+    reply = score(contracts["TabledQueue"].runtime)
+    assert (reply.verdict, reply.evidence.storage) == (Verdict.VERDICT_PONZI, "seeded")
+
+
+def test_the_terms_come_from_real_storage_and_never_from_a_guess(score, contracts):
+    guessed = score(contracts["StoredTerms"].runtime)
+    assert guessed.verdict == Verdict.VERDICT_PONZI and "was guessed" in guessed.evidence.summary
+    assert guessed.evidence.terms == Terms(asset="token", decimals=6, referral_levels=3)
+
+    token = "0x" + "d0" * 20
+    real = score(contracts["StoredTerms"].creation + word(token) + word(25)).evidence
+    assert real.storage == "constructor"
+    assert real.terms == Terms(
+        asset="token", decimals=6, token=token, daily_return=0.025, referral_levels=3, owner_fee=0.08
+    )
+    assert (real.payments[0].signature, real.payments[0].amount) == ("invest(address,uint256)", 1000)
+
+
+def test_money_whose_way_out_was_not_seen_is_inconclusive(score, contracts):
+    reply = score(contracts["SignedPayouts"].runtime)
+    assert reply.verdict == Verdict.VERDICT_INCONCLUSIVE and 0 < reply.ponzi_probability < 0.2
+    assert "could not be made to pay" in reply.inconclusive
+    assert not score(DOUBLER).HasField("inconclusive")
+
+
+@pytest.mark.parametrize("form", ["runtime", "creation"])
+@pytest.mark.parametrize("share", [0.3, 0.6, 0.8])
+def test_code_that_is_cut_off_is_never_no_sign(score, contracts, form, share):
+    code = getattr(contracts["Crowdfund"], form)
+    reply = score(code[: int(len(code) * share)])
+    assert reply.verdict == Verdict.VERDICT_PONZI or "cut off" in reply.inconclusive
+
+
+def test_trons_check_for_its_own_tokens_stops_nothing(score):
+    # Its compiler puts this before each function: revert if a TRC-10 token was sent.
+    check, body = bytes.fromhex("d3801561000a575f80fd5b50"), bytes.fromhex("3433555f5f5f5f34335af100")
+    assert score(check + body).evidence.summary == score(b"\x5f" + check[1:] + body).evidence.summary
+    assert score(check + body).verdict != Verdict.VERDICT_CANNOT_ASSESS
 
 
 def test_a_listing_without_operands_is_scored_and_says_so(score):
     reply = score(opcodes=" ".join(NAMES[opcode] for opcode in opcodes_of(DOUBLER)))
+    assert reply.verdict != Verdict.VERDICT_NO_SIGN
     assert 0 < reply.ponzi_probability < 1 and "only its opcodes" in reply.evidence.summary
     assert reply.code_hash != score(DOUBLER).code_hash
 
@@ -141,10 +179,8 @@ def test_hostile_code_gets_the_same_answer_twice(score, name):
     assert first.verdict and substance(first) == substance(score(HOSTILE[name]))
 
 
-def test_a_simulation_that_runs_out_of_gas_says_so():
-    allowance = Allowance(100_000)
-    assert simulate(DOUBLER, facts_of(DOUBLER), None, allowance).cut_short
-    assert allowance.gas > -1_300_000
+def test_a_simulation_that_runs_out_of_steps_says_so():
+    assert "ran out of steps" in simulate([DOUBLER], facts_of([DOUBLER]), None, StepBudget(500, 0)).summary
 
 
 @settings(max_examples=150)

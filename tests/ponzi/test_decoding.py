@@ -10,7 +10,7 @@ from fourtell_ponzi.counts import count_features, sketch
 from fourtell_ponzi.evm.listing import MAX_CODE_BYTES, Listing, read_hex, read_listing
 from fourtell_ponzi.evm.opcodes import BY_NAME, NAMES, decode, opcodes_of, operand_width
 from fourtell_ponzi.evm.trailer import without_metadata
-from tests.ponzi.support import DOUBLER, solidity_trailer
+from harness.ponzi.support import DOUBLER, solidity_trailer
 
 digests = st.binary(min_size=32, max_size=32)
 
@@ -127,7 +127,7 @@ def test_listings_without_operands_keep_their_opcodes():
     [
         (read_hex, "0x608", "bytecode: has an odd number"),
         (read_hex, "0x60zz", "bytecode: is not hex: it has 'z' after 2 digits"),
-        (read_hex, "0x73__$abc$__", "link the libraries"),
+        (read_hex, "0x73__$abc$__", "is not hex"),
         (read_hex, "00" * (MAX_CODE_BYTES + 1), "bytecode: holds more than"),
         (read_listing, "PUSH1 0x60 MSTOR", "opcodes: word 3, 'MSTOR', is not an instruction"),
         (read_listing, "PUSH1 0x6060 STOP", "too wide for PUSH1"),

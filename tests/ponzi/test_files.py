@@ -5,8 +5,8 @@ import pytest
 from fourtell.errors import InvalidInput
 from fourtell_ponzi.counts import sketch
 from fourtell_ponzi.training.families import families_of, folds_of
+from harness.ponzi.support import DOUBLER, PIGGY_BANK, Scorer, minimal_proxy
 from tests.ponzi.labelled import SMALL_GRU, labelled_file
-from tests.ponzi.support import DOUBLER, PIGGY_BANK, Scorer, minimal_proxy
 from tests.support.commands import report, run, scored
 
 

@@ -7,13 +7,14 @@ import pytest
 
 from fourtell.decisions.log import load_decisions
 from fourtell.errors import SetupError
-from fourtell_ponzi import core, features, rescoring, store
+from fourtell_ponzi import core, features, rescoring
 from fourtell_ponzi.constants import FEATURES_VERSION
 from fourtell_ponzi.features import FeatureVector, features_read_by
 from fourtell_ponzi.profile import profile_of
-from fourtell_ponzi.store import PonziStore
+from fourtell_ponzi.store import repository
+from fourtell_ponzi.store.repository import PonziStore
+from harness.ponzi.support import DOUBLER, PIGGY_BANK, Scorer, minimal_proxy
 from tests.ponzi.anvil import word
-from tests.ponzi.support import DOUBLER, PIGGY_BANK, Scorer, minimal_proxy
 from tests.support.store import context_of
 
 NEW = "a_new_feature"
@@ -43,10 +44,8 @@ def change_the_analysis(monkeypatch):
         monkeypatch.setitem(features.COLUMNS, NEW, len(features.COLUMNS))
         for module in (core, rescoring):
             monkeypatch.setattr(module, "profile_of", later_profile_of)
-        for module in (core, store):
+        for module in (core, repository):
             monkeypatch.setattr(module, "FEATURES_VERSION", FEATURES_VERSION + 1)
-        current = store.profiles.c.features_version == FEATURES_VERSION + 1
-        monkeypatch.setattr(store, "_PROFILES", store._EVERY_VERSION.where(current))
 
     return change
 

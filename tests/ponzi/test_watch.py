@@ -1,11 +1,13 @@
 import hmac
 import json
+from dataclasses import replace
 
 import httpx
 import pytest
 import sqlalchemy as sa
 from pydantic import SecretStr
 
+from fourtell.core import Caller
 from fourtell.db.database import Database
 from fourtell.db.migrating import migrate
 from fourtell.db.revisions import pending_revisions
@@ -14,13 +16,14 @@ from fourtell.decisions.feed.delivery import Delivery
 from fourtell.decisions.feed.subscriptions import subscribe
 from fourtell.decisions.feed.webhook import Webhook
 from fourtell.errors import Unavailable
+from fourtell.ponzi.v1.ponzi_pb2 import LabelRequest
 from fourtell.settings import Settings
 from fourtell_ponzi.settings import PonziSettings
 from fourtell_ponzi.watch.wiring import build_watcher
+from harness.ponzi.support import DOUBLER, serving
 from harness.processes import COMMAND, environment, fourtell, running, wait_for, wait_while_alive
 from tests.ponzi.anvil import word
-from tests.ponzi.support import serving
-from tests.support.store import context_of
+from tests.support.store import context_of, servicer_of
 
 
 class Inbox:
@@ -53,11 +56,11 @@ def inbox():
 def watch(model, anvil, inbox):
     """Each call is a new watcher, which runs to the head and gives back what it printed."""
 
-    def catch_up(database=None, url=anvil.url, **settings):
+    def catch_up(database=None, url=anvil.url, namespace="default", **settings):
         printed = []
         ponzi = PonziSettings(nodes={"local": url}, webhook_url=inbox.url, webhook_secret="shh", **settings)
         context = context_of("ponzi", database or open_database(Settings()))
-        build_watcher(ponzi, context, model.bundle, "default", "", printed.append).catch_up(0)
+        build_watcher(ponzi, context, model.bundle, namespace, "", printed.append).catch_up(0)
         return printed
 
     return catch_up
@@ -208,3 +211,62 @@ def test_the_command_follows_a_promotion_and_its_decisions_replay(anvil, contrac
         wait_for(lambda: next_reply()["model"]["version"] == promoted.version, "the switch", 30)
     assert first["model"]["version"] != promoted.version
     assert fourtell("replay", first["decision_id"], home=tmp_path, check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        (403, {"id": 0, "error": {"code": -32601, "message": "method is not whitelisted"}}),
+        (413, {"id": 0, "error": {"code": -32005, "message": "response is too large"}}),
+        (200, {"id": 0, "error": {"code": -32005, "message": "limit exceeded"}}),
+        (403, b"<html>Forbidden"),
+    ],
+)
+def test_a_node_that_refuses_traces_and_logs_is_read_by_its_receipts(watch, anvil, contracts, refusal):
+    proxy = anvil.deploy(contracts["UpgradeableProxy"], anvil.deploy(contracts["Vault"]))
+    scheme = anvil.deploy(contracts["Doubler"])
+    anvil.call(proxy, "upgradeTo(address)", word(scheme))
+    barred = ("debug_", "trace_", "eth_getLogs", "eth_getBlockReceipts")
+    with anvil.behind(lambda asked: any(method in str(asked) for method in barred) and refusal) as url:
+        alerts = [(line["address"], line["cause"]) for line in watch(url=url) if line["type"] == "alert"]
+    assert alerts == [(scheme, "created"), (proxy, "upgraded")]
+
+
+def test_a_backfill_judges_each_block_by_its_own_code_where_the_node_has_it(watch, anvil, contracts, database):
+    proxy = anvil.deploy(contracts["UpgradeableProxy"], anvil.place("0x" + "a1" * 20, DOUBLER))
+    anvil.call(proxy, "upgradeTo(address)", word(anvil.deploy(contracts["Vault"])))
+    seen = [
+        (line["type"], line["reply"]["evidence"]["block_number"])
+        for line in watch(database)
+        if line["address"] == proxy
+    ]
+    assert seen == [("alert", "1"), ("scored", "3")]
+
+    def pruned(asked):
+        is_old = "eth_getCode" in str(asked) and "'0x3'" not in str(asked)
+        return is_old and (200, {"id": 0, "error": {"code": -32000, "message": "missing trie node"}})
+
+    with anvil.behind(pruned) as url:
+        assert {line["reply"]["evidence"]["block_number"] for line in watch(url=url, namespace="pruned")} == {"3"}
+
+
+def test_an_analysts_verdict_alerts_on_matching_contracts_that_were_already_seen(
+    watch, model, anvil, contracts, inbox, database
+):
+    code = contracts["SignedPayouts"]
+    copy = replace(code, creation=code.creation.replace(b"\x61\x51\x67", b"\x61\x51\x68"))
+    addresses = sorted([anvil.deploy(code), anvil.deploy(copy)])
+    alerted = anvil.deploy(contracts["Doubler"])
+    anvil.deploy(contracts["Vault"])
+    hashes = [line["reply"]["code_hash"] for line in watch(database)]
+    labels = LabelRequest(items=[{"code_hash": code_hash, "ponzi": True} for code_hash in (hashes[0], hashes[2])])
+    matches = servicer_of(database, model).Label(labels, Caller()).matches
+    assert [(each.chain, each.address) for each in matches] == [
+        ("local", each) for each in sorted([*addresses, alerted])
+    ]
+
+    assert [(line["address"], line["cause"]) for line in watch(database)] == [
+        (each, "analyst_verdict") for each in addresses
+    ]
+    assert watch(database) == []
+    assert inbox.told() == [("alert", each) for each in (alerted, *addresses)]

@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from fourtell_cli.signals import bundle_for
+from harness.ponzi.support import DOUBLER
 from harness.samples import payment
-from tests.ponzi.support import DOUBLER
 from tests.support.deployment import deployment
 
 

@@ -15,12 +15,12 @@ import tokenizers
 import torch
 import transformers
 
+from harness.ponzi.support import DOUBLER, PIGGY_BANK, minimal_proxy
 from harness.postgres import running_postgres
 from harness.processes import fourtell, stack
 from harness.samples import at, payment
 from tests.ponzi.anvil import running_anvil
 from tests.ponzi.labelled import SMALL_GRU, labelled_file
-from tests.ponzi.support import DOUBLER, PIGGY_BANK, minimal_proxy
 from tests.support.card import simulated_payments
 from tests.support.texts import labelled_texts
 

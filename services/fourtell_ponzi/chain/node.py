@@ -1,6 +1,7 @@
 """A JSON-RPC client. No message from here holds the node's URL, or any text that the node sent."""
 
 import logging
+import re
 import time
 from collections.abc import Sequence
 from functools import cached_property
@@ -18,15 +19,28 @@ if TYPE_CHECKING:
 
 Question = tuple[str, list[Any]]
 
-_BATCH = 50
+# Limits that public nodes are known to set. After a refusal the next is used, and the first is tried again later.
+_BATCH_SIZES, _RETRY_LARGER_SECONDS = (50, 10, 3, 1), 300.0
 _MAX_REPLY_BYTES = 128 * 2**20
 # A node that has failed is left alone for this long, so that it cannot hold the whole queue up.
 _REST_SECONDS = 2.0
+# Statuses with which nodes refuse a method or a batch, and are otherwise well.
+_REFUSING = (400, 403, 404, 405, 413)
+_OFTEN_BARRED = ("debug_", "trace_", "eth_getLogs", "eth_getBlockReceipts")
+# Nodes word these differently, and most give them the same code as a passing fault.
+_EXECUTION_FAILED = re.compile(
+    r"revert|invalid ?(?:fe)? ?(?:opcode|jump|instruction)|bad ?(?:instruction|jump)|out ?of ?gas|gas required"
+    r"|stack ?(?:underflow|overflow|limit)|write protection|out of bounds|evm error|vm (?:exception|execution error)",
+    re.IGNORECASE,
+)
 
 
 class Rpc(Protocol):
-    def ask(self, questions: Sequence[Question]) -> list[Any]:
-        """A result for each, or None where the node answered with an error."""
+    def ask(self, questions: Sequence[Question], *, optional: bool = False) -> list[Any]:
+        """A result for each, or None where the node answered with an error. A call that reverts gives `0x`.
+
+        For `optional` questions, a node that fails or is slow gives None too, and is not held to be down.
+        """
 
 
 def quiet_http_client() -> "httpx.Client":
@@ -42,7 +56,7 @@ class Node:
         self.chain = chain
         self._url = url
         self._timeout_seconds = timeout_seconds
-        self._takes_batches = True
+        self._batch_size, self._batch_size_until = _BATCH_SIZES[0], 0.0
         self._failure, self._resting_until = "", 0.0
 
     def with_timeout(self, seconds: float) -> "Node":
@@ -52,25 +66,36 @@ class Node:
     def _client(self) -> "httpx.Client":
         return quiet_http_client()
 
-    def ask(self, questions: Sequence[Question]) -> list[Any]:
+    def ask(self, questions: Sequence[Question], *, optional: bool = False) -> list[Any]:
         calls = [
             {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
             for number, (method, params) in enumerate(questions)
         ]
-        replies = [
-            reply for start in range(0, len(calls), _BATCH) for reply in self._send(calls[start : start + _BATCH])
-        ]
-        results = {str(reply.get("id")): reply.get("result") for reply in replies if isinstance(reply, dict)}
-        return [results.get(str(number)) for number in range(len(calls))]
+        resting_until = self._resting_until
+        try:
+            replies = {str(reply.get("id")): reply for reply in self._send(calls) if isinstance(reply, dict)}
+        except Unavailable:
+            if not optional:
+                raise
+            replies, self._resting_until = {}, resting_until
+        return [_result(method, replies.get(str(number), {})) for number, (method, _) in enumerate(questions)]
 
     def _send(self, calls: list[dict[str, Any]]) -> list[Any]:
-        if len(calls) > 1 and self._takes_batches:
-            if isinstance(replies := self._post(calls), list) and len(replies) == len(calls):
-                return replies
-            self._takes_batches = False
-        return [self._post(call) for call in calls]
+        if time.monotonic() > self._batch_size_until:
+            self._batch_size = _BATCH_SIZES[0]
+        replies: list[Any] = []
+        while batch := calls[len(replies) : len(replies) + self._batch_size]:
+            if len(batch) == 1:
+                replies.append(self._post(batch[0]))
+            elif _answers_each(answers := self._post(batch), batch):
+                replies += answers
+            else:
+                self._batch_size = next(size for size in _BATCH_SIZES if size < len(batch))
+                self._batch_size_until = time.monotonic() + _RETRY_LARGER_SECONDS
+        return replies
 
     def _post(self, document: object) -> Any:
+        """The reply's JSON, or None for a batch that was refused without any."""
         import httpx
 
         if time.monotonic() < self._resting_until:
@@ -84,8 +109,7 @@ class Node:
                     "POST", self._url.get_secret_value(), content=orjson.dumps(document), timeout=timeout
                 ) as reply,
             ):
-                # Some nodes refuse a method or a batch with 400 and an ordinary error.
-                if reply.status_code not in (200, 400):
+                if reply.status_code not in (200, *_REFUSING):
                     raise self._failed(f"answered with HTTP {reply.status_code}")
                 for chunk in reply.iter_bytes():
                     body += chunk
@@ -98,7 +122,11 @@ class Node:
         except (httpx.HTTPError, httpx.InvalidURL):
             raise self._failed("cannot be reached") from None
         except orjson.JSONDecodeError:
-            raise self._failed("did not answer in JSON") from None
+            # A proxy in front of the node refuses in its own words.
+            if reply.status_code == 413 or (reply.status_code != 200 and _may_be_barred(document)):
+                return None
+            how = "did not answer in JSON" if reply.status_code == 200 else f"answered with HTTP {reply.status_code}"
+            raise self._failed(how) from None
 
     def _failed(self, how: str, *, rest: bool = True) -> Unavailable:
         self._failure = f"the node for {self.chain} {how}"
@@ -106,7 +134,31 @@ class Node:
         return Unavailable(self._failure)
 
 
+def _may_be_barred(document: Any) -> bool:
+    """Whether this is a batch, or a method that public nodes often turn off."""
+    return isinstance(document, list) or document["method"].startswith(_OFTEN_BARRED)
+
+
+def _answers_each(replies: Any, batch: list[dict[str, Any]]) -> bool:
+    """A batch is refused with one error, with a list of one, or with the same complaint for each call."""
+    is_whole = isinstance(replies, list) and len(replies) == len(batch)
+    return is_whole and not any("batch" in _error_text(reply).lower() for reply in replies)
+
+
+def _error_text(reply: Any) -> str:
+    error = reply.get("error") if isinstance(reply, dict) else None
+    return str(error.get("message") if isinstance(error, dict) else error)[:300]
+
+
+def _result(method: str, reply: dict[str, Any]) -> Any:
+    if method == "eth_call" and _EXECUTION_FAILED.search(_error_text(reply)):
+        return "0x"
+    return reply.get("result")
+
+
 class Nodes:
+    """The configured nodes, by the names of their chains."""
+
     def __init__(self, settings: PonziSettings) -> None:
         self._nodes = {name: Node(name, url, settings.node_timeout_seconds) for name, url in settings.nodes.items()}
 

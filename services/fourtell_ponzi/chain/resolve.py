@@ -5,14 +5,17 @@ from dataclasses import dataclass, field
 
 from fourtell.ponzi.v1.ponzi_pb2 import ProxyHop
 from fourtell_ponzi.chain.view import ChainView
+from fourtell_ponzi.contract import Contract
+from fourtell_ponzi.evm.accounts import hex_address
 from fourtell_ponzi.evm.listing import Listing
-from fourtell_ponzi.evm.sandbox import hex_address
+from fourtell_ponzi.evm.operations import ADDRESS_MASK
 from fourtell_ponzi.evm.trailer import without_metadata
-from fourtell_ponzi.flow.forwarding import IMPLEMENTATION_SLOT, Forwarding
-from fourtell_ponzi.profile import Contract, Profile
+from fourtell_ponzi.flow.forwarding import ADMIN_SLOT, IMPLEMENTATION_SLOT, Forwarding
+from fourtell_ponzi.profile import Profile
 
+# EIP-7702: these three bytes and an address.
 _DELEGATION, _DELEGATION_SIZE = b"\xef\x01\x00", 23
-_MAX_HOPS = 5
+_MAX_HOPS, _MAX_FACETS, _MAX_DIAMOND_BYTES = 5, 64, 2**19
 
 
 class CannotAssess(Exception):
@@ -36,13 +39,19 @@ class Resolver:
             if not (code.opcodes if isinstance(code, Listing) else code):
                 raise CannotAssess(self._nothing_there())
             if isinstance(code, bytes) and len(code) == _DELEGATION_SIZE and code.startswith(_DELEGATION):
-                target = self._follow("eip-7702", int.from_bytes(code[len(_DELEGATION) :]))
-            elif forwarding := (profile := self.profile_of(contract)).forwarding:
-                target = self._target(forwarding)
-            elif not profile.runs:
-                raise CannotAssess("this is not EVM code, or has lost its start: it fails in its first instructions")
-            else:
+                target = int.from_bytes(code[len(_DELEGATION) :])
+                self._follow("eip-7702", target, upgrader=self.account)
+            elif not (forwarding := (profile := self.profile_of(contract)).forwarding):
+                if not profile.runs:
+                    raise CannotAssess(
+                        "this is not EVM code, or has lost its start: it fails in its first instructions"
+                    )
                 return contract, profile
+            elif forwarding.by_selector:
+                diamond = self._diamond()
+                return diamond, self.profile_of(diamond)
+            else:
+                target = self._target(forwarding)
             contract = self._contract_at(target)
 
     def _nothing_there(self) -> str:
@@ -55,25 +64,55 @@ class Resolver:
     def _contract_at(self, account: int) -> Contract:
         if self.view is None:
             raise CannotAssess("no node is configured to read an address from (FOURTELL_PONZI_NODES)")
-        return Contract(without_metadata(self.view.code(account)))
+        return Contract(without_metadata(self.view.codes([account])[0]))
+
+    def _on_chain(self) -> tuple[ChainView, int]:
+        if self.view is None or self.account is None:
+            raise CannotAssess("this is a proxy whose target is in its storage: send its address")
+        return self.view, self.account
 
     def _target(self, forwarding: Forwarding) -> int:
-        kind, address = "fixed", forwarding.address
+        kind, address, upgrader = "fixed", forwarding.address, None
         if forwarding.slot is not None:
+            view, account = self._on_chain()
             kind = "eip-1967" if forwarding.slot == IMPLEMENTATION_SLOT else "storage"
-            if self.view is None or self.account is None:
-                raise CannotAssess("this is a proxy whose target is in its storage: send its address")
-            word = self.view.storage(self.account, [forwarding.slot])[forwarding.slot]
-            address = word >> forwarding.shift & 2**160 - 1
+            words = view.storage(account, {forwarding.slot, ADMIN_SLOT})
+            address = words[forwarding.slot] >> forwarding.shift & ADDRESS_MASK
+            if not forwarding.via_beacon:
+                upgrader = words[ADMIN_SLOT] & ADDRESS_MASK or self._owner_of(account)
         if address is None:
             raise CannotAssess("this is a proxy whose target cannot be worked out: send the target's code")
         if not forwarding.via_beacon:
-            return self._follow(kind, address)
-        target = self._connected(address).implementation(address, self.account or 0)
-        return self._follow("beacon", target, hex_address(address))
+            return self._follow(kind, address, upgrader=upgrader)
+        words_returned = self._connected(address).call(self.account or 0, address, "implementation()")
+        if not words_returned:
+            raise CannotAssess(f"this is a proxy whose beacon, {hex_address(address)}, names no code")
+        return self._follow("beacon", words_returned[0] & ADDRESS_MASK, address, self._owner_of(address))
 
-    def _follow(self, kind: str, target: int, beacon: str | None = None) -> int:
-        self.hops.append(ProxyHop(kind=kind, target=hex_address(target), beacon=beacon))
+    def _diamond(self) -> Contract:
+        """All the facets of an EIP-2535 diamond, which share its storage and so are judged as one contract."""
+        view, account = self._on_chain()
+        # The words are the list's offset, its length and its items.
+        facets = sorted({word & ADDRESS_MASK for word in view.call(account, account, "facetAddresses()")[2:]})
+        if not facets:
+            raise CannotAssess(
+                "this is a proxy that picks its target by selector and does not list them: send each's code"
+            )
+        if len(facets) > _MAX_FACETS:
+            raise CannotAssess(f"this is a diamond of more than {_MAX_FACETS} facets")
+        owner = self._owner_of(account)
+        self.hops += [_hop("eip-2535", facet, None, owner) for facet in facets]
+        codes = view.codes(facets)
+        if not 0 < sum(map(len, codes)) <= _MAX_DIAMOND_BYTES:
+            raise CannotAssess(f"this is a diamond whose facets have no code, or more than {_MAX_DIAMOND_BYTES} bytes")
+        return Contract.of_facets(codes)
+
+    def _owner_of(self, contract: int) -> int | None:
+        words = self._connected(contract).call(0, contract, "owner()", optional=True)
+        return words[0] if words and words[0] <= ADDRESS_MASK else None
+
+    def _follow(self, kind: str, target: int, beacon: int | None = None, upgrader: int | None = None) -> int:
+        self.hops.append(_hop(kind, target, beacon, upgrader))
         self._connected(target)
         if len(self.hops) > _MAX_HOPS:
             raise CannotAssess(f"this leads through more than {_MAX_HOPS} proxies, or round in a circle")
@@ -85,3 +124,12 @@ class Resolver:
                 f"this is a proxy that leads to {hex_address(target)}: name a configured `chain` to follow it"
             )
         return self.view
+
+
+def _hop(kind: str, target: int, beacon: int | None, upgrader: int | None) -> ProxyHop:
+    return ProxyHop(
+        kind=kind,
+        target=hex_address(target),
+        beacon=None if beacon is None else hex_address(beacon),
+        upgrader=hex_address(upgrader) if upgrader else None,
+    )

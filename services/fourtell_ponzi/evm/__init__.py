@@ -1,1 +1,1 @@
-"""EVM code in its forms, and an embedded EVM to run it in."""
+"""EVM code in its forms, and an interpreter that traces values."""

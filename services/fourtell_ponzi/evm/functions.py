@@ -14,22 +14,20 @@ class Function:
     offset: int
     # ABI types, with tuples flattened.
     arguments: tuple[str, ...] = ()
-
-    @property
-    def name(self) -> str:
-        return f"0x{self.selector}" if self.selector else "fallback"
+    # Which of a diamond's facets it is in.
+    facet: int = 0
 
 
 FALLBACK = Function("", 0)
 
 
-def functions_of(code: bytes) -> list[Function]:
-    """In the order of their selectors, which no compiler setting changes."""
+def functions_of(code: bytes, facet: int = 0) -> list[Function]:
+    """The functions, in the order of their selectors, which no compiler setting changes."""
     # Finding arguments runs each function, so a dispatcher with thousands of them must not get that far.
     few = len(evmole.contract_info(code, selectors=True).functions or ()) <= _MAX_FUNCTIONS
     found = evmole.contract_info(code, selectors=True, arguments=few).functions or ()
     return [
-        Function(function.selector, function.bytecode_offset, _types(function.arguments or ""))
+        Function(function.selector, function.bytecode_offset, _types(function.arguments or ""), facet)
         for function in sorted(found, key=lambda function: function.selector)[:_MAX_FUNCTIONS]
     ]
 

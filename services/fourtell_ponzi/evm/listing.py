@@ -20,7 +20,7 @@ _SPELLINGS = BY_NAME | {
     "SWAPN": 0xE7,
     "EXCHANGE": 0xE8,
     "GETPC": BY_NAME["PC"],
-    # Data sets that count every width as one instruction.
+    # CallData sets that count every width as one instruction.
     "PUSH": BY_NAME["PUSH1"],
     "DUP": BY_NAME["DUP1"],
     "SWAP": BY_NAME["SWAP1"],
@@ -43,6 +43,8 @@ _BRACKETED_OFFSET = re.compile(r"\[\d{1,6}\]")
 _LINE_OFFSET = re.compile(r"^[ \t]{0,16}(?:0X)?(?:[0-9A-F]{1,8}:|\d[0-9A-F]{0,7}(?=[ \t]{1,16}[A-Z']))", re.M)
 _SEPARATORS = re.compile(r"<BR ?/?>|=>|\\N|[,;|'\"\[\]]")
 _NUMBER = re.compile(r"(?:0X)?[0-9A-F]+")
+# Where a linker would put a library's address: `__$`, a hash and `$__`, or in old compilers its name, padded.
+_LIBRARY_PLACEHOLDER, _UNKNOWN_LIBRARY = re.compile(r"__.{36}__"), "11" * 20
 _BYTE = re.compile(r"(?:0X)?[0-9A-F]{2}")
 
 
@@ -56,9 +58,9 @@ class Listing:
 def read_hex(text: str, field: str = "bytecode") -> bytes:
     digits = "".join(text.split())
     digits = digits[2:] if digits[:2] in ("0x", "0X") else digits
+    digits = _LIBRARY_PLACEHOLDER.sub(_UNKNOWN_LIBRARY, digits)
     if stray := re.search(r"[^0-9a-fA-F]", digits):
-        hint = " (link the libraries first)" if stray[0] == "_" else ""
-        raise InvalidInput(f"is not hex: it has {stray[0]!r} after {stray.start()} digits{hint}", field=field)
+        raise InvalidInput(f"is not hex: it has {stray[0]!r} after {stray.start()} digits", field=field)
     if len(digits) % 2:
         raise InvalidInput("has an odd number of hex digits", field=field)
     return _within_limit(bytes.fromhex(digits), field)

@@ -40,6 +40,7 @@ PUSH0, PUSH32, DUP1, SWAP1, SWAP16 = 0x5F, 0x7F, 0x80, 0x90, 0x9F
 POP, JUMP, JUMPI, JUMPDEST, INVALID = 0x50, 0x56, 0x57, 0x5B, 0xFE
 # A byte that is no instruction halts too.
 HALTS = named("STOP RETURN REVERT INVALID SELFDESTRUCT") | (frozenset(range(256)) - NAMES.keys())
+FAILURES = HALTS - named("STOP RETURN SELFDESTRUCT")
 
 
 def operand_width(opcode: int) -> int:
@@ -62,7 +63,7 @@ def scan(code: bytes) -> Iterator[tuple[int, int, int]]:
 
 @lru_cache(maxsize=1)
 def decode(code: bytes) -> tuple[tuple[int, int, int], ...]:
-    """All of `scan`, kept because every kind of feature begins with it."""
+    """Every instruction. The last result is cached, because each kind of feature begins with it."""
     return tuple(scan(code))
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from fourtell_ponzi.evm.hashing import slot_of
 from fourtell_ponzi.evm.opcodes import BY_NAME, NAMES
-from fourtell_ponzi.flow.arithmetic import WORD
+from fourtell_ponzi.evm.operations import WORD
 from fourtell_ponzi.flow.facts import (
     ARRAY,
     BALANCE,
@@ -25,9 +25,9 @@ from fourtell_ponzi.flow.facts import (
     TIME,
     VARIABLE,
     Call,
-    Facts,
+    Condition,
+    FunctionFacts,
     Pointer,
-    Test,
     Value,
     Variable,
     Write,
@@ -49,10 +49,12 @@ _KEY_KINDS = ((CALLER, BY_CALLER), (INPUT, BY_INPUT), (VARIABLE, BY_VARIABLE), (
 # By the leading bits of where their items begin.
 _ARRAY_SLOTS = {slot_of(slot) >> 32: slot for slot in range(128)}
 _MAX_PLACES, _MAX_WORDS = 256, 96
+# Code may copy the metadata that was cut from its end.
+_LONGEST_TRAILER = 128
 
 
 @dataclass(slots=True)
-class Path:
+class PathState:
     stack: list[Value] = field(default_factory=list)
     # Words at known addresses.
     memory: dict[int, Value] = field(default_factory=dict)
@@ -60,8 +62,8 @@ class Path:
     scattered: int = 0
     guarded: bool = False
 
-    def fork(self) -> "Path":
-        return Path(self.stack.copy(), self.memory.copy(), self.scattered, self.guarded)
+    def fork(self) -> "PathState":
+        return PathState(self.stack.copy(), self.memory.copy(), self.scattered, self.guarded)
 
     def load(self, address: int | None) -> Value:
         return self.memory.get(address) or (None, self.scattered, None)  # type: ignore[arg-type]
@@ -74,13 +76,13 @@ class Path:
 
 
 class Effects:
-    def __init__(self, code: bytes, facts: Facts, places: dict[object, int]) -> None:
+    def __init__(self, code: bytes, facts: FunctionFacts, places: dict[object, int]) -> None:
         self._code = code
         self.facts = facts
         # Shared by all functions, so that a write in one can be matched with a read in another.
         self._places = places
 
-    def apply(self, offset: int, opcode: int, operands: list[Value], path: Path) -> Value:
+    def apply(self, offset: int, opcode: int, operands: list[Value], path: PathState) -> Value:
         """The result, which is ignored if the instruction has none."""
         if opcode in _ORIGINS:
             return None, _ORIGINS[opcode], None
@@ -90,7 +92,7 @@ class Effects:
             case "MLOAD", [address]:
                 return path.load(address[0])
             case "ISZERO", [(_, taint, ref)]:
-                return None, taint, Test(ref.subject, not ref.truth) if type(ref) is Test else ref
+                return None, taint, Condition(ref.subject, not ref.truth) if type(ref) is Condition else ref
             case "SLOAD", [key]:
                 return self._read(key)
             case "KECCAK256", [start, size]:
@@ -101,10 +103,12 @@ class Effects:
             case "NOT", [(constant, taint, _)]:
                 return None if constant is None else constant ^ WORD, taint, None
             case "CALLVALUE", _:
-                return None, DEPOSIT, Test(DEPOSIT, True)
+                return None, DEPOSIT, Condition(DEPOSIT, True)
             case "CODECOPY", [start, (int(source), _, _), (32, _, _)]:
                 # Long constants and Vyper's immutables are kept as data.
                 path.store(start[0], (int.from_bytes(self._code[source : source + 32]), 0, None))
+            case "CODECOPY", [_, (int(source), _, _), (int(size), _, _)] if source < len(self._code):
+                self.facts.goes_past_the_end |= source + size > len(self._code) + _LONGEST_TRAILER
             case "CALLDATACOPY", [start, _, _]:
                 path.store(start[0], (None, INPUT, None))
                 path.scattered |= INPUT
@@ -122,7 +126,7 @@ class Effects:
                 return None, first[1] | second[1], None
         return None, 0, None
 
-    def _hash(self, start: int | None, size: int | None, path: Path) -> Value:
+    def _hash(self, start: int | None, size: int | None, path: PathState) -> Value:
         if start is not None and size in (32, 64):
             (slot, taint, ref), key = path.load(start + size - 32), path.load(start)
             if size == 64 and slot is None and type(ref) is not Pointer and key[0] is not None:

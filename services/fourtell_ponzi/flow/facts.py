@@ -1,8 +1,7 @@
 """Abstract values, and what a walk through a function notes about them."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import Enum
 from functools import cached_property
 from typing import NamedTuple
 
@@ -37,7 +36,7 @@ class Pointer(NamedTuple):
     entry: int | None = None
 
 
-class Test(NamedTuple):
+class Condition(NamedTuple):
     """A condition, and its truth when ether was sent (DEPOSIT) or when the owner is calling (CALLER)."""
 
     subject: int
@@ -45,26 +44,9 @@ class Test(NamedTuple):
 
 
 # The constant if it is one, the taint, and what else is known of it.
-Ref = Variable | Pointer | Test | None
+Ref = Variable | Pointer | Condition | None
 Value = tuple[int | None, int, Ref]
 UNKNOWN: Value = (None, 0, None)
-
-
-class Use(Enum):
-    """What code does with a variable. It suggests what the constructor would have put there."""
-
-    ACCOUNT = auto()
-    PRICE = auto()
-    FLOOR = auto()
-    CEILING = auto()
-    DIVISOR = auto()
-    FACTOR = auto()
-    DEDUCTION = auto()
-    MOMENT = auto()
-    DURATION = auto()
-    FLAG = auto()
-    BOUND = auto()
-    COUNT = auto()
 
 
 class Call(NamedTuple):
@@ -89,20 +71,28 @@ class Write(NamedTuple):
     guarded: bool
 
 
+class TokenCall(Enum):
+    """An ERC-20 call that moves tokens, by its selector."""
+
+    TRANSFER = 0xA9059CBB
+    TRANSFER_FROM = 0x23B872DD
+    MINT = 0x40C10F19
+
+
 @dataclass
-class Facts:
-    """Of one function."""
+class FunctionFacts:
+    """What the walk found in one function."""
 
     function: Function
     payments: list[Call] = field(default_factory=list)
     # Calls that send no ether.
     calls: list[Call] = field(default_factory=list)
     delegations: list[Call] = field(default_factory=list)
+    # The token calls that it prepares, each with whether the caller had been compared with a stored account.
+    token_calls: set[tuple[TokenCall, bool]] = field(default_factory=set)
     writes: list[Write] = field(default_factory=list)
-    uses: defaultdict[Variable, set[Use]] = field(default_factory=lambda: defaultdict(set))
-    # Constants that variables are tested against, and that the deposit is.
-    expected: dict[Variable, int] = field(default_factory=dict)
-    amounts: set[int] = field(default_factory=set)
+    # Variables that the caller is compared with.
+    owners: set[Variable] = field(default_factory=set)
     slots_read: set[int] = field(default_factory=set)
     # Arrays and mappings that are read, with their places' bits.
     tables: dict[Pointer, int] = field(default_factory=dict)
@@ -113,19 +103,27 @@ class Facts:
     takes_account: bool = False
     # Whether it gets as far as a jump or a proper halt, as bytes that were never code seldom do.
     is_code: bool = False
+    # False if the walk ran out of steps, so that the function may do more than is noted here.
+    is_complete: bool = True
+    # Whether it jumps to, or copies from, an offset beyond the code.
+    goes_past_the_end: bool = False
     refuses_ether: bool = False
+    # Whether it looks at the coin that it is sent, or was declared payable and keeps a record of the caller.
+    takes_coin: bool = False
     destroys: bool = False
     creates: bool = False
 
     @property
-    def arrays(self) -> set[int]:
-        return {table.slot for table in self.tables if table.kind == ARRAY and table.slot >= 0}
+    def records_caller(self) -> bool:
+        return any((write.key | write.value) & CALLER and not write.guarded for write in self.writes)
 
-    @cached_property
-    def draws_lots(self) -> bool:
-        taints = [self.conditions, *(write.value for write in self.writes)]
-        taints += [payment.amount | payment.target[1] for payment in self.payments]
-        return any(taint & CHANCE for taint in taints)
+    @property
+    def pulls_tokens(self) -> bool:
+        return any(call == TokenCall.TRANSFER_FROM for call, _ in self.token_calls)
+
+    @property
+    def sends_tokens(self) -> bool:
+        return any(call != TokenCall.TRANSFER_FROM for call, _ in self.token_calls)
 
     @cached_property
     def uses_deposit(self) -> bool:

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from fourtell_ponzi.evm.hashing import keccak256
-from fourtell_ponzi.flow.facts import EXTERNAL, INPUT, INPUT_SIZE, ITEM, Facts, Value, Variable
+from fourtell_ponzi.flow.facts import BY_INPUT, EXTERNAL, INPUT_SIZE, ITEM, FunctionFacts, Value, Variable
 
 IMPLEMENTATION_SLOT = int.from_bytes(keccak256(b"eip1967.proxy.implementation")) - 1
+ADMIN_SLOT = int.from_bytes(keccak256(b"eip1967.proxy.admin")) - 1
 
 
 class Forwarding(NamedTuple):
@@ -15,20 +16,22 @@ class Forwarding(NamedTuple):
     slot: int | None = None
     shift: int = 0
     via_beacon: bool = False
+    # Whether it looks the target up by the call's selector, as a diamond does.
+    by_selector: bool = False
 
 
-def forwarding_of(fallback: Facts) -> Forwarding | None:
+def forwarding_of(fallback: FunctionFacts) -> Forwarding | None:
     """None unless the fallback runs other code on the caller's own input."""
     targets = [call.target for call in fallback.delegations if call.amount & INPUT_SIZE]
     for target in targets:
         if found := _source(target):
             return found
     for target in targets:
-        if target[1] & EXTERNAL and not target[1] & (INPUT | ITEM):
+        if target[1] & EXTERNAL and not target[1] & ITEM:
             for call in fallback.calls:
                 if found := _source(call.target):
                     return found._replace(via_beacon=True)
-    return Forwarding() if targets else None
+    return Forwarding(by_selector=any(target[1] & BY_INPUT for target in targets)) if targets else None
 
 
 def _source(account: Value) -> Forwarding | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from fourtell_ponzi.flow import facts as taints
-from fourtell_ponzi.flow.facts import CALLER, DEPOSIT, INPUT, ITEM, SOURCES, STORED, Call, Facts, Write
+from fourtell_ponzi.flow.facts import CALLER, DEPOSIT, INPUT, ITEM, SOURCES, STORED, Call, FunctionFacts, Write
 
 _MAX_OFFSETS = 8
 _TOKEN_SELECTORS = {"a9059cbb", "70a08231", "18160ddd", "095ea7b3", "23b872dd", "6352211e"}
@@ -17,7 +17,7 @@ class Payout:
     """A payment, with its taints followed back through storage."""
 
     call: Call
-    function: Facts
+    function: FunctionFacts
     payee: int
     # What the places that the payee is read from were given, by functions that anyone may call.
     stored_payee: int
@@ -89,7 +89,7 @@ _WRITE_TESTS: dict[str, Callable[[Write], object]] = {
     "saves_argument": lambda w: w.value & INPUT,
     "credits_another": lambda w: w.value & DEPOSIT and w.kind & ITEM and w.key & ITEM,
 }
-_FUNCTION_TESTS: dict[str, Callable[[Facts], object]] = {
+_FUNCTION_TESTS: dict[str, Callable[[FunctionFacts], object]] = {
     "functions": lambda f: True,
     "deposit_functions": lambda f: f.uses_deposit,
     "deposit_in_fallback": lambda f: f.uses_deposit and not f.function.selector,
@@ -104,6 +104,28 @@ _FUNCTION_TESTS: dict[str, Callable[[Facts], object]] = {
     "destroying_functions": lambda f: f.destroys,
 }
 STRUCTURE_NAMES = (*_PAYOUT_TESTS, *_WRITE_TESTS, *_FUNCTION_TESTS)
+
+# These hold whether the deposit is the chain's coin or a token. First, of what a deposit writes.
+_ENTRY_TESTS: dict[str, Callable[[FunctionFacts, Write], object]] = {
+    "deposit_saves_time": lambda f, w: w.value & taints.TIME and w.key & (CALLER | ITEM),
+    "deposit_saves_a_name": lambda f, w: (
+        w.key & CALLER and w.value & SOURCES == INPUT and "address" in f.function.arguments
+    ),
+    "deposit_numbers_the_caller": lambda f, w: (
+        w.value & SOURCES == CALLER and w.kind == taints.MAPPING and w.key & taints.VARIABLE and not w.key & CALLER
+    ),
+    "deposit_updates_an_upline": lambda f, w: (
+        w.key & taints.BY_CALLER and w.key & taints.MAPPING and not w.key & CALLER
+    ),
+    "deposit_updates_a_line_of_uplines": lambda f, w: w.key & taints.BY_ITEM and w.kind == taints.MAPPING,
+}
+_EXIT_TESTS: dict[str, Callable[[FunctionFacts], object]] = {
+    "withdrawal_resets_a_clock": lambda f: any(w.key & CALLER and w.value & SOURCES == taints.TIME for w in f.writes),
+    "withdrawal_is_capped_by_balance": lambda f: (
+        any(call.amount & taints.BALANCE for call in f.payments) and any(write.key & CALLER for write in f.writes)
+    ),
+}
+ANY_ASSET_STRUCTURE_NAMES = (*_ENTRY_TESTS, *_EXIT_TESTS, "issues_a_token")
 
 FINDINGS = {
     "saves_caller": "A function that takes ether saves the caller's address",
@@ -143,7 +165,7 @@ def _sources_of_places(writes: Iterable[Write]) -> Callable[[int], int]:
     return cache(stored)
 
 
-def structure_of(functions: Sequence[Facts]) -> Structure:
+def structure_of(functions: Sequence[FunctionFacts]) -> Structure:
     open_writes = [(facts, write) for facts in functions for write in facts.writes if not write.guarded]
     deposit_writes = [write for facts, write in open_writes if facts.uses_deposit]
     from_anyone = _sources_of_places(write for _, write in open_writes)
@@ -158,4 +180,9 @@ def structure_of(functions: Sequence[Facts]) -> Structure:
     # Whether, not how often: an optimiser inlines some payments and merges others.
     features = {name: float(bool(found)) for name, found in offsets.items()}
     features |= {name: float(sum(bool(test(f)) for f in functions)) for name, test in _FUNCTION_TESTS.items()}
+    entries = [(facts, write) for facts, write in open_writes if facts.takes_coin or facts.pulls_tokens]
+    exits = [f for f in functions if (f.payments or f.sends_tokens) and not (f.uses_deposit or f.pulls_tokens)]
+    features |= {name: float(any(test(*entry) for entry in entries)) for name, test in _ENTRY_TESTS.items()}
+    features |= {name: float(any(map(test, exits))) for name, test in _EXIT_TESTS.items()}
+    features["issues_a_token"] = float(features["token_functions"] >= 3)
     return Structure(features, {name: sorted(offsets[name])[:_MAX_OFFSETS] for name in FINDINGS if offsets[name]})

@@ -9,9 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from fourtell_ponzi.evm.functions import FALLBACK, Function
+from fourtell_ponzi.evm.listing import MAX_CODE_BYTES
 from fourtell_ponzi.evm.opcodes import (
     BY_NAME,
     DUP1,
+    FAILURES,
     HALTS,
     JUMP,
     JUMPDEST,
@@ -22,53 +24,79 @@ from fourtell_ponzi.evm.opcodes import (
     SWAP1,
     SWAP16,
     decode,
+    named,
 )
-from fourtell_ponzi.flow.arithmetic import BINARY, combine
-from fourtell_ponzi.flow.effects import Effects, Path
+from fourtell_ponzi.evm.operations import OPERATIONS
+from fourtell_ponzi.flow.arithmetic import combine
+from fourtell_ponzi.flow.effects import Effects, PathState
 from fourtell_ponzi.flow.facts import (
     CALLER,
     DEPOSIT,
     UNKNOWN,
-    Facts,
-    Test,
-    Use,
+    Condition,
+    FunctionFacts,
+    TokenCall,
     Value,
-    Variable,
 )
 
-_STEPS, _STEPS_A_FUNCTION = 120_000, 16_000
+_STEPS, _STEPS_A_FUNCTION = 200_000, 32_000
 _VISITS, _DEEPEST_STACK = 2, 160
-_FAILURES = HALTS - {BY_NAME["STOP"], BY_NAME["RETURN"], BY_NAME["SELFDESTRUCT"]}
+# Stands in the program for a PUSH of a token call's selector.
+_PUSH_SELECTOR = 0x100
+# The fallback, and what NFTs often declare payable only to save the check: approvals, transfers and handovers.
+_PAYABLE_TO_SAVE_GAS = {"", "095ea7b3", "23b872dd", "42842e0e", "b88d4fde", "25692962", "54d1f13d"}
+_COMPARISONS = named("EQ LT GT XOR SUB")
+# A selector is pushed bare, or ready for memory, or as the signature that is hashed to make it.
+_TOKEN_CALLS = {
+    form: call
+    for call, signature in (
+        (TokenCall.TRANSFER, b"transfer(address,uint256)"),
+        (TokenCall.TRANSFER_FROM, b"transferFrom(address,address,uin"),
+        (TokenCall.MINT, b"mint(address,uint256)"),
+    )
+    for form in (call.value, call.value << 224, int.from_bytes(signature.ljust(32, b"\0")))
+}
 
-Block = tuple[int | None, ...]
+BlockInContext = tuple[int | None, ...]
 
 
-def walk(code: bytes, functions: Sequence[Function]) -> list[Facts]:
-    """The fallback's facts, then each function's."""
-    walker = _Walker(code)
-    entries: dict[int, Path | None] = dict.fromkeys(function.offset for function in functions)
-    found = [walker.follow(FALLBACK, Path(), entries)]
-    for function in functions:
-        # Behind a jump table, such as Vyper's, a function is not reached from the start.
-        entry = entries[function.offset] or Path([UNKNOWN] * 8, {0x40: (0x80, 0, None)})
-        found.append(walker.follow(function, entry.fork(), {}))
+def walk(codes: Sequence[bytes], functions: Sequence[Sequence[Function]]) -> list[FunctionFacts]:
+    """The fallback's facts, then each function's. Several codes are a diamond's facets, which share its storage."""
+    places: dict[object, int] = {}
+    found: list[FunctionFacts] = []
+    for code, its_functions in zip(codes, functions, strict=True):
+        walker = _Walker(code, places, _STEPS * min(len(codes), 2) * len(code) // max(sum(map(len, codes)), 1))
+        entries: dict[int, PathState | None] = dict.fromkeys(function.offset for function in its_functions)
+        fallback = walker.follow(FALLBACK, PathState(), entries)
+        found = found or [fallback]
+        for function in its_functions:
+            # Behind a jump table, such as Vyper's, a function is not reached from the start.
+            entry = entries[function.offset] or PathState([UNKNOWN] * 8, {0x40: (0x80, 0, None)})
+            found.append(walker.follow(function, entry.fork(), {}))
+    # Compilers before 0.4 let every function take coin, so there it means nothing that one does.
+    declares_payable = any(facts.refuses_ether for facts in found)
+    for facts in found:
+        is_payable = (
+            declares_payable and not facts.refuses_ether and facts.function.selector not in _PAYABLE_TO_SAVE_GAS
+        )
+        facts.takes_coin = facts.uses_deposit or (is_payable and facts.records_caller)
     return found
 
 
 @dataclass
 class _Graph:
-    visits: defaultdict[Block, list[int]] = field(default_factory=lambda: defaultdict(list))
-    edges: defaultdict[Block, set[Block]] = field(default_factory=lambda: defaultdict(set))
+    visits: defaultdict[BlockInContext, list[int]] = field(default_factory=lambda: defaultdict(list))
+    edges: defaultdict[BlockInContext, set[BlockInContext]] = field(default_factory=lambda: defaultdict(set))
 
-    def admits(self, block: Block, path: Path) -> bool:
+    def admits(self, block: BlockInContext, path: PathState) -> bool:
         seen, taints = self.visits[block], hash((path.guarded, *[value[1] for value in path.stack]))
         if len(seen) >= _VISITS or taints in seen:
             return False
         seen.append(taints)
         return True
 
-    def on_a_cycle(self, block: Block) -> bool:
-        reached: set[Block] = set()
+    def on_a_cycle(self, block: BlockInContext) -> bool:
+        reached: set[BlockInContext] = set()
         frontier = {block}
         while frontier and block not in reached:
             frontier = {after for before in frontier for after in self.edges[before]} - reached
@@ -77,27 +105,32 @@ class _Graph:
 
 
 class _Walker:
-    def __init__(self, code: bytes) -> None:
+    def __init__(self, code: bytes, places: dict[object, int], steps: int) -> None:
         self._code = code
         self._program: list[tuple[int, int, Value]] = [
             (offset, opcode, (operand, 0, None)) for offset, opcode, operand in decode(code)
         ]
         self._program.append((len(code), BY_NAME["STOP"], UNKNOWN))
+        for index, (offset, _, operand) in enumerate(self._program):
+            # A selector that is compared with something is the contract's own, in its dispatcher.
+            following = self._program[index + 1 : index + 3] if operand[0] in _TOKEN_CALLS else None
+            if following and not any(opcode in _COMPARISONS for _, opcode, _ in following):
+                self._program[index] = offset, _PUSH_SELECTOR, operand
         self._positions = {offset: index for index, (offset, _, _) in enumerate(self._program)}
         self._landings: dict[int | None, int] = {
             offset: index for index, (offset, opcode, _) in enumerate(self._program) if opcode == JUMPDEST
         }
         self._failing: dict[int, bool] = {}
-        self._places: dict[object, int] = {}
-        self._steps_left = _STEPS
+        self._places = places
+        self._steps_left = steps
 
-    def follow(self, function: Function, path: Path, entries: dict[int, Path | None]) -> Facts:
+    def follow(self, function: Function, path: PathState, entries: dict[int, PathState | None]) -> FunctionFacts:
         """Stops at each of `entries`, and leaves there the state that it was reached in."""
-        facts, graph, landings = Facts(function), _Graph(), self._landings
+        facts, graph, landings = FunctionFacts(function), _Graph(), self._landings
         effects = Effects(self._code, facts, self._places)
-        paying_blocks: list[Block] = []
+        paying_blocks: list[BlockInContext] = []
         stop_at = max(self._steps_left - _STEPS_A_FUNCTION, 0)
-        pending: list[tuple[int, Path, Block]] = []
+        pending: list[tuple[int, PathState, BlockInContext]] = []
         if function.offset in self._positions:
             pending.append((self._positions[function.offset], path, ()))
         while pending and self._steps_left > stop_at:
@@ -119,6 +152,7 @@ class _Walker:
                 onward = []
             pending += [(index, path, block) for index, path in onward]
             paying_blocks += [block] * (len(facts.payments) - len(paying_blocks))
+        facts.is_complete = not pending
         looping = {block for block in list(dict.fromkeys(paying_blocks))[:32] if graph.on_a_cycle(block)}
         facts.payments = [
             payment._replace(in_loop=block in looping)
@@ -129,8 +163,8 @@ class _Walker:
             facts.function = replace(function, arguments=("address",))
         return facts
 
-    def _run_block(self, start: int, path: Path, effects: Effects) -> list[tuple[int, Path]]:
-        """Where it goes on to."""
+    def _run_block(self, start: int, path: PathState, effects: Effects) -> list[tuple[int, PathState]]:
+        """Runs one block, and returns the places that it goes on to."""
         program, stack, facts, index = self._program, path.stack, effects.facts, start
         try:
             while True:
@@ -146,19 +180,24 @@ class _Walker:
                         stack[-1], stack[other] = stack[other], stack[-1]
                 elif opcode == POP:
                     stack.pop()
-                elif opcode in BINARY:
+                elif opcode in OPERATIONS:
                     stack.append(combine(opcode, stack.pop(), stack.pop(), facts))
                 elif opcode == JUMPDEST:
                     if index > start + 1:
                         return [(index - 1, path)]
                 elif opcode == JUMP:
                     facts.is_code = True
-                    target = self._landings.get(stack.pop()[0])
+                    target = self._target(stack.pop(), facts)
                     return [] if target is None else [(target, path)]
                 elif opcode == JUMPI:
                     return self._branch(index, path, facts)
+                elif opcode == _PUSH_SELECTOR:
+                    facts.token_calls.add((_TOKEN_CALLS[operand[0] or 0], path.guarded))
+                    stack.append(operand)
                 elif opcode in HALTS:
-                    facts.is_code |= (opcode in STACK_EFFECT and offset > 0) or opcode not in _FAILURES
+                    facts.is_code |= (opcode in STACK_EFFECT and offset > 0) or opcode not in FAILURES
+                    # A compiler ends every function itself, and never lets it run off the end.
+                    facts.goes_past_the_end |= offset == len(self._code) and bool(facts.function.selector)
                     facts.destroys |= opcode == BY_NAME["SELFDESTRUCT"]
                     return []
                 else:
@@ -169,14 +208,18 @@ class _Walker:
         finally:
             self._steps_left -= index - start
 
-    def _branch(self, following: int, path: Path, facts: Facts) -> list[tuple[int, Path]]:
-        target, (_, taint, ref) = self._landings.get(path.stack.pop()[0]), path.stack.pop()
+    def _target(self, destination: Value, facts: FunctionFacts) -> int | None:
+        """Where in the program a jump goes, if that is known and valid."""
+        offset = destination[0]
+        facts.goes_past_the_end |= offset is not None and len(self._code) <= offset < MAX_CODE_BYTES
+        return self._landings.get(offset)
+
+    def _branch(self, following: int, path: PathState, facts: FunctionFacts) -> list[tuple[int, PathState]]:
+        target, (_, taint, ref) = self._target(path.stack.pop(), facts), path.stack.pop()
         onward = [index for index in (following, target) if index is not None and not self._fails(index)]
         facts.is_code = True
-        if type(ref) is Variable:
-            facts.uses[ref].add(Use.FLAG)
         paths = {index: path.fork() if place else path for place, index in enumerate(onward)}
-        if type(ref) is Test:
+        if type(ref) is Condition:
             passing = target if ref.truth else following
             if ref.subject == DEPOSIT and passing not in paths:
                 facts.refuses_ether |= facts.function is not FALLBACK
@@ -197,11 +240,11 @@ class _Walker:
         for _ in range(96):
             _, opcode, operand = self._program[index]
             if opcode in HALTS or opcode == JUMPI:
-                return opcode in _FAILURES
+                return opcode in FAILURES
             if opcode == JUMP:
                 if pushed not in self._landings:
                     # Early compilers threw by jumping to a place that is no landing.
-                    return pushed is not None
+                    return pushed is not None and not len(self._code) <= pushed < MAX_CODE_BYTES
                 index = self._landings[pushed]
             pushed = operand[0] if PUSH0 <= opcode < DUP1 else None
             index += 1

@@ -1,1 +1,1 @@
-"""Runs a contract with simulated investors, to see who is paid with whose ether."""
+"""Runs a contract with simulated investors, and reports where their money went."""

@@ -1,24 +1,51 @@
-"""A simulation's outcome as the model and the reader get it."""
+"""A simulation's result as the model and the reader get it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fourtell_ponzi.evm.sandbox import ETHER
-from fourtell_ponzi.simulation.ledger import ELSEWHERE, OUTSIDER_PARTY, OWNER_PARTY, Ledger, Pattern
-from fourtell_ponzi.simulation.search import Prediction
-from fourtell_ponzi.simulation.seeding import DAY
+from fourtell_ponzi.evm.accounts import InitialStorage, hex_address
+from fourtell_ponzi.evm.traced import GUESSED
+from fourtell_ponzi.flow.facts import FunctionFacts
+from fourtell_ponzi.lexicon import signature_of
+from fourtell_ponzi.simulation.cash_flow import Pattern, Reward
+from fourtell_ponzi.simulation.execution import StepBudget
+from fourtell_ponzi.simulation.gaps import gap_in
+from fourtell_ponzi.simulation.measures import behaviour_features
+from fourtell_ponzi.simulation.people import ELSEWHERE, OWNER, name_of
+from fourtell_ponzi.simulation.search import Search, SimulationResult
+from fourtell_ponzi.simulation.world import COIN, DAY
 
-_MAX_PAYMENTS = 64
-_PARTIES = {OWNER_PARTY: "owner", OUTSIDER_PARTY: "outsider", ELSEWHERE: "elsewhere"}
+_MAX_PAYMENTS, _MAX_NAMED_FUNCTIONS = 64, 6
+_REWARDS = {
+    Reward.MINTED: " Rewards are minted, not paid out of deposits.",
+    Reward.OTHER_ASSET: " Investors are also paid in another asset, which deposits do not supply.",
+    Reward.FUNDED: " Rewards come from a budget or a reserve, not from deposits.",
+}
 
 
 @dataclass(frozen=True)
-class Payment:
+class SimulatedPayment:
+    """The fields of the proto's `Payment`."""
+
     step: int
     payer: str
     payee: str
     amount: float
     function: str
     day: int
+    signature: str | None = None
+
+
+@dataclass(frozen=True)
+class SimulatedTerms:
+    """What the contract offers, as far as the simulation saw it without guessing: the proto's `Terms`."""
+
+    asset: str
+    decimals: int
+    token: str | None = None
+    daily_return: float | None = None
+    referral_levels: int | None = None
+    owner_fee: float | None = None
 
 
 @dataclass(frozen=True)
@@ -27,84 +54,98 @@ class Behaviour:
     summary: str
     storage: str
     features: dict[str, float]
-    payments: list[Payment]
+    payments: list[SimulatedPayment]
+    terms: SimulatedTerms | None = None
+    # Set if the contract takes money and it was not seen how that leaves.
+    gap: str = ""
 
 
-def behaviour_of(outcome: Prediction) -> Behaviour:
-    return Behaviour(outcome.pattern, _summary(outcome), outcome.storage, _features(outcome), _payments(outcome.ledger))
+def simulate(
+    codes: Sequence[bytes], functions: Sequence[FunctionFacts], storage: InitialStorage | None, budget: StepBudget
+) -> Behaviour:
+    return behaviour_of(Search(codes, functions, storage, budget).best(), functions)
 
 
-def _features(outcome: Prediction) -> dict[str, float]:
-    ledger, pattern = outcome.ledger, outcome.pattern
-    # Payments that chance or the payer's own choice explains say nothing about a scheme.
-    telling = ledger if pattern >= Pattern.REDISTRIBUTION else Ledger()
-    found = {
-        "early_investors_gain": pattern == Pattern.PONZI,
-        "gain_without_guessed_rate": pattern == Pattern.PONZI and not outcome.guessed_rate,
-        "later_deposits_pay_earlier": pattern >= Pattern.REDISTRIBUTION,
-        "winners": len(telling.winners),
-        "winners_head_start": telling.head_start,
-        "deposits_passed_back": len({payer for payer, _, _ in telling.passed_back}),
-        "investors_paid_by_deposits": len({payee for _, payee, _ in telling.passed_back}),
-        "best_multiple": max((min(telling.multiple(i), 20) for i in telling.members), default=0),
-        "days_to_gain": max((step.seconds // DAY for step in telling.steps), default=0),
-        "gain_by_referral": pattern >= Pattern.REDISTRIBUTION and outcome.by_referral,
-        "deposits_accepted": len(ledger.members),
-        "share_to_investors": ledger.share_of(*ledger.members),
-        "share_to_operators": ledger.share_of(OWNER_PARTY, ELSEWHERE),
-        "refunds": pattern == Pattern.REFUND,
-        "refunds_in_full": pattern == Pattern.REFUND and len(ledger.losers) <= 1 and not ledger.winners,
-        "pays_whoever_is_named": pattern == Pattern.DIRECTED,
-        "one_takes_the_pot": pattern == Pattern.LOTTERY and not outcome.by_chance,
-        "winners_by_chance": outcome.by_chance,
+def behaviour_of(result: SimulationResult, functions: Sequence[FunctionFacts]) -> Behaviour:
+    return Behaviour(
+        result.pattern,
+        _summary(result),
+        result.storage,
+        behaviour_features(result),
+        _payments(result, functions),
+        _terms(result),
+        gap_in(result, functions),
+    )
+
+
+def _terms(result: SimulationResult) -> SimulatedTerms | None:
+    plan, run = result.plan, result.run
+    if not (plan and run.joined.steps):
+        return None
+    # The last investor has the longest line of referrers, so the least of their deposit falls to the owner by default.
+    last = run.joined.steps[-1]
+    fee_is_known = last.value and not (last.taints.get(OWNER, 0) | last.taints.get(ELSEWHERE, 0)) & GUESSED
+    fee = last.received.get(OWNER, 0) + last.received.get(ELSEWHERE, 0)
+    return SimulatedTerms(
+        "coin" if plan.asset == COIN else "token",
+        plan.decimals,
+        hex_address(plan.asset) if plan.token_is_known else None,
+        run.daily_return and float(f"{run.daily_return:.2g}"),
+        run.joined.levels if plan.names_someone else None,
+        round(fee / last.value, 4) if fee_is_known else None,
+    )
+
+
+def _payments(result: SimulationResult, functions: Sequence[FunctionFacts]) -> list[SimulatedPayment]:
+    steps, unit = result.run.flow.steps, 10 ** (result.plan.decimals if result.plan else 0)
+    used = list(dict.fromkeys(step.function for step in steps))[:_MAX_NAMED_FUNCTIONS]
+    signatures = {
+        each.function.selector: signature_of(each.function) for each in functions if each.function.selector in used
     }
-    return {name: round(float(value), 4) for name, value in found.items()}
-
-
-BEHAVIOUR_NAMES = tuple(_features(Prediction()))
-
-
-def _party(party: int) -> str:
-    return _PARTIES.get(party) or f"investor {party + 1}"
-
-
-def _payments(ledger: Ledger) -> list[Payment]:
     payments = []
-    for number, step in enumerate(ledger.steps, 1):
-        moves = [(_party(step.caller), "contract", step.value)] if step.value else []
-        moves += [("contract", _party(payee), amount) for payee, amount in step.received.items()]
+    for number, step in enumerate(steps, 1):
+        moves = [(name_of(step.caller), "contract", step.value)] if step.value else []
+        moves += [("contract", name_of(payee), amount) for payee, amount in step.received.items()]
+        function, signature = f"0x{step.function}" if step.function else "fallback", signatures.get(step.function)
         payments += [
-            Payment(number, payer, payee, amount / ETHER, step.function, step.seconds // DAY)
+            SimulatedPayment(number, payer, payee, amount / unit, function, step.seconds // DAY, signature or None)
             for payer, payee, amount in moves
         ]
-    return payments[:_MAX_PAYMENTS]
+    # What made the gain is at the end of a long run.
+    return (
+        payments if len(payments) <= _MAX_PAYMENTS else payments[: _MAX_PAYMENTS // 2] + payments[-_MAX_PAYMENTS // 2 :]
+    )
 
 
-def _summary(outcome: Prediction) -> str:
-    ledger = outcome.ledger
-    match outcome.pattern:
+def _summary(result: SimulationResult) -> str:
+    flow = result.run.flow
+    match result.pattern:
         case Pattern.PONZI:
-            best = max(ledger.winners, key=ledger.multiple)
+            assert result.plan
+            best, unit = max(flow.winners, key=flow.multiple), 10**result.plan.decimals
+            asset = "of the token" if result.plan.asset != COIN else "ether" if unit == 10**18 else "of the coin"
+            # Where investors must ask to be paid, not all of them do.
+            short = "had yet to be paid back" if result.run.exits else "were left short"
             said = (
-                f"{len(ledger.winners)} of {len(ledger.members)} investors gained from later deposits, and "
-                f"{len(ledger.losers)} were left short: {_party(best)} paid {ledger.paid_in[best] / ETHER:.4g} "
-                f"ether and received {ledger.paid_out[best] / ETHER:.4g}."
+                f"{len(flow.winners)} of {len(flow.members)} investors gained from later deposits, and "
+                f"{len(flow.losers)} {short}: {name_of(best)} paid {flow.paid_in[best] / unit:.4g} "
+                f"{asset} and received {flow.paid_out[best] / unit:.4g}."
             )
-            said += " The rate of payout was guessed." * outcome.guessed_rate
+            said += " The rate of payout was guessed." * flow.rests_on_a_guess
         case Pattern.REDISTRIBUTION:
-            said = f"Later deposits paid earlier investors {len(ledger.passed_back)} times."
-        case Pattern.LOTTERY if outcome.by_chance:
+            said = f"Later deposits paid earlier investors {len(flow.passed_back)} times."
+        case Pattern.LOTTERY if result.by_chance:
             said = "Who gained changed with the blocks' times and hashes, as in a game of chance."
         case Pattern.LOTTERY:
             said = "Someone gained, but not by having come early, or only by taking most of the pot."
         case Pattern.DIRECTED:
             said = "Deposits went to whoever the payer named, whether or not they had invested."
-        case Pattern.REFUND if ledger.winners:
-            said = "Investors gained out of the contract's own balance, and none was left short."
         case Pattern.REFUND:
             said = "Investors were paid, but none more than they had put in."
         case Pattern.NO_PAYOUT:
-            said = "Ether was taken, and no way was found for an investor to be paid."
+            said = "Deposits were taken, and no way was found for an investor to be paid out of them."
         case Pattern.NO_DEPOSIT:
-            said = "No way to deposit ether was found."
-    return said + " The simulation used all its gas before it had tried everything." * outcome.cut_short
+            said = "No way to deposit the chain's coin or a token was found."
+    rewards = {reward for way in result.run.exits for reward in way.step.rewards}
+    said += "".join(sentence for reward, sentence in _REWARDS.items() if reward in rewards)
+    return said + " The simulation ran out of steps before it had tried everything." * result.cut_short

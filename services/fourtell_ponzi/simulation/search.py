@@ -3,189 +3,164 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice, product
 
-from fourtell_ponzi.evm.sandbox import ETHER, OWNER, Allowance, OutOfAllowance, Sandbox, State
-from fourtell_ponzi.flow.facts import CALLER, INPUT, INPUT_SIZE, ITEM, TIME, Facts, Use
-from fourtell_ponzi.simulation.calls import INVESTORS, OUTSIDER, Arguments
-from fourtell_ponzi.simulation.campaign import LARGEST_DEPOSIT, Campaign, Naming, Plan
-from fourtell_ponzi.simulation.ledger import OUTSIDER_PARTY, Ledger, Pattern, Step
-from fourtell_ponzi.simulation.seeding import DAY, Seeding, Seeds, as_storage
+from fourtell_ponzi.evm.accounts import InitialStorage
+from fourtell_ponzi.flow.facts import TIME, FunctionFacts
+from fourtell_ponzi.simulation.cash_flow import CashFlow, Pattern, Step
+from fourtell_ponzi.simulation.deposits import Naming, Plan, find_plan
+from fourtell_ponzi.simulation.execution import OutOfSteps, StepBudget
+from fourtell_ponzi.simulation.guesses import raise_payout, raise_rates
+from fourtell_ponzi.simulation.people import OUTSIDER, PLAIN_INVESTOR
+from fourtell_ponzi.simulation.preparation import initialise, new_world
+from fourtell_ponzi.simulation.runs import Run, Runner
+from fourtell_ponzi.simulation.world import DAY
 
-_MAX_ENTRIES, _MAX_SEEDINGS, _MAX_OPENERS, _MAX_AMOUNTS = 5, 24, 3, 7
-_USUAL_AMOUNTS = (ETHER, ETHER // 10, ETHER // 100)
-_SLOW_PRECOMPILES, _ALLOWANCE_WITH_PRECOMPILES = {1, *range(5, 11)}, 10_000_000
-_OTHER_DRAWS = 3
-_PASSED_ON_WHOLE = 0.8
+_MAX_ENTRIES, _DRAWS = 5, 4
+_PASSED_ON_WHOLE, _LARGEST_COMMISSION = 0.8, 0.3
 
 
 @dataclass(frozen=True)
-class Prediction:
+class SimulationResult:
+    """The most telling run, and what the control runs said of it."""
+
     pattern: Pattern = Pattern.NO_DEPOSIT
-    ledger: Ledger = field(default_factory=Ledger)
-    # `empty`, `seeded`, or the origin of the real state.
+    run: Run = field(default_factory=lambda: Run(CashFlow(), CashFlow()))
+    plan: Plan | None = None
+    # `empty`, `seeded`, or the origin of the real storage.
     storage: str = "empty"
     by_chance: bool = False
-    by_referral: bool = False
-    # Whether a rate of payout was guessed, so that a gain may be the guess's doing.
-    guessed_rate: bool = False
+    # The largest share of a deposit that someone who never invested was paid for being named.
+    outsiders_share: float = 0
+    # Whether the gain appeared only once guessed rates were raised.
+    raised_rates: bool = False
     cut_short: bool = False
 
     @property
     def strength(self) -> tuple[float, ...]:
-        return self.pattern, not self.guessed_rate, *self.ledger.strength[1:]
-
-
-def simulate(code: bytes, functions: Sequence[Facts], state: State | None, allowance: Allowance) -> Prediction:
-    """With real `state`, nothing is guessed."""
-    best = Prediction()
-    try:
-        for outcome in Search(code, functions, state, allowance).outcomes():
-            best = max(best, outcome, key=lambda one: one.strength)
-            if best.pattern == Pattern.PONZI:
-                break
-    except OutOfAllowance:
-        return replace(best, cut_short=True)
-    return best
+        run = self.run
+        return self.pattern, not run.flow.rests_on_a_guess, *run.flow.strength[1:], len(run.exits), len(run.flow.steps)
 
 
 class Search:
-    def __init__(self, code: bytes, functions: Sequence[Facts], state: State | None, allowance: Allowance) -> None:
+    def __init__(
+        self,
+        codes: Sequence[bytes],
+        functions: Sequence[FunctionFacts],
+        storage: InitialStorage | None,
+        budget: StepBudget,
+    ) -> None:
         self._functions = functions
-        # Gas buys several times as much work in the cryptographic precompiles as anywhere else.
-        if any(
-            call.target[0] in _SLOW_PRECOMPILES
-            for facts in functions
-            if facts.uses_deposit or facts.payments
-            for call in facts.calls
-        ):
-            allowance.gas = min(allowance.gas, _ALLOWANCE_WITH_PRECOMPILES)
-        self._state = state
-        self._seeding = Seeding(functions)
-        self._sandbox = Sandbox(code, allowance, state)
-        accounts = (
-            self._sandbox.load(slot) >> shift & 2**160 - 1 for slot, shift in self._seeding.used_as(Use.ACCOUNT)
-        )
-        taken = (int(self._sandbox.address, 16), OUTSIDER, *INVESTORS)
-        owner = next((account for account in accounts if account > 2**128 and account not in taken), OWNER)
-        self._campaign = Campaign(self._sandbox, functions, self._seeding.prices, owner)
+        self.world = new_world(codes, functions, storage, budget)
 
-    def outcomes(self) -> Iterator[Prediction]:
-        for entry in self._entries():
-            yield from self._outcomes_of(entry)
+    def best(self) -> SimulationResult:
+        best = SimulationResult()
+        try:
+            for result in self._results():
+                best = max(best, result, key=lambda one: one.strength)
+                if best.pattern == Pattern.PONZI:
+                    break
+        except OutOfSteps:
+            return replace(best, cut_short=True)
+        return replace(best, cut_short=self.world.budget.steps <= 0)
 
-    def slots_wanted(self) -> set[int]:
-        """What the first investor's calls touch, which is what must be fetched before a run on real state."""
-        slots: set[int] = set()
-        with suppress(OutOfAllowance):
-            for entry in self._entries():
-                if plan := self._way_in(entry)[0]:
-                    with self._sandbox.trial():
-                        self._campaign.join_first(plan)
-                        slots |= self._sandbox.slots_touched()
-        return slots
-
-    def _entries(self) -> list[Facts]:
-        def promise(facts: Facts) -> tuple[bool, ...]:
-            enrols = any((write.value | write.key) & CALLER and not write.guarded for write in facts.writes)
-            return facts.uses_deposit and enrols, facts.uses_deposit, bool(facts.payments)
+    def entries(self) -> list[tuple[FunctionFacts, bool]]:
+        """Functions that may take a deposit, likeliest first, each with whether that is in tokens."""
 
         # Compilers before 0.4 let every function take ether.
-        entries = [facts for facts in self._functions if facts.uses_deposit or not facts.function.selector]
-        return sorted(entries, key=promise, reverse=True)[:_MAX_ENTRIES]
+        found = [(facts, False) for facts in self._functions if facts.takes_coin or not facts.function.selector]
+        found += [(facts, True) for facts in self._functions if facts.pulls_tokens]
+        return sorted(found, key=_promise, reverse=True)[:_MAX_ENTRIES]
 
-    def _outcomes_of(self, entry: Facts) -> Iterator[Prediction]:
-        attempts: list[Seeds] = [{}] if self._state else list(islice(self._seeding.attempts(entry), _MAX_SEEDINGS))
-        if not entry.uses_deposit:
-            del attempts[1:]
-        yield from self._first_that_admits(entry, [(seeds, None) for seeds in attempts])
-        # The owner may have to open the contract, and may set more than a flag in doing so.
-        openers = [
-            facts
-            for facts in self._functions
-            if not facts.uses_deposit and any(write.slot in entry.slots_read for write in facts.writes)
-        ]
-        openers.sort(key=lambda facts: (len(facts.function.arguments), bool(facts.payments)))
-        if entry.uses_deposit:
-            yield from self._first_that_admits(entry, list(product(attempts[:1], openers[:_MAX_OPENERS])))
+    def _results(self) -> Iterator[SimulationResult]:
+        world, entries = self.world, self.entries()
+        blank, decimals = world.snapshot(), world.decimals
+        if not world.storage and any(in_tokens or facts.uses_deposit for facts, in_tokens in entries):
+            initialise(world, self._functions)
+        starts = [world.snapshot(), *([blank] if world.snapshot() != blank else [])]
+        for facts, in_tokens in entries:
+            for start in starts:
+                world.restore(start)
+                world.decimals = decimals
+                if plan := find_plan(world, facts, self._functions, in_tokens=in_tokens):
+                    yield from self._results_of(facts, plan)
+                    break
 
-    def _first_that_admits(self, entry: Facts, setups: Sequence[tuple[Seeds, Facts | None]]) -> Iterator[Prediction]:
-        for seeds, opener in setups:
-            with self._sandbox.trial():
-                plan, passive = self._way_in(entry) if self._prepare(seeds, opener) else (None, None)
-            if passive:
-                step = Step(0, entry.function.name, 0, passive.amount, {}, joining=True)
-                yield Prediction(Pattern.NO_PAYOUT, Ledger((step,)), self._storage_name(seeds))
-            if plan:
-                for rates in (seeds, *(self._seeding.other_rates(seeds, entry) if seeds and not opener else ())):
-                    with self._sandbox.trial():
-                        self._prepare(rates, opener)
-                        yield from self._runs(entry, plan, rates)
-                return
-
-    def _prepare(self, seeds: Seeds, opener: Facts | None) -> bool:
-        self._sandbox.store(as_storage(seeds))
-        self._campaign.set_clock(0)
-        return opener is None or self._campaign.call_as_owner(opener.function)
-
-    def _storage_name(self, seeds: Seeds) -> str:
-        return self._state.origin if self._state else "seeded" if any(seeds.values()) else "empty"
-
-    def _way_in(self, entry: Facts) -> tuple[Plan | None, Plan | None]:
-        """A deposit that is acted on; or else one that is merely kept."""
-        function, owner = entry.function, self._campaign.owner
-        # Nearest to one ether first: a tiny amount is usually a command, and a huge one a cap.
-        stated = sorted(amount for amount in entry.amounts if 10**9 <= amount <= LARGEST_DEPOSIT)
-        stated.sort(key=lambda amount: max(amount / ETHER, ETHER / amount))
-        beyond = [amount * 3 // 2 for amount in stated[:1]]
-        amounts = [
-            _USUAL_AMOUNTS[0],
-            *stated[:2],
-            *self._campaign.prices()[:2],
-            *_USUAL_AMOUNTS[1:],
-            *beyond,
-            *stated[2:],
-        ]
-        takes_account, takes_number = "address" in function.arguments, set(function.arguments) - {"address"}
-        choices = [
-            Arguments(account, number)
-            for account in ((owner, 0) if takes_account else (0,))
-            for number in ((1, 0, -1) if takes_number else (0,))
-        ]
-        passive = None
-        for amount in list(dict.fromkeys(amounts))[:_MAX_AMOUNTS]:
-            for arguments in choices[:4]:
-                kept, acted_on = self._campaign.try_joining(plan := Plan(function, amount, arguments))
-                if acted_on:
-                    return plan, None
-                passive = passive or (plan if kept else None)
-        return None, passive
-
-    def _runs(self, entry: Facts, plan: Plan, seeds: Seeds) -> Iterator[Prediction]:
-        base = Prediction(storage=self._storage_name(seeds), guessed_rate=self._seeding.guesses_a_rate(seeds))
-        yield self._judged(plan, base)
+    def _results_of(self, entry: FunctionFacts, plan: Plan) -> Iterator[SimulationResult]:
+        if not plan.acted_on:
+            flow = CashFlow((Step(0, entry.function.selector, 0, plan.amount, joining=True),))
+            yield SimulationResult(Pattern.NO_PAYOUT, Run(flow, flow), plan, self._storage_name())
+            return
+        yield (result := self._controlled(plan))
+        if plan.names_someone and result.pattern in (Pattern.DIRECTED, Pattern.LOTTERY):
+            yield self._controlled(replace(plan, naming=Naming.THEMSELVES))
         if entry.payments and entry.conditions & TIME:
-            yield self._judged(replace(plan, pause=8 * DAY), base)
-        reads_input = entry.conditions & INPUT_SIZE and any(write.value & INPUT for write in entry.writes)
-        names_payee = any(payment.target[1] & (INPUT | ITEM) for payment in entry.payments)
-        if entry.function.arguments or (not entry.function.selector and (reads_input or names_payee)):
-            named = replace(plan, naming=Naming.EARLIER_INVESTOR)
-            yield self._judged(named, replace(base, by_referral=True))
+            yield self._controlled(replace(plan, pause=8 * DAY), result.run)
+        for raise_guesses in (self._raise_rates, self._raise_accrual):
+            if result.pattern != Pattern.LOTTERY and raise_guesses(result.run):
+                raised = self._controlled(plan, result.run)
+                if raised.pattern == Pattern.PONZI:
+                    yield replace(raised, raised_rates=True)
 
-    def _judged(self, plan: Plan, base: Prediction) -> Prediction:
-        ledger = self._campaign.run(plan)
-        outcome = replace(base, pattern=ledger.pattern, ledger=ledger)
-        if ledger.pattern < Pattern.LOTTERY:
-            return outcome
-        if plan.naming == Naming.EARLIER_INVESTOR:
-            control = self._campaign.run(replace(plan, naming=Naming.OUTSIDER))
-            # Without a gain, a commission that a stranger earns as well is an affiliate's.
-            enough = _PASSED_ON_WHOLE if ledger.winners else ledger.share_of(*ledger.members)
-            if control.share_of(OUTSIDER_PARTY) >= enough:
-                return replace(outcome, pattern=Pattern.DIRECTED)
-        if any(facts.draws_lots for facts in self._functions):
-            for luck in range(1, _OTHER_DRAWS + 1):
-                other = self._campaign.run(replace(plan, luck=luck))
-                if other.winners != ledger.winners:
-                    return replace(outcome, pattern=Pattern.LOTTERY, by_chance=True)
-        return outcome
+    def _raise_rates(self, run: Run) -> bool:
+        return raise_rates(self.world, run.flow.payout_taint(PLAIN_INVESTOR))
+
+    def _raise_accrual(self, run: Run) -> bool:
+        """Makes a payout that grows with time 15% of the deposit within a day, or else 150% of it."""
+        return any(
+            raise_payout(
+                self.world, transfer.amount, run.joined.paid_in[way.step.caller] * 3 // (2 if way.days > 1 else 20)
+            )
+            for way in run.exits
+            if way.step.accrues
+            for transfer in way.execution.transfers
+            if transfer.payee == way.step.caller
+        )
+
+    def _storage_name(self) -> str:
+        world = self.world
+        return world.storage.origin if world.storage else "seeded" if world.assumptions else "empty"
+
+    def _controlled(self, plan: Plan, earlier: Run | None = None) -> SimulationResult:
+        """Runs the plan, trying only the ways out that an `earlier` run found, if there was one."""
+        known = {call.function.selector for way in earlier.exits for call in way.calls} if earlier else None
+        functions = [facts for facts in self._functions if known is None or facts.function.selector in known]
+        runner = Runner(self.world, functions, plan)
+        run = runner.run()
+        flow = run.flow
+        result = SimulationResult(flow.pattern, run, plan, self._storage_name())
+        if flow.pattern < Pattern.LOTTERY:
+            return result
+        self.world.budget.draw_on_reserve()
+        with suppress(OutOfSteps):
+            if plan.naming == Naming.REFERRER and any(entry.addresses for entry in plan.entries):
+                commission = _outsiders_commission(runner.again(run, replace(plan, naming=Naming.OUTSIDER)))
+                result = replace(result, outsiders_share=commission)
+                # What a stranger earns as well is a transfer, or an affiliate's commission if it is small.
+                is_affiliate = 0 < commission < _LARGEST_COMMISSION and PLAIN_INVESTOR not in flow.winners
+                if (commission >= _PASSED_ON_WHOLE or is_affiliate) and flow.levels < 2:
+                    return replace(result, pattern=Pattern.DIRECTED)
+            if _may_be_luck(flow):
+                draws = (runner.again(run, replace(plan, luck=luck)).winners for luck in range(_DRAWS))
+                first = next(draws)
+                if any(winners != first for winners in draws):
+                    return replace(result, pattern=Pattern.LOTTERY, by_chance=True)
+        return result
+
+
+def _promise(entry: tuple[FunctionFacts, bool]) -> tuple[bool, ...]:
+    facts, in_tokens = entry
+    takes_money = in_tokens or facts.uses_deposit
+    hints = (in_tokens or facts.takes_coin, facts.function.selector, facts.registers, facts.payments)
+    return takes_money and facts.records_caller, takes_money, *map(bool, hints)
+
+
+def _outsiders_commission(flow: CashFlow) -> float:
+    """The largest share of a deposit that the outsider was paid."""
+    shares = (step.received.get(OUTSIDER, 0) / (flow.paid_in[step.caller] or flow.pot) for step in flow.steps)
+    return max(shares, default=0)
+
+
+def _may_be_luck(flow: CashFlow) -> bool:
+    """Many schemes hold a lottery on the side, which explains nothing of a return that accrues without it."""
+    earned = any(step.accrues and not step.uses_chance and step.caller in flow.winners for step in flow.steps)
+    return bool(flow.winners) and not earned and any(step.uses_chance for step in flow.steps)

@@ -9,13 +9,15 @@ from joblib import Parallel, delayed
 
 from fourtell.errors import InvalidInput
 from fourtell.inference.bundle import DataSource
+from fourtell.offline.tables.cells import YES_OR_NO
 from fourtell.offline.tables.table import Table
 from fourtell.progress import progress
-from fourtell_ponzi.chain.state import on_real_state
+from fourtell_ponzi.chain.state import on_real_storage
 from fourtell_ponzi.columns import LABEL_WORDS, contracts_in
+from fourtell_ponzi.contract import Contract
 from fourtell_ponzi.features import FEATURE_NAMES, FeatureVector
 from fourtell_ponzi.known_schemes import save_known_schemes, save_learned
-from fourtell_ponzi.profile import Contract, Profile, profile_of
+from fourtell_ponzi.profile import Profile, profile_of
 from fourtell_ponzi.training.families import families_of, folds_of
 
 # Starting other processes takes as long as analysing this many contracts.
@@ -25,7 +27,7 @@ _FEWEST_FAMILIES = 3
 
 @dataclass(frozen=True)
 class Examples:
-    """Each array has an entry for every row."""
+    """Training rows, as arrays with an entry for every row."""
 
     features: np.ndarray
     truth: np.ndarray
@@ -33,6 +35,10 @@ class Examples:
     folds: np.ndarray
     # False for a proxy, or for bytes that are no code, which the service would not score.
     assessable: np.ndarray
+    # True where the analysis did not see how the money leaves.
+    inconclusive: np.ndarray
+    # True for a contract that was written to be learned from, and never deployed.
+    synthetic: np.ndarray
     hashes: np.ndarray
     names: np.ndarray
     sketches: np.ndarray
@@ -43,9 +49,16 @@ class Examples:
 
     @property
     def weights(self) -> np.ndarray:
-        """Thirty copies of one scheme are worth more than one, and much less than thirty."""
+        """Each row's weight, such that a family counts as the square root of its size."""
         _, member, sizes = np.unique(self.families, return_inverse=True, return_counts=True)
         return sizes[member] ** -0.5
+
+    def deployed_rows(self) -> np.ndarray:
+        """Which rows may teach resemblance. Synthetic ones share their author's style, unless there is nothing else."""
+        return ~self.synthetic | (len(set(self.truth[~self.synthetic])) < 2)
+
+    def deployed(self) -> "Examples":
+        return self[self.deployed_rows()]
 
     def require_both_labels(self) -> None:
         for label, kind in enumerate(("other", "Ponzi")):
@@ -55,7 +68,7 @@ class Examples:
                 )
 
     def save_index(self, folder: Path) -> None:
-        ponzi = self[self.truth == 1]
+        ponzi = self[self.deployed_rows() & (self.truth == 1)]
         first = np.unique(ponzi.sketches, axis=0, return_index=True)[1]
         save_known_schemes(folder, dict(zip(ponzi.names[first], ponzi.sketches[first], strict=True)))
         save_learned(folder, self.hashes)
@@ -66,7 +79,7 @@ def _profiles(contracts: Sequence[Contract]) -> list[Profile]:
     workers = Parallel(-1 if len(distinct) > _WORTH_SHARING else 1, return_as="generator")
     found = progress(workers(map(delayed(profile_of), distinct.values())), "Running contracts", len(distinct))
     by_hash = dict(zip(distinct, found, strict=True))
-    return [on_real_state(contract, by_hash[contract.hash], None, None) for contract in contracts]
+    return [on_real_storage(contract, by_hash[contract.hash], None, None) for contract in contracts]
 
 
 def read_examples(tables: Sequence[Table], seed: int = 0) -> Examples:
@@ -88,6 +101,8 @@ def read_examples(tables: Sequence[Table], seed: int = 0) -> Examples:
         families=families,
         folds=folds_of(families, truth, column("fold"), seed),
         assessable=np.array([profile.runs and not profile.forwarding for profile in profiles]),
+        inconclusive=np.array([bool(profile.gap) for profile in profiles]),
+        synthetic=np.array([YES_OR_NO.get((cell or "").lower()) == 1 for cell in column("synthetic")]),
         hashes=hashes,
         names=np.array([address or str(code) for address, code in zip(column("address"), hashes, strict=True)], object),
         sketches=sketches,

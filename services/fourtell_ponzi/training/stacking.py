@@ -1,4 +1,4 @@
-"""Two-level models, whose top learns only from what its base said of rows that the base had not seen."""
+"""Stacked models, whose top level learns from the out-of-fold outputs of their base learners."""
 
 from collections.abc import Callable
 from functools import cache

@@ -1,4 +1,4 @@
-"""What a manifest records of the training rows, each scored by a base that had not seen it."""
+"""Completes a manifest with its feature names, and with drift references and a loss from out-of-fold scores."""
 
 from sklearn.metrics import log_loss
 

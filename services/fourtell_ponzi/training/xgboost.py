@@ -1,7 +1,7 @@
-"""The default: two boosted experts, a logistic blend of them, and two rules from the simulation.
+"""The default method. A contract is suspect if it resembles known schemes, or if it behaves like one.
 
-One expert reads opcode counts, which know the old schemes and their compilers. The other reads only what
-survives recompiling. Kept apart, the counts cannot crowd the rest out, as they do in a single model.
+A logistic regression blends the two experts that judge resemblance. The behaviour expert then takes its share of
+whatever probability is left, so that a scheme is never excused for looking new.
 """
 
 from collections.abc import Mapping
@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xgboost
 from pydantic import BaseModel, Field
 from scipy.optimize import minimize
 from scipy.special import expit
@@ -19,63 +18,29 @@ from scipy.special import expit
 from fourtell.inference.bundle import GRAPH, Manifest
 from fourtell.offline.training.job import Job
 from fourtell_ponzi.constants import FEATURES_VERSION, LABELS
-from fourtell_ponzi.counts import COUNT_NAMES
 from fourtell_ponzi.features import COLUMNS, FEATURE_NAMES
 from fourtell_ponzi.inputs import FEATURES
 from fourtell_ponzi.training.examples import Examples, data_sources, read_examples
+from fourtell_ponzi.training.experts import INNOCENT, READS, SURE, Experts, columns_of
 from fourtell_ponzi.training.stacking import Stacking
 from fourtell_ponzi.training.validation import with_validation
 
 # For `train --tune`.
 SEARCH = {"rounds": (50, 800)}
-_TREES = {
-    "objective": "binary:logistic",
-    "base_score": 0.1,
-    "max_depth": 5,
-    "eta": 0.06,
-    "colsample_bytree": 0.1,
-    "min_child_weight": 0.3,
-    "max_bin": 32,
-}
-_COUNTS, _FLOWS = slice(len(COUNT_NAMES)), slice(len(COUNT_NAMES), len(FEATURE_NAMES))
-_SCHEME = "early_investors_gain"
-_INNOCENT = ("refunds_in_full", "pays_whoever_is_named", "winners_by_chance")
-_DIRECTIONS = dict.fromkeys(_INNOCENT, -1) | dict.fromkeys(
-    (_SCHEME, "gain_without_guessed_rate", "later_deposits_pay_earlier", "winners", "best_multiple"), 1
-)
-# float32 probabilities nearer than this to 0 or 1 have no usable log-odds.
-_SURE = 1e-4
+_GAIN = "early_investors_gain"
+# An owner may well fund a gain like this.
+_EXCUSES = ("return_is_modest", "principal_is_returned")
 
 
 class Options(BaseModel, extra="forbid"):
     rounds: int = Field(200, ge=1, le=5000)
     threshold: float = Field(0.2, gt=0, lt=1)
-    # The least probability of a contract in which early investors were seen to gain from later ones. The
-    # labelled schemes are old, and without it a new one is excused for looking new.
+    # Taken off the behaviour expert's log-odds, since schemes are commoner in its training data than on a chain.
+    behaviour_offset: float = Field(1.0, ge=-10, le=10)
+    # The least probability of a contract in which early investors were seen to gain the coin of later ones.
     scheme_floor: float = Field(0.25, ge=0, lt=1)
-    # What is left of the probability when the payments were seen to be refunds, transfers or prizes.
+    # What is left of the resemblance when the payments were seen to be refunds, transfers or prizes.
     innocent_share: float = Field(0.25, gt=0, le=1)
-
-
-@dataclass(frozen=True)
-class Experts:
-    counts: xgboost.Booster
-    flows: xgboost.Booster
-
-    @classmethod
-    def fit(cls, rounds: int, seed: int, examples: Examples) -> "Experts":
-        def grow(columns: slice) -> xgboost.Booster:
-            directions = tuple(_DIRECTIONS.get(name, 0) for name in FEATURE_NAMES[columns])
-            rows = xgboost.DMatrix(examples.features[:, columns], examples.truth, weight=examples.weights)
-            return xgboost.train(_TREES | {"seed": seed, "monotone_constraints": directions}, rows, rounds)
-
-        return cls(grow(_COUNTS), grow(_FLOWS))
-
-    def outputs(self, examples: Examples) -> np.ndarray:
-        """Log-odds."""
-        pairs = ((self.counts, _COUNTS), (self.flows, _FLOWS))
-        ponzi = np.column_stack([expert.inplace_predict(examples.features[:, part]) for expert, part in pairs])
-        return np.log(np.maximum(ponzi, _SURE)) - np.log(np.maximum(1 - ponzi, _SURE))
 
 
 def _logistic(outputs: np.ndarray, examples: Examples) -> np.ndarray:
@@ -93,49 +58,56 @@ def _logistic(outputs: np.ndarray, examples: Examples) -> np.ndarray:
 @dataclass(frozen=True)
 class Blend:
     options: Options
-    both: np.ndarray
-    # For a listing without operands.
-    counts_alone: np.ndarray
+    # Slopes for the three experts and an intercept, in a column each for the resemblance, for a listing without
+    # operands, which only the counts can judge, and for the behaviour.
+    lines: np.ndarray
 
     @classmethod
     def fit(cls, options: Options, outputs: np.ndarray, examples: Examples) -> "Blend":
-        counts_alone = np.insert(_logistic(outputs[:, :1], examples), 1, 0)
-        ran = ~np.isnan(examples.features[:, COLUMNS[_SCHEME]])
-        both = _logistic(outputs[ran], examples[ran]) if len(set(examples.truth[ran])) == 2 else counts_alone
-        return cls(options, both, counts_alone)
+        rows = examples.deployed_rows()
+        counts_alone = np.insert(_logistic(outputs[rows, :1], examples[rows]), 1, [0, 0])
+        ran = rows & ~np.isnan(examples.features[:, COLUMNS[_GAIN]])
+        has_both = len(set(examples.truth[ran])) == 2
+        resemblance = np.insert(_logistic(outputs[ran, :2], examples[ran]), 2, 0) if has_both else counts_alone
+        behaviour = [0, 0, has_both, -options.behaviour_offset if has_both else np.log(SURE)]
+        return cls(options, np.column_stack([resemblance, counts_alone, behaviour]))
 
     def probabilities(self, outputs: np.ndarray, examples: Examples) -> np.ndarray:
-        scheme = examples.features[:, COLUMNS[_SCHEME]]
-        innocent = examples.features[:, [COLUMNS[name] for name in _INNOCENT]].sum(axis=1)
-        blended, alone = (expit(outputs @ line[:2] + line[2]) for line in (self.both, self.counts_alone))
-        blended *= 1 - innocent * (1 - self.options.innocent_share)
-        blended += scheme * self.options.scheme_floor * (1 - blended)
-        return np.where(np.isnan(scheme), alone, blended)
+        resemblance, alone, behaviour = expit(outputs @ self.lines[:-1] + self.lines[-1]).T
+        gain, innocent = examples.features[:, COLUMNS[_GAIN]], examples.features[:, columns_of(INNOCENT)].sum(axis=1)
+        resemblance = resemblance * (1 - innocent * (1 - self.options.innocent_share))
+        floor = self.options.scheme_floor * (gain - examples.features[:, columns_of(_EXCUSES)].sum(axis=1))
+        return np.where(np.isnan(gain), alone, np.maximum(1 - (1 - resemblance) * (1 - behaviour), floor))
 
 
 # `Experts.outputs` and `Blend.probabilities` again. Training checks that the two agree.
 _PROGRAM = f"""
-    count_inputs = Gather<axis=1>({FEATURES}, count_columns)
-    flow_inputs = Gather<axis=1>({FEATURES}, flow_columns)
-    by_counts = Counts(count_inputs)
-    by_flows = Flows(flow_inputs)
-    by_both = Concat<axis=1>(by_counts, by_flows)
-    bounded = Max(by_both, sure)
+    inputs_0 = Gather<axis=1>({FEATURES}, columns_0)
+    inputs_1 = Gather<axis=1>({FEATURES}, columns_1)
+    inputs_2 = Gather<axis=1>({FEATURES}, columns_2)
+    by_0 = Expert0(inputs_0)
+    by_1 = Expert1(inputs_1)
+    by_2 = Expert2(inputs_2)
+    by_each = Concat<axis=1>(by_0, by_1, by_2)
+    bounded = Max(by_each, sure)
     logs = Log(bounded)
     outputs = MatMul(logs, to_log_odds)
     odds = Gemm(outputs, slopes, intercepts)
     chances = Sigmoid(odds)
-    blended, alone = Split<axis=1>(chances)
-    scheme = Gather<axis=1>({FEATURES}, scheme_column)
+    resemblance, alone, behaviour = Split<axis=1>(chances)
+    gain = Gather<axis=1>({FEATURES}, gain_column)
     innocent = Gather<axis=1>({FEATURES}, innocent_columns)
     kept = Gemm(innocent, discounts, one)
-    discounted = Mul(blended, kept)
-    room = Sub(one, discounted)
-    floor = Mul(scheme, scheme_floor)
-    lift = Mul(floor, room)
-    lifted = Add(discounted, lift)
-    not_run = IsNaN(scheme)
-    ponzi = Where(not_run, alone, lifted)
+    discounted = Mul(resemblance, kept)
+    floor_inputs = Gather<axis=1>({FEATURES}, floor_columns)
+    floor = MatMul(floor_inputs, floor_weights)
+    suspicions = Concat<axis=1>(discounted, behaviour)
+    doubts = Sub(one, suspicions)
+    doubt = ReduceProd<axes=[1]>(doubts)
+    either = Sub(one, doubt)
+    suspected = Max(either, floor)
+    not_run = IsNaN(gain)
+    ponzi = Where(not_run, alone, suspected)
     other = Sub(one, ponzi)
     probabilities = Concat<axis=1>(other, ponzi)
 """
@@ -145,27 +117,23 @@ def _export(experts: Experts, blend: Blend, sample: Examples, path: Path) -> Non
     from fourtell.offline.training.export import booster_graph, check_graph
     from fourtell_ponzi.training.graphs import save_joined
 
-    lines, every = np.column_stack([blend.both, blend.counts_alone]), np.arange(len(FEATURE_NAMES))
     numbers = {
-        "sure": [_SURE],
+        "sure": [SURE],
         "one": [1],
-        "to_log_odds": [[-1, 0], [1, 0], [0, -1], [0, 1]],
-        "slopes": lines[:2],
-        "intercepts": lines[2],
-        "discounts": [[blend.options.innocent_share - 1]] * len(_INNOCENT),
-        "scheme_floor": [blend.options.scheme_floor],
+        "to_log_odds": np.kron(np.eye(len(READS)), [[-1], [1]]),
+        "slopes": blend.lines[:-1],
+        "intercepts": blend.lines[-1],
+        "discounts": [[blend.options.innocent_share - 1]] * len(INNOCENT),
+        "floor_weights": blend.options.scheme_floor * np.array([[1], *[[-1]] * len(_EXCUSES)]),
     }
-    columns = {
-        "count_columns": every[_COUNTS],
-        "flow_columns": every[_FLOWS],
-        "scheme_column": every[[COLUMNS[_SCHEME]]],
-        "innocent_columns": every[[COLUMNS[name] for name in _INNOCENT]],
-    }
-    parts = {"Counts": booster_graph(experts.counts, "x"), "Flows": booster_graph(experts.flows, "x")}
-    constants = {name: np.array(value, np.float32) for name, value in numbers.items()} | columns
+    names = {f"columns_{place}": read for place, read in enumerate(READS)}
+    names |= {"gain_column": [_GAIN], "floor_columns": [_GAIN, *_EXCUSES], "innocent_columns": list(INNOCENT)}
+    constants = {name: np.array(value, np.float32) for name, value in numbers.items()}
+    constants |= {name: np.array(columns_of(read)) for name, read in names.items()}
+    parts = {f"Expert{place}": booster_graph(booster, "x") for place, booster in enumerate(experts.boosters)}
     save_joined(path, f"float[N, {len(FEATURE_NAMES)}] {FEATURES}", _PROGRAM, parts, constants)
     # Every third row stands for a listing.
-    sample.features[::3, _FLOWS] = np.nan
+    sample.features[::3, len(READS[0]) :] = np.nan
     ponzi = blend.probabilities(experts.outputs(sample), sample)
     check_graph(path, {FEATURES: sample.features}, np.column_stack([1 - ponzi, ponzi]), 1e-4)
 
@@ -192,15 +160,15 @@ def train(job: Job) -> Manifest:
         figures={
             "ponzi rows": int(examples.truth.sum()),
             "ponzi families": len(set(examples.families[examples.truth == 1])),
-            "weight of the counts expert": float(blend.both[0]),
-            "weight of the flows expert": float(blend.both[1]),
+            "weight of the counts expert": float(blend.lines[0, 0]),
+            "weight of the flows expert": float(blend.lines[1, 0]),
         },
         notes=[
             "It reads a contract's opcode counts, vocabulary and data flow, and what the contract did with "
-            "simulated investors' ether.",
-            "It follows ether only, so a scheme that runs on tokens is seldom caught. Probabilities assume the "
-            "training data's share of schemes.",
-            "`fourtell evaluate` on the training file trains it again without each fold, and gives its figures.",
+            "simulated investors' coin and tokens.",
+            "A scheme whose payouts are worked out off the chain is caught only by its functions' names. "
+            "Probabilities assume the training data's share of schemes.",
+            "`fourtell evaluate` on a training file trains it again without each fold, and gives its figures.",
         ],
     )
     return with_validation(manifest, stacked, blend)

@@ -12,7 +12,9 @@ from fourtell_ponzi.evm.hashing import keccak256
 
 _log = logging.getLogger(__name__)
 
-_UPGRADES = [f"0x{keccak256(event).hex()}" for event in (b"Upgraded(address)", b"BeaconUpgraded(address)")]
+# EIP-1967's, and EIP-2535's.
+_EVENTS = (b"Upgraded(address)", b"BeaconUpgraded(address)", b"DiamondCut((address,uint8,bytes4[])[],address,bytes)")
+_UPGRADES = [f"0x{keccak256(event).hex()}" for event in _EVENTS]
 _TRACE_ATTEMPTS = 3
 
 
@@ -28,8 +30,9 @@ class Blocks:
     def __init__(self, node: Node) -> None:
         self._node = node
         # How many more times to insist on a trace before doing without. A node that gave one usually can.
-        self._patience = 0
+        self._trace_retries = 0
         self._warned = False
+        self._last_receipts: tuple[str, list[Any]] = "", []
 
     def latest(self) -> int:
         return int(self._required(("eth_blockNumber", [])), 16)
@@ -43,10 +46,10 @@ class Blocks:
             return []
         created = self._traced(block)
         if created is not None:
-            self._patience, self._warned = _TRACE_ATTEMPTS, False
+            self._trace_retries, self._warned = _TRACE_ATTEMPTS, False
             return _addresses(created)
-        if self._patience:
-            self._patience -= 1
+        if self._trace_retries:
+            self._trace_retries -= 1
             raise Unavailable(f"the node for {self._node.chain} could not trace block {block.number}")
         if not self._warned:
             _log.warning("the node gives no traces: a factory's contract is found only if it logs as it is made")
@@ -54,11 +57,24 @@ class Blocks:
         return _addresses(self._from_receipts(block))
 
     def upgraded_in(self, block: Block) -> list[str]:
-        """Proxies and beacons, by the events of EIP-1967."""
+        """Proxies, beacons and diamonds, by their events."""
         if not block.transactions:
             return []
-        logs = self._required(("eth_getLogs", [{"blockHash": block.hash, "topics": [_UPGRADES]}]))
-        return _addresses([log["address"] for log in logs])
+        (logs,) = self._node.ask([("eth_getLogs", [{"blockHash": block.hash, "topics": [_UPGRADES]}])])
+        if logs is None:
+            # Some public nodes turn that method off.
+            logs = [log for receipt in self._receipts(block) for log in receipt["logs"]]
+        return _addresses([log["address"] for log in logs if log["topics"] and log["topics"][0] in _UPGRADES])
+
+    def _receipts(self, block: Block) -> list[Any]:
+        if self._last_receipts[0] != block.hash:
+            (receipts,) = self._node.ask([("eth_getBlockReceipts", [block.hash])])
+            if not isinstance(receipts, list) or len(receipts) < len(block.transactions):
+                receipts = self._node.ask([("eth_getTransactionReceipt", [hash_]) for hash_ in block.transactions])
+            if not all(receipts):
+                raise Unavailable(f"the node for {self._node.chain} lacks a receipt of block {block.number}")
+            self._last_receipts = block.hash, receipts
+        return self._last_receipts[1]
 
     def _traced(self, block: Block) -> list[Any] | None:
         (calls,) = self._node.ask([("debug_traceBlockByHash", [block.hash, {"tracer": "callTracer"}])])
@@ -70,9 +86,7 @@ class Blocks:
         return None
 
     def _from_receipts(self, block: Block) -> list[Any]:
-        receipts = self._node.ask([("eth_getTransactionReceipt", [hash_]) for hash_ in block.transactions])
-        if not all(receipts):
-            raise Unavailable(f"the node for {self._node.chain} lacks a receipt of block {block.number}")
+        receipts = self._receipts(block)
         logging_accounts = _addresses([log["address"] for receipt in receipts for log in receipt["logs"]])
         before = self._node.ask([("eth_getCode", [account, hex(block.number - 1)]) for account in logging_accounts])
         # A node that has pruned that state says nothing, and then every one of them is scored.

@@ -1,4 +1,4 @@
-"""The watcher's place in a chain, and its alerts. They commit together, so that a crash loses neither."""
+"""The watcher's position in a chain, and its alerts. They commit together, so that a crash loses neither."""
 
 import uuid
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from fourtell.db.database import Database, metadata
 from fourtell.db.migrations.columns import SERIAL
 from fourtell.decisions.feed.outbox import Event, publish
-from fourtell_ponzi.store import sightings
+from fourtell_ponzi.store.tables import rescans, sightings
 
 Alert = dict[str, Any]
 
@@ -35,6 +35,7 @@ alerts = sa.Table(
 )
 
 _RETRACTION_FIELDS = ("chain", "address", "block_number", "block_hash")
+_RESCANS_AT_ONCE = 50
 
 
 class WatchLog:
@@ -64,6 +65,25 @@ class WatchLog:
             if connection.execute(claim, self._key | {"number": number, "hash": hash_}).first():
                 self._add(connection, found, stands=True)
                 connection.execute(blocks.delete().filter_by(**self._key).where(forgotten))
+
+    def rescans_due(self) -> list[str]:
+        """Accounts whose code an analyst has called a scheme since they were scored."""
+        query = sa.select(rescans.c.address).filter_by(**self._key).order_by(rescans.c.address)
+        with self._database.reading() as connection:
+            return list(connection.scalars(query.limit(_RESCANS_AT_ONCE)))
+
+    def finish_rescans(self, addresses: Sequence[str], found: Sequence[Alert]) -> list[Alert]:
+        """Adds and returns the alerts on accounts that have none standing, and that no other watcher has taken."""
+        claim = rescans.delete().filter_by(**self._key).where(rescans.c.address.in_(addresses))
+        address = alerts.c.body["address"].as_string()
+        standing = (
+            sa.select(address).select_from(alerts).filter_by(**self._key, stands=True).where(address.in_(addresses))
+        )
+        with self._database.writing() as connection:
+            due = set(connection.scalars(claim.returning(rescans.c.address))) - set(connection.scalars(standing))
+            new = [alert for alert in found if alert["address"] in due]
+            self._add(connection, new, stands=True)
+        return new
 
     def rewind(self, number: int, hash_: str) -> list[Alert]:
         """Makes this the last block, and retracts the alerts of later ones."""

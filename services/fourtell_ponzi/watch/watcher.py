@@ -1,8 +1,9 @@
-"""Takes a chain a block at a time. Every step can fail and be taken again."""
+"""Processes a chain one block at a time. Every step can be retried after a failure."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from threading import Event
 from typing import Any
 
@@ -11,12 +12,14 @@ from fourtell.decisions.feed.delivery import Delivery
 from fourtell.errors import FourtellError, InvalidInput, Unavailable, as_known
 from fourtell.messages import error_message, to_json
 from fourtell.ponzi.v1.ponzi_pb2 import ScoreRequest, ScoreResponse
+from fourtell_ponzi.chain.view import CallError, NodeError
 from fourtell_ponzi.core import PonziCore
 from fourtell_ponzi.watch.blocks import Block, Blocks
 from fourtell_ponzi.watch.log import Alert, WatchLog, new_id
 
 # Under `fourtell`, whose level the settings choose.
 _log = logging.getLogger("fourtell.watch")
+_MAX_NODE_ERRORS = 10
 
 
 @dataclass
@@ -28,12 +31,13 @@ class Watcher:
     core: Callable[[], PonziCore]
     log: WatchLog
     webhook: Delivery | None
-    # Is told of every contract and every retraction.
+    # Is called with every contract and every retraction.
     report: Callable[[dict[str, Any]], None]
     confirmations: int = 0
+    _node_errors: Counter[str] = field(default_factory=Counter)
 
     def begin(self, from_block: int | None) -> None:
-        """The first start sets the place. Later ones resume from it."""
+        """The first start sets the position. Later ones resume from it."""
         if not self.log.recent_blocks():
             latest = self.blocks.latest()
             if from_block is not None and from_block > latest + 1:
@@ -70,7 +74,7 @@ class Watcher:
         return self.webhook is None or self.webhook.deliver()
 
     def advance(self) -> bool:
-        """Undoes a reorganisation, or takes one block. False when there is nothing to do."""
+        """Undoes a reorganisation, follows an analyst's verdict up, or takes a block. False if nothing was due."""
         latest, recent = self.blocks.latest(), self.log.recent_blocks()
         # A node that has fallen behind has not changed its mind about the blocks that it lacks.
         comparable = [(number, hash_) for number, hash_ in recent if number <= latest]
@@ -78,6 +82,11 @@ class Watcher:
             self._undo(comparable)
             return True
         last, last_hash = recent[0]
+        if last <= latest and (addresses := self.log.rescans_due()):
+            results = self._results(dict.fromkeys(addresses, "analyst_verdict"), self.blocks.block(last))
+            for alert in self.log.finish_rescans(addresses, [each for each in results if each["type"] == "alert"]):
+                self.report(alert)
+            return True
         if last >= latest - self.confirmations:
             return False
         block = self.blocks.block(last + 1)
@@ -104,6 +113,9 @@ class Watcher:
         for upgraded in self.blocks.upgraded_in(block):
             for address in (upgraded, *self.log.proxies_behind(upgraded)):
                 causes.setdefault(address, "upgraded")
+        return self._results(causes, block)
+
+    def _results(self, causes: dict[str, str], block: Block) -> list[Alert]:
         where = {"chain": self.chain, "block_number": block.number, "block_hash": block.hash}
         results = []
         for address, cause in causes.items():
@@ -113,15 +125,32 @@ class Watcher:
         return results
 
     def _score(self, address: str, block: Block) -> ScoreResponse:
-        try:
-            (result,) = self.core().score([Item(ScoreRequest(address=address, chain=self.chain), self.caller)])
-        # Anyone can deploy code, so no one contract may be able to stop the watch.
-        except Exception as error:
-            result = as_known(error)
-        if isinstance(result, Unavailable):
+        """As the contract stood at this block, or as it stands now if the node has pruned that state."""
+        at_block, at_head = (
+            ScoreRequest(address=address, chain=self.chain, block_number=at) for at in (block.number, None)
+        )
+        for request in (at_block, at_block, at_head):
+            if not isinstance(result := self._ask(request), NodeError):
+                break
+        if isinstance(result, NodeError):
+            # A contract can make every call to it fail, and must not be able to stop the watch that way.
+            self._node_errors[address] += 1
+            if self._node_errors[address] < _MAX_NODE_ERRORS or not isinstance(result, CallError):
+                raise result
+        elif isinstance(result, Unavailable):
             raise result
+        del self._node_errors[address]
+        if isinstance(result, InvalidInput) and result.field == "block_number":
+            raise Unavailable(f"the node for {self.chain} answered from before block {block.number}")
         if isinstance(result, FourtellError):
             return ScoreResponse(error=error_message(result))
         if result.evidence.block_number < block.number:
             raise Unavailable(f"the node for {self.chain} answered from before block {block.number}")
         return result
+
+    def _ask(self, request: ScoreRequest) -> ScoreResponse | FourtellError:
+        try:
+            return self.core().score([Item(request, self.caller)])[0]
+        # Anyone can deploy code, so no one contract may be able to stop the watch.
+        except Exception as error:
+            return as_known(error)

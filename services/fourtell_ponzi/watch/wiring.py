@@ -13,7 +13,7 @@ from fourtell.signal import SignalContext
 from fourtell_ponzi.chain.node import Nodes
 from fourtell_ponzi.core import PonziCore
 from fourtell_ponzi.settings import PonziSettings
-from fourtell_ponzi.store import PonziStore
+from fourtell_ponzi.store.repository import PonziStore
 from fourtell_ponzi.watch.blocks import Blocks
 from fourtell_ponzi.watch.log import WatchLog
 from fourtell_ponzi.watch.watcher import Watcher

@@ -1,7 +1,7 @@
 """The decision log: every decision of every signal, with the inputs that it was made from."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -110,16 +110,20 @@ class Decision:
         return self.namespace, self.decision_id
 
 
-def decision_from_row(signal: Signal, row: sa.Row) -> Decision:
-    """`row` has all the table's columns."""
-    namespace, decision_id, _, time, _, model_version, request, response, details = row
-    request, response = signal.request_type.FromString(request), signal.response_type.FromString(response)
-    return Decision(namespace, decision_id, time, model_version, request, response, details)
+def decisions_from_rows(connection: sa.Connection, signal: Signal, rows: Iterable[sa.Row]) -> list[Decision]:
+    """Each row has all the table's columns."""
+    read_request, read_response = signal.request_type.FromString, signal.response_type.FromString
+    found = [
+        Decision(namespace, decision_id, time, model_version, read_request(request), read_response(response), details)
+        for namespace, decision_id, _, time, _, model_version, request, response, details in rows
+    ]
+    return signal.restore_inputs(connection, found)
 
 
 def _read(connection: sa.Connection, signal: Signal, query: sa.Select) -> list[Decision]:
     # The signal is tested here, so that a query by id cannot be planned on the index by signal and time.
-    return [decision_from_row(signal, row) for row in connection.execute(query) if row.signal == signal.name]
+    rows = [row for row in connection.execute(query) if row.signal == signal.name]
+    return decisions_from_rows(connection, signal, rows)
 
 
 def load_decisions(connection: sa.Connection, signal: Signal, keys: Sequence[tuple[str, str]]) -> list[Decision]:

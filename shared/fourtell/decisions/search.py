@@ -7,7 +7,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from fourtell.decisions.labels import Label, label_histories
-from fourtell.decisions.log import Decision, decision_from_row, decisions
+from fourtell.decisions.log import Decision, decisions, decisions_from_rows
 from fourtell.decisions.ordering import settled_time
 from fourtell.decisions.page_tokens import Position
 from fourtell.decisions.results import Results
@@ -79,10 +79,11 @@ class Search:
             with database.reading() as connection:
                 edge = self._edge(connection, position, final_time)
                 rows = connection.execute(self._query(connection, position, edge).limit(row_limit)).all()
-                matches = self._matches(connection, [decision_from_row(self._context.signal, row) for row in rows])
+                found = decisions_from_rows(connection, self._context.signal, rows)
+                matches = self._matches(connection, found)
             if len(rows) == row_limit:
                 position = Position(rows[-1].time, rows[-1].decision_id)
-                row_bytes = sum(len(row.request) + len(row.response) for row in rows) // len(rows)
+                row_bytes = sum(each.request.ByteSize() + each.response.ByteSize() for each in found) // len(rows)
                 row_limit = min(most_rows, 1 + _CHUNK_BYTES // row_bytes)
             else:
                 # A token may be past the edge already, and must not move back.

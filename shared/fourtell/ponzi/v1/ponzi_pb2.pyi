@@ -32,9 +32,13 @@ class _VerdictEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Verdict.Value
     VERDICT_PONZI: _Verdict.ValueType  # 1
     """The probability reaches the model's threshold, or an analyst has said so."""
     VERDICT_NO_SIGN: _Verdict.ValueType  # 2
-    """No sign of a Ponzi scheme was found. That does not rule out other frauds."""
+    """The contract takes no money, or the money's path was understood. That does not rule out other frauds."""
     VERDICT_CANNOT_ASSESS: _Verdict.ValueType  # 3
     """There is no code to judge; `not_assessed` says why. It does not mean safe."""
+    VERDICT_INCONCLUSIVE: _Verdict.ValueType  # 4
+    """The probability is under the threshold, but the analysis did not see what matters; `inconclusive` says what.
+    It does not mean safe.
+    """
 
 class Verdict(_Verdict, metaclass=_VerdictEnumTypeWrapper):
     """What to make of a contract."""
@@ -44,9 +48,13 @@ VERDICT_UNSPECIFIED: Verdict.ValueType  # 0
 VERDICT_PONZI: Verdict.ValueType  # 1
 """The probability reaches the model's threshold, or an analyst has said so."""
 VERDICT_NO_SIGN: Verdict.ValueType  # 2
-"""No sign of a Ponzi scheme was found. That does not rule out other frauds."""
+"""The contract takes no money, or the money's path was understood. That does not rule out other frauds."""
 VERDICT_CANNOT_ASSESS: Verdict.ValueType  # 3
 """There is no code to judge; `not_assessed` says why. It does not mean safe."""
+VERDICT_INCONCLUSIVE: Verdict.ValueType  # 4
+"""The probability is under the threshold, but the analysis did not see what matters; `inconclusive` says what.
+It does not mean safe.
+"""
 Global___Verdict: _TypeAlias = Verdict  # noqa: Y015
 
 class _Pattern:
@@ -73,7 +81,7 @@ class _PatternEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Pattern.Value
     """Earlier investors gained, out of later investors' deposits."""
 
 class Pattern(_Pattern, metaclass=_PatternEnumTypeWrapper):
-    """What the contract did with the simulated investors' ether."""
+    """What the contract did with the simulated investors' money."""
 
 PATTERN_UNSPECIFIED: Pattern.ValueType  # 0
 """The code was not run."""
@@ -103,11 +111,12 @@ class ScoreRequest(_message.Message):
     OPCODES_FIELD_NUMBER: _builtins.int
     ADDRESS_FIELD_NUMBER: _builtins.int
     CHAIN_FIELD_NUMBER: _builtins.int
+    BLOCK_NUMBER_FIELD_NUMBER: _builtins.int
     bytecode: _builtins.str
     """Runtime or creation code in hex, with or without `0x`. At most 65,536 bytes."""
     opcodes: _builtins.str
     """An opcode listing, such as `PUSH1 0x80 PUSH1 0x40 MSTORE`. One without operands cannot be run,
-    and is judged on its opcode counts alone.
+    so it is scored on its opcode counts alone, and is never `VERDICT_NO_SIGN`.
     """
     address: _builtins.str
     """An account, whose code and storage are read from the node that is configured for `chain`."""
@@ -115,6 +124,8 @@ class ScoreRequest(_message.Message):
     """The name of a configured chain. For an address it is the first one if omitted. With code, it lets
     a proxy whose target is in its code be followed.
     """
+    block_number: _builtins.int
+    """The block to read the chain at, if the node still has its state. Omitted, it is the latest."""
     def __init__(
         self,
         *,
@@ -122,20 +133,26 @@ class ScoreRequest(_message.Message):
         opcodes: _builtins.str = ...,
         address: _builtins.str = ...,
         chain: _builtins.str = ...,
+        block_number: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "bytecode", b"bytecode", "contract", b"contract", "opcodes", b"opcodes"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_block_number", b"_block_number", "address", b"address", "block_number", b"block_number", "bytecode", b"bytecode", "contract", b"contract", "opcodes", b"opcodes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "bytecode", b"bytecode", "chain", b"chain", "contract", b"contract", "opcodes", b"opcodes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_block_number", b"_block_number", "address", b"address", "block_number", b"block_number", "bytecode", b"bytecode", "chain", b"chain", "contract", b"contract", "opcodes", b"opcodes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__block_number: _TypeAlias = _typing.Literal["block_number"]  # noqa: Y015
+    _WhichOneofArgType__block_number: _TypeAlias = _typing.Literal["_block_number", b"_block_number"]  # noqa: Y015
     _WhichOneofReturnType_contract: _TypeAlias = _typing.Literal["bytecode", "opcodes", "address"]  # noqa: Y015
     _WhichOneofArgType_contract: _TypeAlias = _typing.Literal["contract", b"contract"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__block_number) -> _WhichOneofReturnType__block_number | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType_contract) -> _WhichOneofReturnType_contract | None: ...
 
 Global___ScoreRequest: _TypeAlias = ScoreRequest  # noqa: Y015
 
 @_typing.final
 class Payment(_message.Message):
-    """Ether that moved in the simulation."""
+    """Money that moved in the simulation."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -145,6 +162,7 @@ class Payment(_message.Message):
     AMOUNT_FIELD_NUMBER: _builtins.int
     FUNCTION_FIELD_NUMBER: _builtins.int
     DAY_FIELD_NUMBER: _builtins.int
+    SIGNATURE_FIELD_NUMBER: _builtins.int
     step: _builtins.int
     """Payments with the same step happened in one transaction."""
     payer: _builtins.str
@@ -152,11 +170,13 @@ class Payment(_message.Message):
     payee: _builtins.str
     """Named like `payer`."""
     amount: _builtins.float
-    """In ether."""
+    """In whole units of the asset in `terms`, such as ether."""
     function: _builtins.str
     """The function's selector, or `fallback`."""
     day: _builtins.int
     """Simulated days since the first deposit."""
+    signature: _builtins.str
+    """The function's name and arguments, such as `invest(address)`, if the name is a known one."""
     def __init__(
         self,
         *,
@@ -166,14 +186,137 @@ class Payment(_message.Message):
         amount: _builtins.float = ...,
         function: _builtins.str = ...,
         day: _builtins.int = ...,
+        signature: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_signature", b"_signature", "signature", b"signature"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "day", b"day", "function", b"function", "payee", b"payee", "payer", b"payer", "step", b"step"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_signature", b"_signature", "amount", b"amount", "day", b"day", "function", b"function", "payee", b"payee", "payer", b"payer", "signature", b"signature", "step", b"step"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__signature: _TypeAlias = _typing.Literal["signature"]  # noqa: Y015
+    _WhichOneofArgType__signature: _TypeAlias = _typing.Literal["_signature", b"_signature"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__signature) -> _WhichOneofReturnType__signature | None: ...
 
 Global___Payment: _TypeAlias = Payment  # noqa: Y015
+
+@_typing.final
+class Terms(_message.Message):
+    """What the contract offers. A figure that would rest on a guess at its storage is unset."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ASSET_FIELD_NUMBER: _builtins.int
+    DECIMALS_FIELD_NUMBER: _builtins.int
+    TOKEN_FIELD_NUMBER: _builtins.int
+    DAILY_RETURN_FIELD_NUMBER: _builtins.int
+    REFERRAL_LEVELS_FIELD_NUMBER: _builtins.int
+    OWNER_FEE_FIELD_NUMBER: _builtins.int
+    asset: _builtins.str
+    """What investors deposit: `coin`, the chain's own, or `token`."""
+    decimals: _builtins.int
+    """The asset's decimals, as the code's constants suggest them: 18 or 6."""
+    token: _builtins.str
+    """The token's address."""
+    daily_return: _builtins.float
+    """What a deposit earns in its first day, as a share of it: 0.02 is 2% a day."""
+    referral_levels: _builtins.int
+    """How many levels of referrers one deposit pays or credits. The simulation can show up to six."""
+    owner_fee: _builtins.float
+    """The share of a deposit that goes at once to the owner, or to other accounts that did not invest."""
+    def __init__(
+        self,
+        *,
+        asset: _builtins.str = ...,
+        decimals: _builtins.int = ...,
+        token: _builtins.str | None = ...,
+        daily_return: _builtins.float | None = ...,
+        referral_levels: _builtins.int | None = ...,
+        owner_fee: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_daily_return", b"_daily_return", "_owner_fee", b"_owner_fee", "_referral_levels", b"_referral_levels", "_token", b"_token", "daily_return", b"daily_return", "owner_fee", b"owner_fee", "referral_levels", b"referral_levels", "token", b"token"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_daily_return", b"_daily_return", "_owner_fee", b"_owner_fee", "_referral_levels", b"_referral_levels", "_token", b"_token", "asset", b"asset", "daily_return", b"daily_return", "decimals", b"decimals", "owner_fee", b"owner_fee", "referral_levels", b"referral_levels", "token", b"token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__daily_return: _TypeAlias = _typing.Literal["daily_return"]  # noqa: Y015
+    _WhichOneofArgType__daily_return: _TypeAlias = _typing.Literal["_daily_return", b"_daily_return"]  # noqa: Y015
+    _WhichOneofReturnType__owner_fee: _TypeAlias = _typing.Literal["owner_fee"]  # noqa: Y015
+    _WhichOneofArgType__owner_fee: _TypeAlias = _typing.Literal["_owner_fee", b"_owner_fee"]  # noqa: Y015
+    _WhichOneofReturnType__referral_levels: _TypeAlias = _typing.Literal["referral_levels"]  # noqa: Y015
+    _WhichOneofArgType__referral_levels: _TypeAlias = _typing.Literal["_referral_levels", b"_referral_levels"]  # noqa: Y015
+    _WhichOneofReturnType__token: _TypeAlias = _typing.Literal["token"]  # noqa: Y015
+    _WhichOneofArgType__token: _TypeAlias = _typing.Literal["_token", b"_token"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__daily_return) -> _WhichOneofReturnType__daily_return | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__owner_fee) -> _WhichOneofReturnType__owner_fee | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__referral_levels) -> _WhichOneofReturnType__referral_levels | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__token) -> _WhichOneofReturnType__token | None: ...
+
+Global___Terms: _TypeAlias = Terms  # noqa: Y015
+
+@_typing.final
+class Activity(_message.Message):
+    """What really happened on the chain, from `first_block` to the block that was read. Amounts are in whole units of
+    the asset. Whatever the node cannot tell is unset.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FIRST_BLOCK_FIELD_NUMBER: _builtins.int
+    BALANCE_FIELD_NUMBER: _builtins.int
+    DEPOSITS_FIELD_NUMBER: _builtins.int
+    DEPOSITED_FIELD_NUMBER: _builtins.int
+    PAYOUTS_FIELD_NUMBER: _builtins.int
+    PAID_OUT_FIELD_NUMBER: _builtins.int
+    first_block: _builtins.int
+    """The first of the last 1,000 blocks."""
+    balance: _builtins.float
+    """What the contract holds."""
+    deposits: _builtins.int
+    """The number of payments to the contract."""
+    deposited: _builtins.float
+    """Their total."""
+    payouts: _builtins.int
+    """The number of payments from the contract."""
+    paid_out: _builtins.float
+    """Their total."""
+    def __init__(
+        self,
+        *,
+        first_block: _builtins.int = ...,
+        balance: _builtins.float | None = ...,
+        deposits: _builtins.int | None = ...,
+        deposited: _builtins.float | None = ...,
+        payouts: _builtins.int | None = ...,
+        paid_out: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_balance", b"_balance", "_deposited", b"_deposited", "_deposits", b"_deposits", "_paid_out", b"_paid_out", "_payouts", b"_payouts", "balance", b"balance", "deposited", b"deposited", "deposits", b"deposits", "paid_out", b"paid_out", "payouts", b"payouts"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_balance", b"_balance", "_deposited", b"_deposited", "_deposits", b"_deposits", "_paid_out", b"_paid_out", "_payouts", b"_payouts", "balance", b"balance", "deposited", b"deposited", "deposits", b"deposits", "first_block", b"first_block", "paid_out", b"paid_out", "payouts", b"payouts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__balance: _TypeAlias = _typing.Literal["balance"]  # noqa: Y015
+    _WhichOneofArgType__balance: _TypeAlias = _typing.Literal["_balance", b"_balance"]  # noqa: Y015
+    _WhichOneofReturnType__deposited: _TypeAlias = _typing.Literal["deposited"]  # noqa: Y015
+    _WhichOneofArgType__deposited: _TypeAlias = _typing.Literal["_deposited", b"_deposited"]  # noqa: Y015
+    _WhichOneofReturnType__deposits: _TypeAlias = _typing.Literal["deposits"]  # noqa: Y015
+    _WhichOneofArgType__deposits: _TypeAlias = _typing.Literal["_deposits", b"_deposits"]  # noqa: Y015
+    _WhichOneofReturnType__paid_out: _TypeAlias = _typing.Literal["paid_out"]  # noqa: Y015
+    _WhichOneofArgType__paid_out: _TypeAlias = _typing.Literal["_paid_out", b"_paid_out"]  # noqa: Y015
+    _WhichOneofReturnType__payouts: _TypeAlias = _typing.Literal["payouts"]  # noqa: Y015
+    _WhichOneofArgType__payouts: _TypeAlias = _typing.Literal["_payouts", b"_payouts"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__balance) -> _WhichOneofReturnType__balance | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__deposited) -> _WhichOneofReturnType__deposited | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__deposits) -> _WhichOneofReturnType__deposits | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__paid_out) -> _WhichOneofReturnType__paid_out | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__payouts) -> _WhichOneofReturnType__payouts | None: ...
+
+Global___Activity: _TypeAlias = Activity  # noqa: Y015
 
 @_typing.final
 class Finding(_message.Message):
@@ -209,7 +352,7 @@ Global___Finding: _TypeAlias = Finding  # noqa: Y015
 
 @_typing.final
 class KnownScheme(_message.Message):
-    """A scheme that the model learned from."""
+    """Other code that this code resembles."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -243,6 +386,7 @@ class AnalystVerdict(_message.Message):
     NOTE_FIELD_NUMBER: _builtins.int
     KEY_NAME_FIELD_NUMBER: _builtins.int
     KNOWN_TIME_FIELD_NUMBER: _builtins.int
+    GIVEN_ON_FIELD_NUMBER: _builtins.int
     ponzi: _builtins.bool
     """Whether it is a Ponzi scheme."""
     note: _builtins.str
@@ -253,6 +397,10 @@ class AnalystVerdict(_message.Message):
     def known_time(self) -> _timestamp_pb2.Timestamp:
         """When it was stored."""
 
+    @_builtins.property
+    def given_on(self) -> Global___KnownScheme:
+        """Set if the verdict was given on a near copy: that code's hash, and its similarity to this code."""
+
     def __init__(
         self,
         *,
@@ -260,10 +408,11 @@ class AnalystVerdict(_message.Message):
         note: _builtins.str = ...,
         key_name: _builtins.str = ...,
         known_time: _timestamp_pb2.Timestamp | None = ...,
+        given_on: Global___KnownScheme | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["known_time", b"known_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["given_on", b"given_on", "known_time", b"known_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["key_name", b"key_name", "known_time", b"known_time", "note", b"note", "ponzi", b"ponzi"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["given_on", b"given_on", "key_name", b"key_name", "known_time", b"known_time", "note", b"note", "ponzi", b"ponzi"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -278,26 +427,37 @@ class ProxyHop(_message.Message):
     KIND_FIELD_NUMBER: _builtins.int
     TARGET_FIELD_NUMBER: _builtins.int
     BEACON_FIELD_NUMBER: _builtins.int
+    UPGRADER_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
-    """`fixed` (a minimal proxy), `eip-1967`, `storage` (another slot), `beacon` or `eip-7702`."""
+    """`fixed` (a minimal proxy), `eip-1967`, `storage` (another slot), `beacon`, `eip-7702`, or
+    `eip-2535`, of which a diamond has one for each facet.
+    """
     target: _builtins.str
     """The account whose code runs."""
     beacon: _builtins.str
     """The beacon that named the target."""
+    upgrader: _builtins.str
+    """Who can change the target: the proxy's EIP-1967 admin, or else the `owner()` of the beacon or the proxy."""
     def __init__(
         self,
         *,
         kind: _builtins.str = ...,
         target: _builtins.str = ...,
         beacon: _builtins.str | None = ...,
+        upgrader: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_beacon", b"_beacon", "beacon", b"beacon"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_beacon", b"_beacon", "_upgrader", b"_upgrader", "beacon", b"beacon", "upgrader", b"upgrader"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_beacon", b"_beacon", "beacon", b"beacon", "kind", b"kind", "target", b"target"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_beacon", b"_beacon", "_upgrader", b"_upgrader", "beacon", b"beacon", "kind", b"kind", "target", b"target", "upgrader", b"upgrader"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__beacon: _TypeAlias = _typing.Literal["beacon"]  # noqa: Y015
     _WhichOneofArgType__beacon: _TypeAlias = _typing.Literal["_beacon", b"_beacon"]  # noqa: Y015
+    _WhichOneofReturnType__upgrader: _TypeAlias = _typing.Literal["upgrader"]  # noqa: Y015
+    _WhichOneofArgType__upgrader: _TypeAlias = _typing.Literal["_upgrader", b"_upgrader"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__beacon) -> _WhichOneofReturnType__beacon | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__upgrader) -> _WhichOneofReturnType__upgrader | None: ...
 
 Global___ProxyHop: _TypeAlias = ProxyHop  # noqa: Y015
 
@@ -317,6 +477,8 @@ class Evidence(_message.Message):
     PROXIES_FIELD_NUMBER: _builtins.int
     FROM_CREATION_CODE_FIELD_NUMBER: _builtins.int
     BLOCK_NUMBER_FIELD_NUMBER: _builtins.int
+    TERMS_FIELD_NUMBER: _builtins.int
+    ACTIVITY_FIELD_NUMBER: _builtins.int
     summary: _builtins.str
     """The simulation's outcome in a sentence."""
     pattern: Global___Pattern.ValueType
@@ -337,7 +499,7 @@ class Evidence(_message.Message):
 
     @_builtins.property
     def nearest_scheme(self) -> Global___KnownScheme:
-        """The most similar known scheme, however distant."""
+        """The most similar scheme that the model learned from, if the similarity is 0.5 or more."""
 
     @_builtins.property
     def analyst_verdict(self) -> Global___AnalystVerdict:
@@ -346,6 +508,14 @@ class Evidence(_message.Message):
     @_builtins.property
     def proxies(self) -> _containers.RepeatedCompositeFieldContainer[Global___ProxyHop]:
         """The proxies that were followed."""
+
+    @_builtins.property
+    def terms(self) -> Global___Terms:
+        """Set if a way to deposit was found."""
+
+    @_builtins.property
+    def activity(self) -> Global___Activity:
+        """Set for an address that takes deposits, unless the money's path was understood to be harmless."""
 
     def __init__(
         self,
@@ -360,10 +530,12 @@ class Evidence(_message.Message):
         proxies: _abc.Iterable[Global___ProxyHop] | None = ...,
         from_creation_code: _builtins.bool = ...,
         block_number: _builtins.int | None = ...,
+        terms: Global___Terms | None = ...,
+        activity: Global___Activity | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_block_number", b"_block_number", "analyst_verdict", b"analyst_verdict", "block_number", b"block_number", "nearest_scheme", b"nearest_scheme"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_block_number", b"_block_number", "activity", b"activity", "analyst_verdict", b"analyst_verdict", "block_number", b"block_number", "nearest_scheme", b"nearest_scheme", "terms", b"terms"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_block_number", b"_block_number", "analyst_verdict", b"analyst_verdict", "block_number", b"block_number", "findings", b"findings", "from_creation_code", b"from_creation_code", "nearest_scheme", b"nearest_scheme", "pattern", b"pattern", "payments", b"payments", "proxies", b"proxies", "storage", b"storage", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_block_number", b"_block_number", "activity", b"activity", "analyst_verdict", b"analyst_verdict", "block_number", b"block_number", "findings", b"findings", "from_creation_code", b"from_creation_code", "nearest_scheme", b"nearest_scheme", "pattern", b"pattern", "payments", b"payments", "proxies", b"proxies", "storage", b"storage", "summary", b"summary", "terms", b"terms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__block_number: _TypeAlias = _typing.Literal["block_number"]  # noqa: Y015
     _WhichOneofArgType__block_number: _TypeAlias = _typing.Literal["_block_number", b"_block_number"]  # noqa: Y015
@@ -386,6 +558,7 @@ class ScoreResponse(_message.Message):
     VERDICT_FIELD_NUMBER: _builtins.int
     EVIDENCE_FIELD_NUMBER: _builtins.int
     CODE_HASH_FIELD_NUMBER: _builtins.int
+    INCONCLUSIVE_FIELD_NUMBER: _builtins.int
     decision_id: _builtins.str
     """Names the stored record of this answer."""
     trace_id: _builtins.str
@@ -398,6 +571,8 @@ class ScoreResponse(_message.Message):
     """What to make of the contract."""
     code_hash: _builtins.str
     """SHA-256 of the code that was judged, without its metadata. Exact clones share it."""
+    inconclusive: _builtins.str
+    """With `VERDICT_INCONCLUSIVE`, what the analysis did not see."""
     @_builtins.property
     def model(self) -> _common_pb2.Model:
         """The model that answered."""
@@ -422,19 +597,24 @@ class ScoreResponse(_message.Message):
         verdict: Global___Verdict.ValueType = ...,
         evidence: Global___Evidence | None = ...,
         code_hash: _builtins.str | None = ...,
+        inconclusive: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_code_hash", b"_code_hash", "_not_assessed", b"_not_assessed", "_ponzi_probability", b"_ponzi_probability", "code_hash", b"code_hash", "error", b"error", "evidence", b"evidence", "model", b"model", "not_assessed", b"not_assessed", "ponzi_probability", b"ponzi_probability"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_code_hash", b"_code_hash", "_inconclusive", b"_inconclusive", "_not_assessed", b"_not_assessed", "_ponzi_probability", b"_ponzi_probability", "code_hash", b"code_hash", "error", b"error", "evidence", b"evidence", "inconclusive", b"inconclusive", "model", b"model", "not_assessed", b"not_assessed", "ponzi_probability", b"ponzi_probability"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_code_hash", b"_code_hash", "_not_assessed", b"_not_assessed", "_ponzi_probability", b"_ponzi_probability", "code_hash", b"code_hash", "decision_id", b"decision_id", "error", b"error", "evidence", b"evidence", "model", b"model", "not_assessed", b"not_assessed", "ponzi_probability", b"ponzi_probability", "trace_id", b"trace_id", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_code_hash", b"_code_hash", "_inconclusive", b"_inconclusive", "_not_assessed", b"_not_assessed", "_ponzi_probability", b"_ponzi_probability", "code_hash", b"code_hash", "decision_id", b"decision_id", "error", b"error", "evidence", b"evidence", "inconclusive", b"inconclusive", "model", b"model", "not_assessed", b"not_assessed", "ponzi_probability", b"ponzi_probability", "trace_id", b"trace_id", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__code_hash: _TypeAlias = _typing.Literal["code_hash"]  # noqa: Y015
     _WhichOneofArgType__code_hash: _TypeAlias = _typing.Literal["_code_hash", b"_code_hash"]  # noqa: Y015
+    _WhichOneofReturnType__inconclusive: _TypeAlias = _typing.Literal["inconclusive"]  # noqa: Y015
+    _WhichOneofArgType__inconclusive: _TypeAlias = _typing.Literal["_inconclusive", b"_inconclusive"]  # noqa: Y015
     _WhichOneofReturnType__not_assessed: _TypeAlias = _typing.Literal["not_assessed"]  # noqa: Y015
     _WhichOneofArgType__not_assessed: _TypeAlias = _typing.Literal["_not_assessed", b"_not_assessed"]  # noqa: Y015
     _WhichOneofReturnType__ponzi_probability: _TypeAlias = _typing.Literal["ponzi_probability"]  # noqa: Y015
     _WhichOneofArgType__ponzi_probability: _TypeAlias = _typing.Literal["_ponzi_probability", b"_ponzi_probability"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__code_hash) -> _WhichOneofReturnType__code_hash | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__inconclusive) -> _WhichOneofReturnType__inconclusive | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__not_assessed) -> _WhichOneofReturnType__not_assessed | None: ...
     @_typing.overload
@@ -569,25 +749,57 @@ class LabelResponse(_message.Message):
 
     RESULTS_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
+    MATCHES_FIELD_NUMBER: _builtins.int
     trace_id: _builtins.str
     """The call's trace, as 32 hex digits."""
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Receipt]:
         """One for each item, in order."""
 
+    @_builtins.property
+    def matches(self) -> _containers.RepeatedCompositeFieldContainer[Global___Account]:
+        """Accounts that were last seen running code that has now been called a scheme, or a near copy. At most 1,000."""
+
     def __init__(
         self,
         *,
         results: _abc.Iterable[_common_pb2.Receipt] | None = ...,
         trace_id: _builtins.str = ...,
+        matches: _abc.Iterable[Global___Account] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["results", b"results", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["matches", b"matches", "results", b"results", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___LabelResponse: _TypeAlias = LabelResponse  # noqa: Y015
+
+@_typing.final
+class Account(_message.Message):
+    """An account on a chain."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHAIN_FIELD_NUMBER: _builtins.int
+    ADDRESS_FIELD_NUMBER: _builtins.int
+    chain: _builtins.str
+    """The name of a configured chain."""
+    address: _builtins.str
+    """In lower case."""
+    def __init__(
+        self,
+        *,
+        chain: _builtins.str = ...,
+        address: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "chain", b"chain"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Account: _TypeAlias = Account  # noqa: Y015
 
 @_typing.final
 class GetFeaturesRequest(_message.Message):

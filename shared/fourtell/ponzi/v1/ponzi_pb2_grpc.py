@@ -88,7 +88,7 @@ class PonziServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Label(self, request, context):
-        """Stores analysts' verdicts. The latest one decides for every exact clone, in the key's namespace.
+        """Stores analysts' verdicts. The latest one decides for the code and its near copies, in the key's namespace.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

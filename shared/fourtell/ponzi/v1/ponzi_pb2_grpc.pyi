@@ -40,7 +40,7 @@ class PonziServiceStub:
     ScoreStream: _grpc.StreamStreamMultiCallable[_ponzi_pb2.ScoreRequest, _ponzi_pb2.ScoreResponse]
     """Scores a stream, with one reply for each request, in order. A bad item does not end the stream."""
     Label: _grpc.UnaryUnaryMultiCallable[_ponzi_pb2.LabelRequest, _ponzi_pb2.LabelResponse]
-    """Stores analysts' verdicts. The latest one decides for every exact clone, in the key's namespace."""
+    """Stores analysts' verdicts. The latest one decides for the code and its near copies, in the key's namespace."""
     GetFeatures: _grpc.UnaryUnaryMultiCallable[_ponzi_pb2.GetFeaturesRequest, _ponzi_pb2.GetFeaturesResponse]
     """Returns a contract's stored features and analyst's verdict as they were known at some time."""
 
@@ -56,7 +56,7 @@ class PonziServiceAsyncStub(PonziServiceStub):
     ScoreStream: _aio.StreamStreamMultiCallable[_ponzi_pb2.ScoreRequest, _ponzi_pb2.ScoreResponse]  # type: ignore[assignment]
     """Scores a stream, with one reply for each request, in order. A bad item does not end the stream."""
     Label: _aio.UnaryUnaryMultiCallable[_ponzi_pb2.LabelRequest, _ponzi_pb2.LabelResponse]  # type: ignore[assignment]
-    """Stores analysts' verdicts. The latest one decides for every exact clone, in the key's namespace."""
+    """Stores analysts' verdicts. The latest one decides for the code and its near copies, in the key's namespace."""
     GetFeatures: _aio.UnaryUnaryMultiCallable[_ponzi_pb2.GetFeaturesRequest, _ponzi_pb2.GetFeaturesResponse]  # type: ignore[assignment]
     """Returns a contract's stored features and analyst's verdict as they were known at some time."""
 
@@ -93,7 +93,7 @@ class PonziServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _ponzi_pb2.LabelRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_ponzi_pb2.LabelResponse, _abc.Awaitable[_ponzi_pb2.LabelResponse]]:
-        """Stores analysts' verdicts. The latest one decides for every exact clone, in the key's namespace."""
+        """Stores analysts' verdicts. The latest one decides for the code and its near copies, in the key's namespace."""
 
     @_abc_1.abstractmethod
     def GetFeatures(

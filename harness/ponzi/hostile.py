@@ -21,6 +21,12 @@ HOSTILE = {
         bytes.fromhex(f"5b345461{7 * (block * 7919 % 9000):04x}57") for block in range(9000)
     ),
     "all landings": b"\x5b" * 65_000,
+    "endless arithmetic on unknowns": _many_functions(120, "5f54600154025f540460025410506003543411505f543401600455"),
+    "endless powers": _many_functions(120, "5f195f190a50"),
+    "endless copying": _many_functions(120, "620100005f5f37"),
+    "endless token calls": _many_functions(
+        120, "6323b872dd60e01b5f5233600452306024525f546044525f5f60645f5f6001545af150"
+    ),
     "many hashing functions": _many_functions(120, "60205f2050"),
     "thousands of functions": _many_functions(4000, ""),
     "many pairing checks": _many_functions(120, "60015f526002602052" + "5f196040525f5f60605f60075afa50"),

@@ -27,12 +27,17 @@ class Compiled:
 
 @cache
 def compiled(build="optimised"):
-    """Every contract, by name."""
+    """Every contract in `contracts/`, by name."""
+    return compile_sources({path.stem: path.read_text() for path in (HERE / "contracts").glob("*.sol")}, BUILDS[build])
+
+
+def compile_sources(sources, settings):
+    """Every contract in these sources, by name."""
     wanted = ["evm.bytecode.object", "evm.deployedBytecode.object", "evm.deployedBytecode.opcodes"]
     job = {
         "language": "Solidity",
-        "sources": {path.stem: {"content": path.read_text()} for path in (HERE / "contracts").glob("*.sol")},
-        "settings": BUILDS[build] | {"outputSelection": {"*": {"*": wanted}}},
+        "sources": {name: {"content": source} for name, source in sources.items()},
+        "settings": settings | {"outputSelection": {"*": {"*": wanted}}},
     }
     environment = os.environ | {"NODE_PATH": str(TOOLS)}
     output = json.loads(

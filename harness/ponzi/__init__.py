@@ -1,0 +1,1 @@
+"""Contracts and a scorer that the Ponzi tests and benchmarks share."""

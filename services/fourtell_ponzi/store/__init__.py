@@ -1,0 +1,1 @@
+"""The Ponzi signal's own tables, and the code that reads and writes them."""
