@@ -20,7 +20,7 @@ check: lint
 	FOURTELL_TEST_QUICK=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -rfE -m 'not slow' -n auto --maxprocesses 8 $(ARGS)
 
 test: .venv/developing
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 bench: .venv/developing
 	$(BIN)/python -m benchmarks.bench $(ARGS)

@@ -27,12 +27,15 @@ KEY = "ft_a-key-for-tests"
 AUTHORISED = (("authorization", f"Bearer {KEY}"),)
 COMMAND = [sys.executable, "-m", "fourtell_cli"]
 _handed_out = set()
+# Parallel test runners each have their own ports, since one is chosen some time before it is listened on.
+_RUNNER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_OWN_PORTS = range(12_000 + 2_250 * (_RUNNER % 8), 14_200 + 2_250 * (_RUNNER % 8))
 
 
 def free_port(count=1):
     """The first of `count` free ports in a row, below those that the system gives to outgoing connections."""
     while True:
-        first = random.SystemRandom().randrange(12_000, 30_000)
+        first = random.SystemRandom().choice(_OWN_PORTS)
         ports = set(range(first, first + count))
         try:
             with ExitStack() as listeners:
