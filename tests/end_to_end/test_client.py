@@ -98,7 +98,12 @@ def test_a_token_is_assessed_by_three_signals_in_one_trace(in_process):
     found = reply.json()
     assert (found["partial"], found["ponzi"]["verdict"]) == (False, "VERDICT_NO_SIGN")
     assert found["posts"][0]["sentiment"]["score"] > 0 and found["posts"][1]["sarcasm"]["sarcastic"]
-    assert {part["trace_id"] for part in (found["ponzi"], *found["posts"][0].values())} == {found["trace_id"]}
+    parts = (found["ponzi"], found["posts"][0]["sentiment"], found["posts"][0]["sarcasm"])
+    assert {part["trace_id"] for part in parts} == {found["trace_id"]} and found["finding"] == "FINDING_NO_SIGN"
+    posts = ["🚀 Guaranteed 4% daily, zero risk", "withdrawals are frozen, this is a scam"]
+    found = in_process.http.post("/v1/token/assess", json={"contract": samples("ponzi")[0], "posts": posts}).json()
+    assert found["finding"] == "FINDING_HIGH_RISK" and [each["posts"] for each in found["reasons"]] == [[1], [0]]
+    assert found["posts"][0]["promised_returns"][-1] == {"text": "zero risk", "start": 23, "end": 32}
     assert in_process.http.post("/v1/token/assess", json={"contract": {"bytecode": "zz"}}).status_code == 400
 
 

@@ -29,7 +29,7 @@ from fourtell.sentiment.v1 import sentiment_pb2 as fourtell_dot_sentiment_dot_v1
 from fourtell.v1 import common_pb2 as fourtell_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66ourtell/token/v1/token.proto\x12\x11\x66ourtell.token.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x1d\x66ourtell/ponzi/v1/ponzi.proto\x1a!fourtell/sarcasm/v1/sarcasm.proto\x1a%fourtell/sentiment/v1/sentiment.proto\x1a\x18\x66ourtell/v1/common.proto\"m\n\rAssessRequest\x12\x39\n\x08\x63ontract\x18\x01 \x01(\x0b\x32\x1f.fourtell.ponzi.v1.ScoreRequestB\x06\xbaH\x03\xc8\x01\x01\x12!\n\x05posts\x18\x02 \x03(\tB\x12\xbaH\x0f\x92\x01\x0c\x10\x64\"\x08r\x06\x10\x01\x18\xa0\x9c\x01\"t\n\x04Post\x12\x37\n\tsentiment\x18\x01 \x01(\x0b\x32$.fourtell.sentiment.v1.ScoreResponse\x12\x33\n\x07sarcasm\x18\x02 \x01(\x0b\x32\".fourtell.sarcasm.v1.ScoreResponse\"<\n\x07Missing\x12\x0e\n\x06\x64omain\x18\x01 \x01(\t\x12!\n\x05\x63\x61use\x18\x02 \x01(\x0b\x32\x12.fourtell.v1.Error\"\xb9\x01\n\x0e\x41ssessResponse\x12/\n\x05ponzi\x18\x01 \x01(\x0b\x32 .fourtell.ponzi.v1.ScoreResponse\x12&\n\x05posts\x18\x02 \x03(\x0b\x32\x17.fourtell.token.v1.Post\x12\x0f\n\x07partial\x18\x03 \x01(\x08\x12+\n\x07missing\x18\x04 \x03(\x0b\x32\x1a.fourtell.token.v1.Missing\x12\x10\n\x08trace_id\x18\x05 \x01(\t2]\n\x0cTokenService\x12M\n\x06\x41ssess\x12 .fourtell.token.v1.AssessRequest\x1a!.fourtell.token.v1.AssessResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66ourtell/token/v1/token.proto\x12\x11\x66ourtell.token.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x1d\x66ourtell/ponzi/v1/ponzi.proto\x1a!fourtell/sarcasm/v1/sarcasm.proto\x1a%fourtell/sentiment/v1/sentiment.proto\x1a\x18\x66ourtell/v1/common.proto\"m\n\rAssessRequest\x12\x39\n\x08\x63ontract\x18\x01 \x01(\x0b\x32\x1f.fourtell.ponzi.v1.ScoreRequestB\x06\xbaH\x03\xc8\x01\x01\x12!\n\x05posts\x18\x02 \x03(\tB\x12\xbaH\x0f\x92\x01\x0c\x10\x64\"\x08r\x06\x10\x01\x18\xa0\x9c\x01\"3\n\x07\x45xcerpt\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\r\n\x05start\x18\x02 \x01(\r\x12\x0b\n\x03\x65nd\x18\x03 \x01(\r\"\xda\x01\n\x04Post\x12\x37\n\tsentiment\x18\x01 \x01(\x0b\x32$.fourtell.sentiment.v1.ScoreResponse\x12\x33\n\x07sarcasm\x18\x02 \x01(\x0b\x32\".fourtell.sarcasm.v1.ScoreResponse\x12\x34\n\x10promised_returns\x18\x03 \x03(\x0b\x32\x1a.fourtell.token.v1.Excerpt\x12.\n\ncomplaints\x18\x04 \x03(\x0b\x32\x1a.fourtell.token.v1.Excerpt\"<\n\x07Missing\x12\x0e\n\x06\x64omain\x18\x01 \x01(\t\x12!\n\x05\x63\x61use\x18\x02 \x01(\x0b\x32\x12.fourtell.v1.Error\"6\n\x06Reason\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\r\n\x05posts\x18\x03 \x03(\r\"\x92\x02\n\x0e\x41ssessResponse\x12/\n\x05ponzi\x18\x01 \x01(\x0b\x32 .fourtell.ponzi.v1.ScoreResponse\x12&\n\x05posts\x18\x02 \x03(\x0b\x32\x17.fourtell.token.v1.Post\x12\x0f\n\x07partial\x18\x03 \x01(\x08\x12+\n\x07missing\x18\x04 \x03(\x0b\x32\x1a.fourtell.token.v1.Missing\x12\x10\n\x08trace_id\x18\x05 \x01(\t\x12+\n\x07\x66inding\x18\x06 \x01(\x0e\x32\x1a.fourtell.token.v1.Finding\x12*\n\x07reasons\x18\x07 \x03(\x0b\x32\x19.fourtell.token.v1.Reason*\x84\x01\n\x07\x46inding\x12\x17\n\x13\x46INDING_UNSPECIFIED\x10\x00\x12\x15\n\x11\x46INDING_HIGH_RISK\x10\x01\x12\x19\n\x15\x46INDING_WARNING_SIGNS\x10\x02\x12\x13\n\x0f\x46INDING_NO_SIGN\x10\x03\x12\x19\n\x15\x46INDING_CANNOT_ASSESS\x10\x04\x32]\n\x0cTokenService\x12M\n\x06\x41ssess\x12 .fourtell.token.v1.AssessRequest\x1a!.fourtell.token.v1.AssessResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,14 +40,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ASSESSREQUEST'].fields_by_name['contract']._serialized_options = b'\272H\003\310\001\001'
   _globals['_ASSESSREQUEST'].fields_by_name['posts']._loaded_options = None
   _globals['_ASSESSREQUEST'].fields_by_name['posts']._serialized_options = b'\272H\017\222\001\014\020d\"\010r\006\020\001\030\240\234\001'
+  _globals['_FINDING']._serialized_start=993
+  _globals['_FINDING']._serialized_end=1125
   _globals['_ASSESSREQUEST']._serialized_start=212
   _globals['_ASSESSREQUEST']._serialized_end=321
-  _globals['_POST']._serialized_start=323
-  _globals['_POST']._serialized_end=439
-  _globals['_MISSING']._serialized_start=441
-  _globals['_MISSING']._serialized_end=501
-  _globals['_ASSESSRESPONSE']._serialized_start=504
-  _globals['_ASSESSRESPONSE']._serialized_end=689
-  _globals['_TOKENSERVICE']._serialized_start=691
-  _globals['_TOKENSERVICE']._serialized_end=784
+  _globals['_EXCERPT']._serialized_start=323
+  _globals['_EXCERPT']._serialized_end=374
+  _globals['_POST']._serialized_start=377
+  _globals['_POST']._serialized_end=595
+  _globals['_MISSING']._serialized_start=597
+  _globals['_MISSING']._serialized_end=657
+  _globals['_REASON']._serialized_start=659
+  _globals['_REASON']._serialized_end=713
+  _globals['_ASSESSRESPONSE']._serialized_start=716
+  _globals['_ASSESSRESPONSE']._serialized_end=990
+  _globals['_TOKENSERVICE']._serialized_start=1127
+  _globals['_TOKENSERVICE']._serialized_end=1220
 # @@protoc_insertion_point(module_scope)

@@ -11,6 +11,7 @@ from fourtell.v1 import common_pb2 as _common_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -21,6 +22,38 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _Finding:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _FindingEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Finding.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    FINDING_UNSPECIFIED: _Finding.ValueType  # 0
+    """Never sent."""
+    FINDING_HIGH_RISK: _Finding.ValueType  # 1
+    """The contract is a Ponzi scheme, or the posts hold both promised returns and complaints."""
+    FINDING_WARNING_SIGNS: _Finding.ValueType  # 2
+    """The posts hold promised returns or complaints."""
+    FINDING_NO_SIGN: _Finding.ValueType  # 3
+    """The contract and every post were assessed, and showed none of these. That does not rule out other frauds."""
+    FINDING_CANNOT_ASSESS: _Finding.ValueType  # 4
+    """Nothing was found, but the contract or a post could not be assessed. It does not mean safe."""
+
+class Finding(_Finding, metaclass=_FindingEnumTypeWrapper):
+    """What to make of a token, all told."""
+
+FINDING_UNSPECIFIED: Finding.ValueType  # 0
+"""Never sent."""
+FINDING_HIGH_RISK: Finding.ValueType  # 1
+"""The contract is a Ponzi scheme, or the posts hold both promised returns and complaints."""
+FINDING_WARNING_SIGNS: Finding.ValueType  # 2
+"""The posts hold promised returns or complaints."""
+FINDING_NO_SIGN: Finding.ValueType  # 3
+"""The contract and every post were assessed, and showed none of these. That does not rule out other frauds."""
+FINDING_CANNOT_ASSESS: Finding.ValueType  # 4
+"""Nothing was found, but the contract or a post could not be assessed. It does not mean safe."""
+Global___Finding: _TypeAlias = Finding  # noqa: Y015
 
 @_typing.final
 class AssessRequest(_message.Message):
@@ -53,6 +86,36 @@ class AssessRequest(_message.Message):
 Global___AssessRequest: _TypeAlias = AssessRequest  # noqa: Y015
 
 @_typing.final
+class Excerpt(_message.Message):
+    """Some words of a post."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """As the post has them."""
+    start: _builtins.int
+    """Where they begin in the post, in Unicode code points from 0."""
+    end: _builtins.int
+    """Where they end, just past the last one."""
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        start: _builtins.int = ...,
+        end: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "start", b"start", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Excerpt: _TypeAlias = Excerpt  # noqa: Y015
+
+@_typing.final
 class Post(_message.Message):
     """The answers for one post. One whose service gave none is unset."""
 
@@ -60,6 +123,8 @@ class Post(_message.Message):
 
     SENTIMENT_FIELD_NUMBER: _builtins.int
     SARCASM_FIELD_NUMBER: _builtins.int
+    PROMISED_RETURNS_FIELD_NUMBER: _builtins.int
+    COMPLAINTS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def sentiment(self) -> _sentiment_pb2.ScoreResponse:
         """Its sentiment."""
@@ -68,15 +133,25 @@ class Post(_message.Message):
     def sarcasm(self) -> _sarcasm_pb2.ScoreResponse:
         """Whether it is sarcastic."""
 
+    @_builtins.property
+    def promised_returns(self) -> _containers.RepeatedCompositeFieldContainer[Global___Excerpt]:
+        """The first five places where its writer promises a return, or that there is no risk."""
+
+    @_builtins.property
+    def complaints(self) -> _containers.RepeatedCompositeFieldContainer[Global___Excerpt]:
+        """The first five places where its writer says that money is blocked or gone, or that the token is a fraud."""
+
     def __init__(
         self,
         *,
         sentiment: _sentiment_pb2.ScoreResponse | None = ...,
         sarcasm: _sarcasm_pb2.ScoreResponse | None = ...,
+        promised_returns: _abc.Iterable[Global___Excerpt] | None = ...,
+        complaints: _abc.Iterable[Global___Excerpt] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["sarcasm", b"sarcasm", "sentiment", b"sentiment"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["sarcasm", b"sarcasm", "sentiment", b"sentiment"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["complaints", b"complaints", "promised_returns", b"promised_returns", "sarcasm", b"sarcasm", "sentiment", b"sentiment"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -111,6 +186,38 @@ class Missing(_message.Message):
 Global___Missing: _TypeAlias = Missing  # noqa: Y015
 
 @_typing.final
+class Reason(_message.Message):
+    """One ground for the finding."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CODE_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    POSTS_FIELD_NUMBER: _builtins.int
+    code: _builtins.str
+    """`PONZI_CONTRACT`, `PROMISED_RETURNS`, `COMPLAINTS`, `CONTRACT_NOT_ASSESSED` or `POSTS_NOT_ASSESSED`."""
+    message: _builtins.str
+    """For people."""
+    @_builtins.property
+    def posts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The posts that it rests on, by position from 0."""
+
+    def __init__(
+        self,
+        *,
+        code: _builtins.str = ...,
+        message: _builtins.str = ...,
+        posts: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "message", b"message", "posts", b"posts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Reason: _TypeAlias = Reason  # noqa: Y015
+
+@_typing.final
 class AssessResponse(_message.Message):
     """What the signals say."""
 
@@ -121,10 +228,14 @@ class AssessResponse(_message.Message):
     PARTIAL_FIELD_NUMBER: _builtins.int
     MISSING_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
+    FINDING_FIELD_NUMBER: _builtins.int
+    REASONS_FIELD_NUMBER: _builtins.int
     partial: _builtins.bool
     """True if any answer is missing."""
     trace_id: _builtins.str
     """The call's trace, as 32 hex digits."""
+    finding: Global___Finding.ValueType
+    """The contract and the posts together."""
     @_builtins.property
     def ponzi(self) -> _ponzi_pb2.ScoreResponse:
         """Unset if that service gave no answer, which does not mean safe."""
@@ -137,6 +248,10 @@ class AssessResponse(_message.Message):
     def missing(self) -> _containers.RepeatedCompositeFieldContainer[Global___Missing]:
         """Which, and why."""
 
+    @_builtins.property
+    def reasons(self) -> _containers.RepeatedCompositeFieldContainer[Global___Reason]:
+        """Why, gravest first. Empty only for `FINDING_NO_SIGN`."""
+
     def __init__(
         self,
         *,
@@ -145,10 +260,12 @@ class AssessResponse(_message.Message):
         partial: _builtins.bool = ...,
         missing: _abc.Iterable[Global___Missing] | None = ...,
         trace_id: _builtins.str = ...,
+        finding: Global___Finding.ValueType = ...,
+        reasons: _abc.Iterable[Global___Reason] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["ponzi", b"ponzi"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["missing", b"missing", "partial", b"partial", "ponzi", b"ponzi", "posts", b"posts", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["finding", b"finding", "missing", b"missing", "partial", b"partial", "ponzi", b"ponzi", "posts", b"posts", "reasons", b"reasons", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
