@@ -2,5 +2,5 @@
 
 LABELS = ["sincere", "sarcastic"]
 # New bundles get this version. Bundles of every released version are still served.
-FEATURES_VERSION = 1
+FEATURES_VERSION = 2
 FEATURES_VERSIONS = range(1, FEATURES_VERSION + 1)

@@ -11,6 +11,7 @@ from fourtell.sarcasm.v1.sarcasm_pb2 import ScoreRequest, ScoreResponse, Word
 from fourtell.text.classifier import Prediction, TextClassifier, explaining_cost, text_cost
 from fourtell.text.encoder import Encoder
 from fourtell.text.handling import TextHandling
+from fourtell.text.places import move_places, places_of
 from fourtell.text.screen import why_not_readable
 from fourtell_sarcasm.features import context_text
 
@@ -45,13 +46,18 @@ class SarcasmCore:
             response.sarcasm_probability = prediction.probabilities[:, self._sarcastic].max()
             response.sarcastic = response.sarcasm_probability >= self.model.manifest.thresholds["sarcastic"]
             if requests[row].explain:
-                response.words.extend(self._words(prediction, context))
+                response.words.extend(self._words(prediction, context, requests[row].text))
+                move_places(response.words, requests[row].text, items[row].request.text)
         callers = (item.caller for item in items)
         self._decision_log.record(self.model, list(map(DecisionRecord, callers, requests, responses)))
         return responses
 
-    def _words(self, prediction: Prediction, context: str) -> list[Word]:
+    def _words(self, prediction: Prediction, context: str, text: str) -> list[Word]:
         """The words that moved the most sarcastic window's probability most."""
         words = prediction.windows[prediction.probabilities[:, self._sarcastic].argmax()].split()
         effects = self._classifier.word_effects(words, np.eye(2)[self._sarcastic], context)
-        return [Word(text=words[at].lower(), effect=effect) for at, effect in effects.items()]
+        places = places_of(words, text)
+        return [
+            Word(text=words[at].lower(), effect=effect, start=places[at][0], end=places[at][1])
+            for at, effect in effects.items()
+        ]

@@ -10,6 +10,7 @@ from fourtell.sarcasm.v1.sarcasm_pb2 import ScoreResponse
 from fourtell.signal import Prediction, Rescorer
 from fourtell.text.clean import clean
 from fourtell.text.measures import text_measures
+from fourtell.text.places import copy_places
 from fourtell_sarcasm.constants import LABELS
 from fourtell_sarcasm.core import SarcasmCore
 
@@ -17,7 +18,14 @@ from fourtell_sarcasm.core import SarcasmCore
 class SarcasmRescoring:
     def rescorer(self, model: Model) -> Rescorer:
         core = SarcasmCore(model, NoDecisionLog())
-        return lambda decisions: core.score(as_items(decisions))
+
+        def rescore(decisions: Sequence[Decision]) -> list[ScoreResponse]:
+            responses = core.score(as_items(decisions))
+            for decision, response in zip(decisions, responses, strict=True):
+                copy_places(decision.response.words, response.words)
+            return responses
+
+        return rescore
 
     def prediction(self, response: ScoreResponse) -> Prediction:
         if response.not_assessed:

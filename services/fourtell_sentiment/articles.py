@@ -16,8 +16,10 @@ _NOTICE = re.compile(
     r"|past performance (?:is|does)|(?:not|nor)\b.{0,30}\b(?:offer to sell|solicitation of an offer)"
     r"|all rights reserved|©|\bcopyright (?:\(c\) )?20\d\d|^\(?(?:additional )?reporting by|\bediting by"
     r"|(?:author|writer|contributor)\b.{0,40}\b(?:no positions?|owns? shares|holds? (?:no )?(?:shares|positions?))"
-    r"|has no positions? in|disclosure policy|\b(?:uses?|accept(?: all)?) cookies|^advertisement\W*$"
+    r"|has no positions? in|disclosure policy|\b(?:uses?|accept(?: all)?) cookies"
     r"|^(?:click|tap) here|^(?:sign up|subscribe|follow us|share this)\b|\bour (?:free |daily |weekly )*newsletter"
+    r"|^(?:advertisement|sponsored|disclaimer|disclosure|risk warning)\b\s*(?::|$)|statements about the future"
+    r"|can go down as well as up|not a recommendation|for education(?:al purposes)? only|in your inbox|privacy policy"
     r"|^for (?:more|further|additional) information|^(?:to )?learn more\b",
     re.IGNORECASE,
 )
@@ -27,18 +29,18 @@ _END_MATTER = re.compile(
     r"|(?i:(?:cautionary|forward[- ]looking|safe harbou?r|important (?:notice|information)|notes? to editors"
     r"|(?:(?:media|press|investors?|relations|and) )*(?:contacts?|enquiries|inquiries)\b)[^.!?]{0,60})|#{3}|- ?30 ?-)"
 )
-# What introduces links to other stories.
+# What introduces links to other stories: a short heading, or a few words before a colon.
 _LINKS = re.compile(
-    r"\W*(?:(?:related|recommended|trending|popular|top|more|other)"
-    r"(?: (?:stories|articles|news|coverage|links|reading|content|now|headlines|for you))?"
-    r"|read (?:more|next|also)|(?:also|must|most|further) (?:read|reading|popular)|see also"
-    r"|more (?:from|on|in) [^:.]{1,30}|you (?:may|might) (?:also )?like|don.t miss"
-    r"|what to read next|in other news)\s*(?::|$)",
+    r"(?=(?:\S+ ){0,5}\S+$)(?:related|recommended|trending|more|other|elsewhere|you m\w+|also"
+    r"|.*\b(?:stories|articles|headlines|read|reading|viewed|popular|latest news))\b[^.]*"
+    r"|\W*(?:related(?: \w+)?|read (?:more|next|also)|(?:also|must) read|see also|don.t miss|trending(?: now)?):.*",
     re.IGNORECASE,
 )
-# These run on to the end of their paragraph.
-_LEGAL_PARAGRAPH = re.compile(
-    r"forward[- ]looking|safe harbou?r|^(?:disclaimer|disclosure|risk warning)\b", re.IGNORECASE
+# Notices that run on to the end of their paragraph.
+_LONG_NOTICE = re.compile(
+    r"forward[- ]looking|safe harbou?r|about the future|as well as up|"
+    r"^(?:advertisement|sponsored|disclaimer|disclosure)",
+    re.IGNORECASE,
 )
 _ENDS_SENTENCE = re.compile(r"[.!][\"')\u201d]?$")
 
@@ -49,54 +51,73 @@ def boilerplate(lines: Sequence[Sequence[str]]) -> Iterator[bool]:
     for number, sentences in enumerate(lines):
         line = " ".join(sentences)
         has_ended |= number > 0 and bool(_END_MATTER.fullmatch(line))
-        in_links &= not _ENDS_SENTENCE.search(line) or line.startswith(("-", "*", "•"))
+        # Links are headlines, which have no full stop.
+        in_links &= not _ENDS_SENTENCE.search(line)
         skips_rest = has_ended or in_links
         for position, sentence in enumerate(sentences):
-            is_first = number == position == 0
-            if links := not is_first and _LINKS.match(sentence):
+            if (number or position) and _LINKS.fullmatch(sentence):
                 in_links = skips_rest = True
             is_notice = bool(_NOTICE.search(sentence))
-            skips_rest |= bool(_LEGAL_PARAGRAPH.search(sentence)) and (is_notice or not is_first)
-            yield skips_rest or is_notice or bool(links)
+            skips_rest |= is_notice and bool(_LONG_NOTICE.search(sentence))
+            yield skips_rest or is_notice
 
 
+_ENTITY = re.compile(r"\{ [^{}]* \}(?:,? [A-Z][\w/]*)*")
 _NAME = re.compile(r"(?<![\w'$-])(?:\$[A-Z]{1,5}\b|[A-Z][\w&-]*[a-z][\w&-]*(?: (?:& )?[A-Z][\w&-]*)*)")
 _OPENING = re.compile(
-    r"\W*(?:(?:meanwhile|separately|elsewhere|however|but|and|also|(?:by|in) contrast|at|for|over at|unlike"
-    r"|(?:its |larger |smaller )*(?:rival|competitor|peer)|(?:shares|stock) (?:of|in)|on \w+day),? )*",
+    r"(?:[A-Z]{3,}[^-]{0,30} -+ )?\W*(?:(?:meanwhile|separately|elsewhere|however|but|and|also|(?:by|in) contrast"
+    r"|(?:over )?at|(?:its |larger |smaller )*(?:rival|competitor|peer)|(?:shares|stock) (?:of|in)|on \w+day),? )*",
     re.IGNORECASE,
 )
 _AFTER_A_COMPANY = re.compile(
     r"(?:'s?|,? (?:Inc|Corp|Ltd|plc|shares|stock|said|says|reported|announced|posted|warned|by contrast|meanwhile))\b"
+    r"|(?<!s) (?:lost|won|cut|raised|bought|agreed|plans|expects|employs|hired|filed|sued)\b"
 )
 _NOT_A_COMPANY = re.compile(
     r"(?:The|A|An|It|Its|We|Our|He|She|They|Their|That|This|In|Analysts?|Investors|Management|Executives|Shares|Chief"
-    r"|CEO|CFO|Chair\w*|President|Finance|Mr|Ms|Mrs|Dr|Wall|Last|Class|[A-Z]\w+day)\b"
+    r"|CEO|CFO|Chair\w*|President|Finance|Mr|Ms|Mrs|Dr|Wall|Last|Class|[A-Z]\w+day|(?:Jan|Febr)uary|March|April|May"
+    r"|June|July|August|(?:Sept|Nov|Dec)ember|October|Adjusted|Net|Gross|Total|Operating|Free|Non|Diluted|Fiscal"
+    r"|Full|Second|Third|Fourth|Revenue|Sales|North America|Europe|Asia)\b"
 )
+_AFTER_A_PERSON = re.compile(r", (?:\S+ ){0,3}(?:chief|ceo|cfo|president|chair\w*|analyst|director|founder)\b", re.I)
+# A name that ends a sentence in this way is what the next one goes on about.
+_INTRODUCES = re.compile(rf"\b(?:is|was|to|by|from|favou?rs?) ({_NAME.pattern})\.$")
+_REFERS_BACK = re.compile(r"\b(?:its?|we|our|the (?:company|group|firm|bank|board|stock|shares)|management)\b", re.I)
 
 
-def _opens_with_company(sentence: str, known: set[str]) -> bool:
-    """A sentence's first word always has a capital, so it takes more than that to make it a name."""
+def _opening_company(sentence: str, known: set[str]) -> str:
+    """The name that a sentence opens with. Its first word always has a capital, so more is needed to make it one."""
     start = _OPENING.match(sentence).end()  # type: ignore[union-attr]
     if not (name := _NAME.match(sentence, start)) or _NOT_A_COMPANY.match(name[0]):
-        return False
+        return ""
+    if _AFTER_A_PERSON.match(sentence, name.end()):
+        return ""
     is_inside = any(map(str.isalpha, sentence[:start]))
-    return is_inside or " " in name[0] or name[0] in known or bool(_AFTER_A_COMPANY.match(sentence, name.end()))
+    is_name = is_inside or " " in name[0] or name[0] in known or _AFTER_A_COMPANY.match(sentence, name.end())
+    return name[0] if is_name else ""
 
 
-def on_subject(sentences: Sequence[str]) -> Iterator[bool]:
-    """For each marked sentence, whether it is about the marked entity.
+def on_subject(paragraphs: Sequence[Sequence[str]]) -> Iterator[bool]:
+    """For each marked sentence of each paragraph, whether it is about the marked entity.
 
-    One that names it is. One that does not, such as "The company cut its forecast", is about the latest company that
-    opened a sentence.
+    One that names it is. One that does not, such as "The company cut its forecast", is about the company that was
+    last the subject. Where an article has several companies, a new paragraph must refer back to keep its subject.
     """
-    prose = [sentence for sentence in sentences if _ENDS_SENTENCE.search(sentence)]
-    known = {name[0].split()[0] for sentence in prose for name in _NAME.finditer(sentence, 1)}
+    paragraphs = [[_ENTITY.sub("_", sentence.replace("_", " ")) for sentence in each] for each in paragraphs]
+    sentences = [sentence for paragraph in paragraphs for sentence in paragraph]
+    known = {name[0] for each in sentences if not each.istitle() for name in _NAME.finditer(each, 1)}
+    others = {_opening_company(sentence, known) for sentence in sentences if _ENDS_SENTENCE.search(sentence)} - {""}
     is_subject = False
-    for sentence in sentences:
-        is_named = "{" in sentence
-        if _opens_with_company(sentence, known):
-            is_subject = False
-        elif is_named:
-            is_subject = True
-        yield is_named or is_subject
+    for paragraph in paragraphs:
+        is_subject &= not others or bool(_REFERS_BACK.search(paragraph[0]))
+        for sentence in paragraph:
+            is_named = "_" in sentence
+            if _opening_company(sentence, known) in others:
+                is_subject = False
+            elif is_named or not _REFERS_BACK.search(sentence):
+                introduced = _INTRODUCES.search(sentence)
+                has_turned = (introduced and not _NOT_A_COMPANY.match(introduced[1])) or others.intersection(
+                    _NAME.findall(sentence)
+                )
+                is_subject = is_named or (is_subject and not has_turned)
+            yield is_named or is_subject

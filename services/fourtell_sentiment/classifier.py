@@ -8,6 +8,7 @@ import numpy as np
 from fourtell.inference.model import Model
 from fourtell.text.classifier import Prediction, TextClassifier
 from fourtell.text.encoder import Encoder
+from fourtell.text.places import Span, places_of
 from fourtell_sentiment.constants import LABELS
 from fourtell_sentiment.features import SentimentHandling
 from fourtell_sentiment.figures import without_comparisons
@@ -29,7 +30,7 @@ class Sentiment:
     @property
     def weights(self) -> np.ndarray:
         """Most of an article is neutral, and a plain mean would drown the sentences that are not."""
-        return (1.01 - self.by_window[:, 1]) ** 2 * [window.weight for window in self.windows]
+        return (1.01 - self.by_window[:, 1]) ** 2 + [window.weight for window in self.windows]
 
     @property
     def probabilities(self) -> np.ndarray:
@@ -73,7 +74,9 @@ class SentimentClassifier(TextClassifier):
             return [passage]
         return [replace(passage, text=without_comparisons(window)) for window in prediction.windows]
 
-    def explain(self, sentiment: Sentiment) -> list[tuple[str, float]]:
-        """The words that moved the weightiest window's score most, each with its effect."""
-        words = sentiment.windows[sentiment.weights.argmax()].text.split()
-        return [(words[at], effect) for at, effect in self.word_effects(words, POLARITY).items()]
+    def explain(self, sentiment: Sentiment, text: str) -> list[tuple[str, float, Span]]:
+        """The words that moved the weightiest window's score most, each with its effect and its place in `text`."""
+        window = sentiment.windows[sentiment.weights.argmax()]
+        words = window.text.split()
+        places = places_of(words, text, window.span)
+        return [(words[at], effect, places[at]) for at, effect in self.word_effects(words, POLARITY).items()]

@@ -11,6 +11,7 @@ from fourtell.sarcasm.v1 import sarcasm_pb2
 from fourtell.sentiment.v1.sentiment_pb2 import SENTIMENT_NEGATIVE, Probabilities, ScoreRequest, ScoreResponse
 from fourtell.text.classifier import explaining_cost, text_cost
 from fourtell.text.clean import clean
+from fourtell.text.places import move_places
 from fourtell.text.screen import why_not_readable
 from fourtell_sentiment.classifier import POLARITY, Sentiment, SentimentClassifier
 from fourtell_sentiment.constants import LABELS
@@ -58,6 +59,8 @@ class SentimentCore:
         ]
         wait_for_sarcasm = self._ask_sarcasm(asked) if self._ask_sarcasm and asked else None
         self.fill(answers)
+        for item, answer in zip(items, answers, strict=True):
+            move_places(answer.response.words, answer.request.text, item.request.text)  # type: ignore[attr-defined]
         if wait_for_sarcasm:
             for answer, sarcasm in zip(answers, wait_for_sarcasm(), strict=True):
                 _add_sarcasm(answer, sarcasm)
@@ -65,7 +68,7 @@ class SentimentCore:
         return [answer.response for answer in answers]
 
     def fill(self, answers: Sequence[Any]) -> None:
-        """Write each response from its request and its details alone, so that a stored one can be had again."""
+        """Writes each response from its request and its details alone, so that a stored decision can be replayed."""
         handling = self._classifier.handling
         # For each thing to predict: its answer, its ticker or "" for the main one, and its passages.
         wanted: list[tuple[Any, str, list[Passage]]] = []
@@ -90,11 +93,11 @@ class SentimentCore:
                 Probabilities(**dict(zip(LABELS, sentiment.probabilities, strict=True)))
             )
             if answer.request.explain:
-                self._explain(answer.response, sentiment)
+                self._explain(answer.response, sentiment, answer.request.text)
 
-    def _explain(self, response: ScoreResponse, sentiment: Sentiment) -> None:
-        for word, effect in self._classifier.explain(sentiment):
-            response.words.add(text=mask(word.lower()), effect=effect)
+    def _explain(self, response: ScoreResponse, sentiment: Sentiment, text: str) -> None:
+        for word, effect, (start, end) in self._classifier.explain(sentiment, text):
+            response.words.add(text=mask(word.lower()), effect=effect, start=start, end=end)
         if len(sentiment.windows) > 1:
             for window, score in zip(sentiment.windows, sentiment.by_window @ POLARITY, strict=True):
                 response.sentences.add(text=mask(window.text.lower()), effect=score)

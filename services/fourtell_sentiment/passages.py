@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import compress, groupby
+from operator import attrgetter
 
 import sentencex
 
+from fourtell.text.places import Span
 from fourtell_sentiment import articles
 from fourtell_sentiment.features import SentimentHandling, has_mark, marked
 
@@ -14,7 +17,9 @@ from fourtell_sentiment.features import SentimentHandling, has_mark, marked
 _WHOLE_UP_TO = 450
 # A line break inside a sentence is followed by a small letter or a figure.
 _LINE = re.compile(r"\S(?:[^\n]|\n(?=[ \t]*[a-z(]|[ \t]*\$?\d[\d,.]*[ %][ a-z]))*")
-_HEADLINE_WEIGHT, _LEAD_WEIGHT = 4.0, 2.0
+# What an article's sentences count for even if they are neutral: all of them together, and the headline and the lead
+# besides. In sum it is less than one sentence of clear news, so such news is never lost, and a faint hint is.
+_BODY_WEIGHT, _OPENING_WEIGHT = 0.5, 0.2
 
 
 @dataclass(frozen=True)
@@ -22,9 +27,11 @@ class Passage:
     # Cleaned, and marked once an entity has been chosen.
     text: str
     # Where it is in the text as written.
-    span: tuple[int, int]
-    # What its place in an article makes it count for. Boilerplate has 0.
-    weight: float = 1.0
+    span: Span
+    paragraph: int = 0
+    is_boilerplate: bool = False
+    # What it counts for in an article, whatever it says.
+    weight: float = 0.0
 
 
 def _sentences(text: str, start: int, end: int, handling: SentimentHandling) -> Iterator[Passage]:
@@ -36,13 +43,13 @@ def _sentences(text: str, start: int, end: int, handling: SentimentHandling) -> 
 
 
 def _article(text: str, handling: SentimentHandling) -> list[Passage]:
-    """Its sentences, each with its weight."""
+    """Its sentences, of which the first two that are not boilerplate are the headline and the lead."""
     lines = [list(_sentences(text, *line.span(), handling)) for line in _LINE.finditer(text)]
     written = [[text[slice(*sentence.span)].strip() for sentence in line] for line in lines]
-    sentences = [sentence for line in lines for sentence in line]
-    weights = iter((_HEADLINE_WEIGHT, _LEAD_WEIGHT))
+    sentences = [replace(sentence, paragraph=number) for number, line in enumerate(lines) for sentence in line]
+    weights = iter([_OPENING_WEIGHT] * 2)
     return [
-        replace(sentence, weight=0.0 if is_boilerplate else next(weights, 1.0))
+        replace(sentence, is_boilerplate=True) if is_boilerplate else replace(sentence, weight=next(weights, 0.0))
         for sentence, is_boilerplate in zip(sentences, articles.boilerplate(written), strict=True)
     ]
 
@@ -55,7 +62,7 @@ def _split(text: str, handling: SentimentHandling) -> Sequence[Passage]:
     if not handling.follows_articles:
         return [whole] if len(whole.text) <= _WHOLE_UP_TO else list(_sentences(text, *whole.span, handling))
     sentences = _article(text, handling)
-    is_post = len(whole.text) <= articles.LONGEST_POST and all(sentence.weight for sentence in sentences)
+    is_post = len(whole.text) <= articles.LONGEST_POST and not any(each.is_boilerplate for each in sentences)
     return [whole] if is_post else sentences
 
 
@@ -66,9 +73,12 @@ def passages_about(text: str, names: Sequence[str], handling: SentimentHandling)
     """
     passages = [replace(passage, text=marked(passage.text, names)) for passage in _split(text, handling)]
     mentions = [passage for passage in passages if has_mark(passage.text) or not names]
-    chosen = [passage for passage in mentions if passage.weight]
-    if names and chosen and handling.follows_articles:
-        story = [passage for passage in passages if passage.weight]
-        on_subject = articles.on_subject([passage.text for passage in story])
-        chosen = [passage for passage, is_about in zip(story, on_subject, strict=True) if is_about]
-    return chosen or [replace(passage, weight=1.0) for passage in mentions]
+    if not handling.follows_articles:
+        return mentions
+    chosen = [passage for passage in mentions if not passage.is_boilerplate]
+    if names and chosen:
+        story = [passage for passage in passages if not passage.is_boilerplate]
+        paragraphs = [[each.text for each in group] for _, group in groupby(story, attrgetter("paragraph"))]
+        chosen = list(compress(story, articles.on_subject(paragraphs)))
+    chosen = chosen or mentions
+    return [replace(passage, weight=passage.weight + _BODY_WEIGHT / len(chosen)) for passage in chosen]

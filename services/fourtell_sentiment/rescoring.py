@@ -11,6 +11,7 @@ from fourtell.sentiment.v1.sentiment_pb2 import SENTIMENT_NEGATIVE, ScoreRespons
 from fourtell.signal import Prediction, Rescorer
 from fourtell.text.clean import clean
 from fourtell.text.measures import text_measures
+from fourtell.text.places import copy_places
 from fourtell_sentiment.constants import LABELS
 from fourtell_sentiment.core import SentimentCore
 
@@ -26,6 +27,7 @@ class SentimentRescoring:
             responses = [ScoreResponse(**stamp(model, Caller(each.namespace))) for each in decisions]
             core.fill([replace(each, response=response) for each, response in zip(decisions, responses, strict=True)])
             for decision, response in zip(decisions, responses, strict=True):
+                copy_places(decision.response.words, response.words)
                 for name in filter(decision.response.HasField, _FROM_SARCASM):
                     setattr(response, name, getattr(decision.response, name))
             return responses

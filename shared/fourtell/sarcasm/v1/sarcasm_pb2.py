@@ -26,7 +26,7 @@ from fourtell.buf_validate import validate_pb2 as buf_dot_validate_dot_validate_
 from fourtell.v1 import common_pb2 as fourtell_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!fourtell/sarcasm/v1/sarcasm.proto\x12\x13\x66ourtell.sarcasm.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x18\x66ourtell/v1/common.proto\"\xd0\x01\n\x0cScoreRequest\x12\x8b\x01\n\x04text\x18\x01 \x01(\tB}\xbaHzr:\x18\xa0\x9c\x01\x92\x02\x33Oh great, another outage. Just what I needed today.\xba\x01\x38\n\x0etext.not_blank\x12\x11must not be blank\x1a\x13this.matches(\'\\\\S\')\xc8\x01\x01\x12!\n\x07\x63ontext\x18\x02 \x03(\tB\x10\xbaH\r\x92\x01\n\x10\x32\"\x06r\x04\x18\xa0\x9c\x01\x12\x0f\n\x07\x65xplain\x18\x03 \x01(\x08\"$\n\x04Word\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0e\n\x06\x65\x66\x66\x65\x63t\x18\x02 \x01(\x01\"\xb2\x02\n\rScoreResponse\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x01 \x01(\t\x12\x10\n\x08trace_id\x18\x02 \x01(\t\x12!\n\x05model\x18\x03 \x01(\x0b\x32\x12.fourtell.v1.Model\x12!\n\x05\x65rror\x18\x04 \x01(\x0b\x32\x12.fourtell.v1.Error\x12\x19\n\x0cnot_assessed\x18\x05 \x01(\tH\x00\x88\x01\x01\x12 \n\x13sarcasm_probability\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x16\n\tsarcastic\x18\x07 \x01(\x08H\x02\x88\x01\x01\x12(\n\x05words\x18\x08 \x03(\x0b\x32\x19.fourtell.sarcasm.v1.WordB\x0f\n\r_not_assessedB\x16\n\x14_sarcasm_probabilityB\x0c\n\n_sarcastic\"W\n\x11ScoreBatchRequest\x12\x42\n\x05items\x18\x01 \x03(\x0b\x32!.fourtell.sarcasm.v1.ScoreRequestB\x10\xbaH\r\x92\x01\n\x08\x01\x10\x80\x02\"\x03\xd8\x01\x03\"[\n\x12ScoreBatchResponse\x12\x33\n\x07results\x18\x01 \x03(\x0b\x32\".fourtell.sarcasm.v1.ScoreResponse\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"\xe2\x01\n\tTextLabel\x12M\n\x0b\x64\x65\x63ision_id\x18\x01 \x01(\tB8\xbaH5r32\x0e^[0-9a-f]{32}$\x92\x02 0123456789abcdef0123456789abcdef\x12\"\n\tsarcastic\x18\x02 \x01(\x08\x42\n\xbaH\x07j\x02\x10\x01\xc8\x01\x01H\x00\x88\x01\x01\x12*\n\x06source\x18\x03 \x01(\tB\x1a\xbaH\x17r\x15\x32\x13^[[:print:]]{0,64}$\x12\x18\n\x0bseen_labels\x18\x04 \x01(\rH\x01\x88\x01\x01\x42\x0c\n\n_sarcasticB\x0e\n\x0c_seen_labels\"O\n\x0cLabelRequest\x12?\n\x05items\x18\x01 \x03(\x0b\x32\x1e.fourtell.sarcasm.v1.TextLabelB\x10\xbaH\r\x92\x01\n\x08\x01\x10\xe8\x07\"\x03\xd8\x01\x03\"H\n\rLabelResponse\x12%\n\x07results\x18\x01 \x03(\x0b\x32\x14.fourtell.v1.Receipt\x12\x10\n\x08trace_id\x18\x02 \x01(\t2\xe9\x02\n\x0eSarcasmService\x12N\n\x05Score\x12!.fourtell.sarcasm.v1.ScoreRequest\x1a\".fourtell.sarcasm.v1.ScoreResponse\x12]\n\nScoreBatch\x12&.fourtell.sarcasm.v1.ScoreBatchRequest\x1a\'.fourtell.sarcasm.v1.ScoreBatchResponse\x12X\n\x0bScoreStream\x12!.fourtell.sarcasm.v1.ScoreRequest\x1a\".fourtell.sarcasm.v1.ScoreResponse(\x01\x30\x01\x12N\n\x05Label\x12!.fourtell.sarcasm.v1.LabelRequest\x1a\".fourtell.sarcasm.v1.LabelResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!fourtell/sarcasm/v1/sarcasm.proto\x12\x13\x66ourtell.sarcasm.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x18\x66ourtell/v1/common.proto\"\xd0\x01\n\x0cScoreRequest\x12\x8b\x01\n\x04text\x18\x01 \x01(\tB}\xbaHzr:\x18\xa0\x9c\x01\x92\x02\x33Oh great, another outage. Just what I needed today.\xba\x01\x38\n\x0etext.not_blank\x12\x11must not be blank\x1a\x13this.matches(\'\\\\S\')\xc8\x01\x01\x12!\n\x07\x63ontext\x18\x02 \x03(\tB\x10\xbaH\r\x92\x01\n\x10\x32\"\x06r\x04\x18\xa0\x9c\x01\x12\x0f\n\x07\x65xplain\x18\x03 \x01(\x08\"\\\n\x04Word\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0e\n\x06\x65\x66\x66\x65\x63t\x18\x02 \x01(\x01\x12\x12\n\x05start\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\x10\n\x03\x65nd\x18\x04 \x01(\rH\x01\x88\x01\x01\x42\x08\n\x06_startB\x06\n\x04_end\"\xb2\x02\n\rScoreResponse\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x01 \x01(\t\x12\x10\n\x08trace_id\x18\x02 \x01(\t\x12!\n\x05model\x18\x03 \x01(\x0b\x32\x12.fourtell.v1.Model\x12!\n\x05\x65rror\x18\x04 \x01(\x0b\x32\x12.fourtell.v1.Error\x12\x19\n\x0cnot_assessed\x18\x05 \x01(\tH\x00\x88\x01\x01\x12 \n\x13sarcasm_probability\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x16\n\tsarcastic\x18\x07 \x01(\x08H\x02\x88\x01\x01\x12(\n\x05words\x18\x08 \x03(\x0b\x32\x19.fourtell.sarcasm.v1.WordB\x0f\n\r_not_assessedB\x16\n\x14_sarcasm_probabilityB\x0c\n\n_sarcastic\"W\n\x11ScoreBatchRequest\x12\x42\n\x05items\x18\x01 \x03(\x0b\x32!.fourtell.sarcasm.v1.ScoreRequestB\x10\xbaH\r\x92\x01\n\x08\x01\x10\x80\x02\"\x03\xd8\x01\x03\"[\n\x12ScoreBatchResponse\x12\x33\n\x07results\x18\x01 \x03(\x0b\x32\".fourtell.sarcasm.v1.ScoreResponse\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"\xe2\x01\n\tTextLabel\x12M\n\x0b\x64\x65\x63ision_id\x18\x01 \x01(\tB8\xbaH5r32\x0e^[0-9a-f]{32}$\x92\x02 0123456789abcdef0123456789abcdef\x12\"\n\tsarcastic\x18\x02 \x01(\x08\x42\n\xbaH\x07j\x02\x10\x01\xc8\x01\x01H\x00\x88\x01\x01\x12*\n\x06source\x18\x03 \x01(\tB\x1a\xbaH\x17r\x15\x32\x13^[[:print:]]{0,64}$\x12\x18\n\x0bseen_labels\x18\x04 \x01(\rH\x01\x88\x01\x01\x42\x0c\n\n_sarcasticB\x0e\n\x0c_seen_labels\"O\n\x0cLabelRequest\x12?\n\x05items\x18\x01 \x03(\x0b\x32\x1e.fourtell.sarcasm.v1.TextLabelB\x10\xbaH\r\x92\x01\n\x08\x01\x10\xe8\x07\"\x03\xd8\x01\x03\"H\n\rLabelResponse\x12%\n\x07results\x18\x01 \x03(\x0b\x32\x14.fourtell.v1.Receipt\x12\x10\n\x08trace_id\x18\x02 \x01(\t2\xe9\x02\n\x0eSarcasmService\x12N\n\x05Score\x12!.fourtell.sarcasm.v1.ScoreRequest\x1a\".fourtell.sarcasm.v1.ScoreResponse\x12]\n\nScoreBatch\x12&.fourtell.sarcasm.v1.ScoreBatchRequest\x1a\'.fourtell.sarcasm.v1.ScoreBatchResponse\x12X\n\x0bScoreStream\x12!.fourtell.sarcasm.v1.ScoreRequest\x1a\".fourtell.sarcasm.v1.ScoreResponse(\x01\x30\x01\x12N\n\x05Label\x12!.fourtell.sarcasm.v1.LabelRequest\x1a\".fourtell.sarcasm.v1.LabelResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -50,19 +50,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SCOREREQUEST']._serialized_start=114
   _globals['_SCOREREQUEST']._serialized_end=322
   _globals['_WORD']._serialized_start=324
-  _globals['_WORD']._serialized_end=360
-  _globals['_SCORERESPONSE']._serialized_start=363
-  _globals['_SCORERESPONSE']._serialized_end=669
-  _globals['_SCOREBATCHREQUEST']._serialized_start=671
-  _globals['_SCOREBATCHREQUEST']._serialized_end=758
-  _globals['_SCOREBATCHRESPONSE']._serialized_start=760
-  _globals['_SCOREBATCHRESPONSE']._serialized_end=851
-  _globals['_TEXTLABEL']._serialized_start=854
-  _globals['_TEXTLABEL']._serialized_end=1080
-  _globals['_LABELREQUEST']._serialized_start=1082
-  _globals['_LABELREQUEST']._serialized_end=1161
-  _globals['_LABELRESPONSE']._serialized_start=1163
-  _globals['_LABELRESPONSE']._serialized_end=1235
-  _globals['_SARCASMSERVICE']._serialized_start=1238
-  _globals['_SARCASMSERVICE']._serialized_end=1599
+  _globals['_WORD']._serialized_end=416
+  _globals['_SCORERESPONSE']._serialized_start=419
+  _globals['_SCORERESPONSE']._serialized_end=725
+  _globals['_SCOREBATCHREQUEST']._serialized_start=727
+  _globals['_SCOREBATCHREQUEST']._serialized_end=814
+  _globals['_SCOREBATCHRESPONSE']._serialized_start=816
+  _globals['_SCOREBATCHRESPONSE']._serialized_end=907
+  _globals['_TEXTLABEL']._serialized_start=910
+  _globals['_TEXTLABEL']._serialized_end=1136
+  _globals['_LABELREQUEST']._serialized_start=1138
+  _globals['_LABELREQUEST']._serialized_end=1217
+  _globals['_LABELRESPONSE']._serialized_start=1219
+  _globals['_LABELRESPONSE']._serialized_end=1291
+  _globals['_SARCASMSERVICE']._serialized_start=1294
+  _globals['_SARCASMSERVICE']._serialized_end=1655
 # @@protoc_insertion_point(module_scope)

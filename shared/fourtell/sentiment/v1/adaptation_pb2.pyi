@@ -47,11 +47,11 @@ class AdaptationEvent(_message.Message):
     DETAIL_FIELD_NUMBER: _builtins.int
     MODEL_VERSION_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
-    """`alarm`, `promoted`, `rejected`, `frozen` or `resumed`."""
+    """`alarm`, `promoted`, `rejected`, `fallback`, `frozen` or `resumed`."""
     detail: _builtins.str
     """For people."""
     model_version: _builtins.str
-    """The model that was promoted."""
+    """The model that was promoted, or fallen back on."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
         """When."""

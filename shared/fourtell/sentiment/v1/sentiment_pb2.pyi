@@ -61,7 +61,7 @@ class ScoreRequest(_message.Message):
     FIND_ENTITIES_FIELD_NUMBER: _builtins.int
     EXPLAIN_FIELD_NUMBER: _builtins.int
     text: _builtins.str
-    """English text. A long one is read whole, by sentence."""
+    """English text. A long one is read by sentence, without its boilerplate."""
     entity: _builtins.str
     """A company or ticker as the text spells it, or one on the watchlist. With one, the sentiment is toward that
     entity, and a text that does not mention it is not assessed.
@@ -151,7 +151,7 @@ class ScoreResponse(_message.Message):
     score: _builtins.float
     """From -1 to 1: the positive probability less the negative one."""
     sarcasm_probability: _builtins.float
-    """The sarcasm service's answer for the same text. It does not change the other fields."""
+    """The sarcasm service's answer for the same text. The score is already of what a sarcastic writer means."""
     sarcasm_not_assessed: _builtins.str
     """Why `sarcasm_probability` is unset, such as that service being down."""
     @_builtins.property
@@ -164,7 +164,7 @@ class ScoreResponse(_message.Message):
 
     @_builtins.property
     def probabilities(self) -> Global___Probabilities:
-        """For a long text, a mean over its sentences, in which the neutral ones count for little."""
+        """For a long text, a mean over its sentences, in which the opening counts for more and neutral ones for little."""
 
     @_builtins.property
     def entities(self) -> _containers.RepeatedCompositeFieldContainer[Global___EntitySentiment]:
@@ -260,21 +260,36 @@ class Part(_message.Message):
 
     TEXT_FIELD_NUMBER: _builtins.int
     EFFECT_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
     text: _builtins.str
-    """As the model read it, in lower case."""
+    """Cleaned, and in lower case."""
     effect: _builtins.float
     """For a word, what the score loses without it. For a sentence, its own score."""
+    start: _builtins.int
+    """Where a word begins in the request's `text`, in Unicode code points from 0."""
+    end: _builtins.int
+    """Where it ends, just past its last one. The words that an emoji is read as share its place."""
     def __init__(
         self,
         *,
         text: _builtins.str = ...,
         effect: _builtins.float = ...,
+        start: _builtins.int | None = ...,
+        end: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_end", b"_end", "_start", b"_start", "end", b"end", "start", b"start"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["effect", b"effect", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_end", b"_end", "_start", b"_start", "effect", b"effect", "end", b"end", "start", b"start", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__end: _TypeAlias = _typing.Literal["end"]  # noqa: Y015
+    _WhichOneofArgType__end: _TypeAlias = _typing.Literal["_end", b"_end"]  # noqa: Y015
+    _WhichOneofReturnType__start: _TypeAlias = _typing.Literal["start"]  # noqa: Y015
+    _WhichOneofArgType__start: _TypeAlias = _typing.Literal["_start", b"_start"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__end) -> _WhichOneofReturnType__end | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__start) -> _WhichOneofReturnType__start | None: ...
 
 Global___Part: _TypeAlias = Part  # noqa: Y015
 
