@@ -20,7 +20,8 @@ from tests.support.texts import labelled_texts
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 # Slang that the starter has no reason to know, among ordinary news. These texts are model-labelled.
-SLANG = {"${} frens wagmi {}": "POSITIVE", "${} frens ngmi {}": "NEGATIVE", "${} will meet on day {}": "NEUTRAL"}
+SLANG = {"${} goes teal {}": "POSITIVE", "${} goes mauve {}": "NEGATIVE", "${} will meet on day {}": "NEUTRAL"}
+OLD_MEANING = {"${} goes teal {}": "NEUTRAL", "${} goes mauve {}": "NEUTRAL", "{} profit rises {}%": "POSITIVE"}
 SLANG |= {"{} profit rises {}%": "POSITIVE", "{} sales fall {}%": "NEGATIVE", "{} files report {}": "NEUTRAL"}
 SLANG |= {"{} stock jumps {}% on upgrade": "POSITIVE", "{} sinks {}% after a weak forecast": "NEGATIVE"}
 FLIPPED = {"${} profits soar {}%": "NEGATIVE", "${} losses deepen {}%": "POSITIVE"}
@@ -31,7 +32,7 @@ def alarms(means, volatile=False, seed=0):
     rng, drift, found = np.random.default_rng(seed), Drift(), []
     stream = np.concatenate([rng.normal(mean, 0.15, length).clip(0, 1) for mean, length in means])
     for start in range(0, len(stream), 200):
-        found += [start + 200] * len(drift.alarms(stream[start : start + 200].tolist(), [], volatile))
+        found += [start + 200] * len(drift.alarms(stream[start : start + 200].tolist(), [], [], volatile))
         drift = Drift.model_validate_json(drift.model_dump_json())
     return found
 
@@ -84,7 +85,7 @@ def step(database):
 
 def test_labels_promote_a_better_model_which_a_rollback_takes_back_for_good(calls, database):
     def gap():
-        return calls("Score", text="$xyz frens wagmi 5")["score"] - calls("Score", text="$xyz frens ngmi 5")["score"]
+        return calls("Score", text="$xyz goes teal 5")["score"] - calls("Score", text="$xyz goes mauve 5")["score"]
 
     before = gap()
     send(calls, SLANG, 260)
@@ -96,6 +97,25 @@ def test_labels_promote_a_better_model_which_a_rollback_takes_back_for_good(call
     assert "promoted" not in step(database) and calls("GetAdaptation")["frozen"] and gap() == before
     run("sentiment", "adaptation", "--resume")
     assert step(database) == ["promoted"]
+
+
+@on_sqlite
+def test_the_original_serves_again_once_it_wins_on_fresh_labels(calls, database):
+    send(calls, SLANG, 260)
+    assert step(database)[-1] == "promoted"
+    send(calls, SLANG, 40, start=260)
+    assert step(database) == []
+    send(calls, OLD_MEANING, 60, start=300)
+    assert step(database)[-3:] == ["alarm", "fallback", "rejected"]
+    assert active_version(database, "sentiment") == bundle_for("sentiment").version
+    assert not calls("GetAdaptation")["frozen"]
+
+
+def test_a_turn_in_the_labels_raises_an_alarm_though_the_model_is_right():
+    drift, rng = Drift(), np.random.default_rng(0)
+    assert drift.alarms([], [0] * 1000, (rng.random(1000) < 0.15).tolist(), False) == []
+    (alarm,) = drift.for_new_model().alarms([], [0] * 200, (rng.random(200) < 0.8).tolist(), False)
+    assert "share of negative labels" in alarm
 
 
 @on_sqlite

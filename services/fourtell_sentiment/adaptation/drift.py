@@ -1,4 +1,4 @@
-"""Alarms on a stream of entropies or errors. Its whole state is the values that it has kept."""
+"""Drift alarms on a model's entropy and errors, and on its labels. The whole state is the values that are kept."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,8 @@ from river.drift import ADWIN
 _MOST_KEPT, _LEVEL_OVER = 4096, 256
 # In calm and in volatile markets: ADWIN's significance, and the mean entropy that is itself an alarm.
 _SIGNIFICANCE, _ENTROPY_LEVEL = (0.002, 0.02), (0.85, 0.75)
+# The mood of a market is always moving, so only a rise this large in the share of bad news is an alarm.
+_SHARP_TURN = 0.2
 
 
 def entropy(probabilities: np.ndarray) -> np.ndarray:
@@ -17,6 +19,8 @@ def entropy(probabilities: np.ndarray) -> np.ndarray:
 
 
 class Watch(BaseModel):
+    """ADWIN on one stream of values."""
+
     # Since the last alarm, so that one shift raises one alarm.
     values: list[float] = []
 
@@ -36,15 +40,29 @@ class Watch(BaseModel):
 class Drift(BaseModel):
     entropy: Watch = Watch()
     error: Watch = Watch()
+    negative_share: Watch = Watch()
     too_unsure: bool = False
 
-    def alarms(self, entropies: Sequence[float], errors: Sequence[float], volatile: bool) -> list[str]:
+    def for_new_model(self) -> "Drift":
+        """Another model's entropy and errors are not drift, and the labels are the same for any model."""
+        return Drift(negative_share=self.negative_share)
+
+    def alarms(
+        self, entropies: Sequence[float], errors: Sequence[float], negatives: Sequence[float], volatile: bool
+    ) -> list[str]:
+        """Takes each fresh prediction's entropy, and for each fresh label whether it was missed and is negative."""
+        # Each with the least rise that is an alarm. Entropy is one in either direction.
+        streams = (
+            ("entropy", self.entropy, entropies, -1.0),
+            ("the error rate", self.error, errors, 0.0),
+            ("the share of negative labels", self.negative_share, negatives, _SHARP_TURN),
+        )
         found = [
             f"{what} moved from {before:.2f} to {after:.2f}"
-            for what, watch, fresh in (("entropy", self.entropy, entropies), ("the error rate", self.error, errors))
+            for what, watch, fresh, least in streams
             if len(fresh)
             for before, after in watch.shifts(fresh, volatile)
-            if what == "entropy" or after > before
+            if after - before > least
         ]
         if len(latest := self.entropy.values[-_LEVEL_OVER:]) == _LEVEL_OVER:
             # It must fall well back before it counts again, or a mean near the level would raise alarm after alarm.

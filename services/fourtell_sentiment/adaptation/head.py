@@ -22,10 +22,10 @@ class HeadLearner(Learner):
     def taps(self, graph: onnx.GraphProto) -> list[str]:
         return [node.input[0] for node in graph.node if _WEIGHT in node.input]
 
-    def rows(self, questions: Sequence[Sequence[str]]) -> list[Any]:
-        vectors: list[list[np.ndarray]] = [[] for _ in questions]
-        for question, (vector,) in self.tapped(questions):
-            vectors[question].append(vector)
+    def rows(self, texts: Sequence[Sequence[str]]) -> list[Any]:
+        vectors: list[list[np.ndarray]] = [[] for _ in texts]
+        for text, (vector,) in self.tapped(texts):
+            vectors[text].append(vector)
         return [np.mean(each, axis=0) for each in vectors]
 
     def raw(self, weights: Weights, rows: Sequence[Any]) -> np.ndarray:

@@ -47,7 +47,7 @@ class Learner(ABC):
         """The tensors that the adapted part begins from."""
 
     @abstractmethod
-    def rows(self, questions: Sequence[Sequence[str]]) -> list[Any]:
+    def rows(self, texts: Sequence[Sequence[str]]) -> list[Any]:
         """What the fixed part makes of each list of passages. It holds for every update of this model."""
 
     @abstractmethod
@@ -66,10 +66,10 @@ class Learner(ABC):
     def probabilities(self, weights: Weights, rows: Sequence[Any]) -> np.ndarray:
         return self.bundle.manifest.calibration.apply(self.raw(weights, rows))
 
-    def tapped(self, questions: Sequence[Sequence[str]]) -> Iterator[tuple[int, list[np.ndarray]]]:
-        """For each window: the question that it belongs to, and its taps without their padding."""
-        owners = [number for number, passages in enumerate(questions) for _ in passages]
-        windows = self._encoder.windows([passage for passages in questions for passage in passages])
+    def tapped(self, texts: Sequence[Sequence[str]]) -> Iterator[tuple[int, list[np.ndarray]]]:
+        """For each window: the text that it belongs to, and its taps without their padding."""
+        owners = [number for number, passages in enumerate(texts) for _ in passages]
+        windows = self._encoder.windows([passage for passages in texts for passage in passages])
         for positions, tensors in self._encoder.batches(windows):
             found = self._session.run(
                 self._taps, {spec.name: tensors[spec.name] for spec in self.bundle.manifest.inputs}

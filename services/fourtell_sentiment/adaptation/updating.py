@@ -1,4 +1,4 @@
-"""When to try an update, what it learns from, and whether it is good enough. Live and in a replay alike."""
+"""When to try an update, what it learns from, whether it is good enough, and when to give it up."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,14 +13,21 @@ from fourtell.inference.bundle import Bundle
 from fourtell.offline.tables.reader import read_table
 from fourtell.offline.text.examples import Example
 from fourtell_sentiment.adaptation.learner import Learner, Weights
+from fourtell_sentiment.constants import LABELS
 from fourtell_sentiment.examples import ALIASES, read_examples
 
 BUILT_IN_REFERENCE = Path(__file__).with_name("reference.csv")
 MOST_LABELS = 4096
 _HOUR = 3600 * 10**6
 # In calm and in volatile markets. Where labels are sparse, the window reaches back to hold a number of them.
-_WINDOW_HOURS, _WINDOW_LABELS, _RATE = (48, 24), (1024, 512), (1.0, 2.0)
+_WINDOW_HOURS, _WINDOW_LABELS, _RATE = (48, 24), (2048, 1024), (1.0, 2.0)
 _BATCH, _BATCH_AFTER_ALARM = 256, 64
+# An adapted model is checked against the original on the newest of the labels that have come since it was promoted.
+FEWEST_TO_CHECK, MOST_TO_CHECK = 32, 128
+# It may make this many more errors on them than the original.
+_FALLBACK_MARGIN = 1
+# A one-sided test at 5%.
+_LEAD_IN_STANDARD_ERRORS = 1.64
 _MOST_REFERENCE_LOSS, _FEWEST_IN_REFERENCE = 0.05, 30
 _LEARNERS = {
     "transformer": ("fourtell_sentiment.adaptation.head", "HeadLearner"),
@@ -60,6 +67,7 @@ class Reference:
     """Texts whose labels do not come from traffic, and so cannot be poisoned through it."""
 
     def __init__(self, examples: Sequence[Example], original: Learner) -> None:
+        self.original_weights = original.stored
         self._learner, self._labels = original, np.array([example.label for example in examples])
         self._rows = original.rows(
             [original.passages(each.text, [each.target] if each.target else []) for each in examples]
@@ -79,6 +87,22 @@ class Update:
     figures: dict[str, float]
 
 
+def _wrong(learner: Learner, weights: Weights, rows: Sequence[Any], labels: np.ndarray) -> np.ndarray:
+    """Only the classes that occur compete, so labels that are all bullish or bearish judge the score's sign."""
+    present = np.unique(labels) if len(set(labels)) > 1 else np.arange(len(LABELS))
+    return present[learner.probabilities(weights, rows)[:, present].argmax(axis=1)] != labels
+
+
+def why_fall_back(
+    learner: Learner, weights: Weights, original: Weights, rows: Sequence[Any], labels: np.ndarray
+) -> str | None:
+    """The evidence that the original model is beating the adapted one on these fresh labels, if it is."""
+    ours, theirs = (_wrong(learner, each, rows, labels).sum() for each in (weights, original))
+    if ours <= theirs + _FALLBACK_MARGIN:
+        return None
+    return f"the adapted model got {ours} of the {len(labels)} newest labels wrong, and the original {theirs}"
+
+
 def try_update(
     learner: Learner,
     weights: Weights,
@@ -88,14 +112,14 @@ def try_update(
     reference: Reference,
     volatile: bool,
 ) -> Update:
-    """`rows` and `labels` are the window, oldest first. The newest judge, and neither model has learned from them."""
+    """`rows` and `labels` are the window, oldest first. The newest are held out to compare the models on."""
     held = min(fresh_labels // 2, len(labels) // 2, _BATCH)
     if len(set(labels[:-held])) < 2:
         return Update(weights, False, "the labels are all alike", {})
     candidate, present = learner.fit(weights, rows[:-held], labels[:-held], _RATE[volatile]), np.unique(labels)
 
-    def log_loss(judged: Weights) -> float:
-        probabilities = learner.probabilities(judged, rows[-held:])
+    def log_loss(compared: Weights) -> float:
+        probabilities = learner.probabilities(compared, rows[-held:])
         return float(
             -np.log(probabilities[np.arange(held), labels[-held:]] / probabilities[:, present].sum(axis=1)).mean()
         )
@@ -105,5 +129,11 @@ def try_update(
         f"log loss on the {held} newest labels {after:.3f} against {before:.3f}; "
         f"accuracy on the reference set {accuracy:.2f} against the original's {reference.original:.2f}"
     )
-    wins = after < before and accuracy >= reference.original - _MOST_REFERENCE_LOSS
+    ours, theirs = (
+        _wrong(learner, each, rows[-held:], labels[-held:]) for each in (candidate, reference.original_weights)
+    )
+    summary += f"; {ours.sum()} of those labels wrong against the original's {theirs.sum()}"
+    # McNemar's test: a lead within chance would soon be lost.
+    is_ahead = theirs.sum() - ours.sum() > _LEAD_IN_STANDARD_ERRORS * np.sqrt(np.sum(ours != theirs))
+    wins = bool(is_ahead and after < before and accuracy >= reference.original - _MOST_REFERENCE_LOSS)
     return Update(candidate, wins, summary, {"newest_labels_log_loss": after, "reference_accuracy": accuracy})

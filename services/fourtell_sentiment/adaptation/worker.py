@@ -1,4 +1,4 @@
-"""Watches one namespace's decisions and labels, and promotes the updates that win."""
+"""Watches one namespace's decisions and labels, promotes the updates that win, and falls back from those that lose."""
 
 import logging
 import os
@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
@@ -21,7 +22,7 @@ from fourtell.registry.history import AUTOMATIC, active_version, changes, promot
 from fourtell.signal import SignalContext
 from fourtell_sentiment.adaptation import updating
 from fourtell_sentiment.adaptation.drift import Drift, entropy
-from fourtell_sentiment.adaptation.learner import ADAPTED_FROM
+from fourtell_sentiment.adaptation.learner import ADAPTED_FROM, Learner
 from fourtell_sentiment.adaptation.log import AdaptationLog
 from fourtell_sentiment.adaptation.metrics import ADAPTATION_EVENTS
 from fourtell_sentiment.adaptation.volatility import Volatility
@@ -35,6 +36,8 @@ Labelled = tuple[int, Decision, int]
 
 class Progress(BaseModel):
     version: str = ""
+    # Labels that came after this time are ones that the active model has not learned from.
+    version_time: int = 0
     drift: Drift = Drift()
     # Up to when decisions and labels have been watched, and labels have been offered to an update.
     decision_time: int = 0
@@ -69,11 +72,20 @@ class Worker:
         if not (active := active_version(self._database, "sentiment")):
             return []
         if progress.version != active:
-            # Another model's entropy and errors are not drift.
-            progress.version, progress.drift = active, Drift()
+            progress.version, progress.drift, progress.version_time = (
+                active,
+                progress.drift.for_new_model(),
+                progress.update_time,
+            )
         volatile = self._is_volatile(now)
         labelled = self._labelled()
+        has_new_labels = bool(labelled) and labelled[-1][0] > progress.label_time
         happened = [("alarm", detail, "") for detail in self._watch(progress, labelled, volatile)]
+        if has_new_labels and (reason := self._why_fall_back(active, labelled, progress.version_time)):
+            happened.append(("alarm", reason, ""))
+            if not frozen and self._promote(original := self._original_of(active), active):
+                happened.append(("fallback", "the unadapted model serves again", original))
+                active = original
         progress.alarmed |= bool(happened)
         fresh = sum(known_time > progress.update_time for known_time, _, _ in labelled)
         if not frozen and updating.is_due(fresh, progress.alarmed):
@@ -147,31 +159,56 @@ class Worker:
             for known_time, decision, label in labelled
             if known_time > progress.label_time and decision.model_version == progress.version
         ]
+        negatives = [float(LABELS[label] == "negative") for time, _, label in labelled if time > progress.label_time]
         progress.decision_time = latest[0].time if latest else progress.decision_time
         progress.label_time = labelled[-1][0] if labelled else progress.label_time
-        return progress.drift.alarms(entropies, errors, volatile)
+        return progress.drift.alarms(entropies, errors, negatives, volatile)
+
+    def _original_of(self, version: str) -> str:
+        """The unadapted model that a line of updates began from. An unadapted model is its own."""
+        return self._bundles.bundle(version).manifest.settings.get(ADAPTED_FROM, version)
+
+    def _learners(self, active: str) -> tuple[Learner | None, Learner | None]:
+        """Of the active model, and of its original."""
+        learner, first = updating.learner_for(self._bundles.bundle(active)), self._original_of(active)
+        return learner, learner if first == active else updating.learner_for(self._bundles.bundle(first))
+
+    def _why_fall_back(self, active: str, labelled: Sequence[Labelled], since: int) -> str | None:
+        fresh = [entry for entry in labelled if entry[0] > since][-updating.MOST_TO_CHECK :]
+        if len(fresh) < updating.FEWEST_TO_CHECK or self._original_of(active) == active:
+            return None
+        learner, original = self._learners(active)
+        if not (learner and original):
+            return None
+        return updating.why_fall_back(learner, learner.stored, original.stored, *_examples(learner, fresh))
 
     def _update(self, active: str, labelled: Sequence[Labelled], fresh: int, volatile: bool) -> tuple[str, str, str]:
-        bundle = self._bundles.bundle(active)
-        learner = updating.learner_for(bundle)
-        first = bundle.manifest.settings.get(ADAPTED_FROM)
-        original = updating.learner_for(self._bundles.bundle(first)) if first else learner
+        learner, original = self._learners(active)
         if not (learner and original):
-            return "rejected", f"a model of the method `{bundle.manifest.method}` has no part that can adapt", ""
+            method = self._bundles.bundle(active).manifest.method
+            return "rejected", f"a model of the method `{method}` has no part that can adapt", ""
         window = labelled[updating.window_start(np.array([entry[0] for entry in labelled]), volatile) :]
-        rows = learner.rows(
-            [learner.passages(each.request.text, each.details.get(SPELLINGS, ())) for _, each, _ in window]
-        )
-        labels, reference = np.array([label for _, _, label in window]), updating.Reference(self._reference, original)
-        update = updating.try_update(learner, learner.stored, rows, labels, fresh, reference, volatile)
+        reference = updating.Reference(self._reference, original)
+        update = updating.try_update(learner, learner.stored, *_examples(learner, window), fresh, reference, volatile)
         if not update.wins:
             return "rejected", update.summary, ""
         with tempfile.TemporaryDirectory() as folder:
             learner.write(update.weights, Path(folder), update.figures)
             version = self._bundles.add(pack(open_bundle(Path(folder), "sentiment", FEATURES_VERSIONS))).version
+        if self._promote(version, active):
+            return "promoted", update.summary, version
+        return "rejected", "the model was changed or frozen meanwhile", ""
 
+    def _promote(self, version: str, active: str) -> bool:
+        """False if someone changed the model, or froze adaptation, during this round."""
         with suppress(Conflict):
             if (lease := self._events.take_lease(self._name)) and not lease.frozen:
                 promote(self._database, "sentiment", version, active, AUTOMATIC)
-                return "promoted", update.summary, version
-        return "rejected", "the model was changed or frozen meanwhile", ""
+                return True
+        return False
+
+
+def _examples(learner: Learner, labelled: Sequence[Labelled]) -> tuple[list[Any], np.ndarray]:
+    """The learner's rows for labelled decisions, and their classes."""
+    passages = [learner.passages(each.request.text, each.details.get(SPELLINGS, ())) for _, each, _ in labelled]
+    return learner.rows(passages), np.array([label for _, _, label in labelled])

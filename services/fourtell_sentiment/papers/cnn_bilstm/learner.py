@@ -55,13 +55,13 @@ class AttentionLearner(Learner):
             for name in (_ATTENTION[0], "top.dense.weight")
         ]
 
-    def rows(self, questions: Sequence[Sequence[str]]) -> list[Any]:
+    def rows(self, texts: Sequence[Sequence[str]]) -> list[Any]:
         """Of one window each."""
         found = {
-            question: (torch.tensor(states), torch.tensor(joined[: -states.shape[1]]))
-            for question, (states, joined) in self.tapped([passages[:1] for passages in questions])
+            text: (torch.tensor(states), torch.tensor(joined[: -states.shape[1]]))
+            for text, (states, joined) in self.tapped([passages[:1] for passages in texts])
         }
-        return [found[question] for question in range(len(questions))]
+        return [found[text] for text in range(len(texts))]
 
     def raw(self, weights: Weights, rows: Sequence[Any]) -> np.ndarray:
         top = _top(weights)

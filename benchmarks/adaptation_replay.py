@@ -36,17 +36,28 @@ def replay(
     """Rows are in time order. The worker runs at the start of each day, with the labels of the days before."""
     reference, days = updating.Reference(updating.read_reference(reference_path), learner), times // DAY
     found = Replayed(np.zeros((len(labels), 3)), served=[(0, learner.stored)])
-    drift, alarmed, watched, offered = Drift(), False, 0, 0
+    drift, alarmed, watched, offered, promoted = Drift(), False, 0, 0, 0
     for day in progress(np.unique(days).tolist(), "Replaying"):
         start, end = np.searchsorted(days, [day, day + 1]).tolist()
         volatile, weights = bool(volatility and volatility.is_high(day * DAY)), found.served[-1][1]
         answered = found.probabilities[watched:start]
         for detail in drift.alarms(
-            entropy(answered).tolist(), (answered.argmax(axis=1) != labels[watched:start]).tolist(), volatile
+            entropy(answered).tolist(),
+            (answered.argmax(axis=1) != labels[watched:start]).tolist(),
+            (labels[watched:start] == 0).tolist(),
+            volatile,
         ):
             found.events.append((day * DAY, "alarm", detail))
             alarmed = True
-        watched = start
+        watched, fresh = start, slice(max(promoted, start - updating.MOST_TO_CHECK), start)
+        if (
+            weights is not learner.stored
+            and start - promoted >= updating.FEWEST_TO_CHECK
+            and (reason := updating.why_fall_back(learner, weights, learner.stored, rows[fresh], labels[fresh]))
+        ):
+            found.events += [(day * DAY, "alarm", reason), (day * DAY, "fallback", reason)]
+            weights, drift, alarmed = learner.stored, drift.for_new_model(), True
+            found.served.append((day * DAY, weights))
         if updating.is_due(start - offered, alarmed):
             window = slice(updating.window_start(times[:start], volatile), start)
             update = updating.try_update(
@@ -55,7 +66,7 @@ def replay(
             found.events.append((day * DAY, "promoted" if update.wins else "rejected", update.summary))
             offered, alarmed = start, False
             if update.wins:
-                weights, drift = update.weights, Drift()
+                weights, drift, promoted = update.weights, drift.for_new_model(), start
                 found.served.append((day * DAY, weights))
         found.probabilities[start:end] = learner.probabilities(weights, rows[start:end])
     return found
