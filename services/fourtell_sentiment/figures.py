@@ -36,13 +36,20 @@ _WORDS = r"(?:[ .:,]+[^ .:,;]+){{0,{}}}[ .:,]*$"
 _AGAINST = re.compile(
     r"\b(?:vs?|versus|compare[ds]?|against|instead of)\b" + _WORDS.format(7) + r"|\bfrom\b" + _WORDS.format(4)
 )
-_BESIDE = re.compile(rf"^ ?\( ?$|[,;(|] ?(?:[a-z]+ )?{_EARLIER}" + _WORDS.format(2))
+_BESIDE = re.compile(rf"^ ?\( ?(?:[\w/ ]{{4,12}}: )?$|[,;(|] ?(?:[a-z]+ )?{_EARLIER}" + _WORDS.format(2))
 _EXPECTED_BEFORE = re.compile(rf"{_EXPECTED}(?! to )'?" + _WORDS.format(5))
 _EXPECTED_NEXT = re.compile(rf" \(?{_EXPECTED}(?![.:]? (?:of |for |at |is |was )?\S{{0,3}}\d)")
 _EXPECTED_SOON = re.compile(rf"(?: [a-z'&]+){{0,4}}?{_EXPECTED_NEXT.pattern}")
 _ACTUAL = re.compile(r"\b(?:actual|came in|got|delivered|printed|reported|posted)\b")
-_THEN = re.compile(r"\b(?:last (?:year|quarter|month)|a year (?:ago|earlier))\b")
-_NOW = re.compile(r"\b(?:this (?:year|quarter|month|time)|now|today)\b")
+# Cues in a figure's own clause that it is an earlier one.
+_THEN = re.compile(
+    r"\b(?:(?:last|previous|prior|preceding)[ -](?:year|quarter|month)|(?:year|quarter|months?)[ -](?:ago|earlier|before)"
+    r"|same (?:period|quarter)|having been|had been)\b"
+)
+_FORECAST = re.compile(r"\b(?:consensus|(?:analysts|economists|street) (?:\w+ )?(?:expect|forecast|want)\w*)\b")
+_YEAR = re.compile(r"\b(?:fy ?(?:20)?|20)(\d\d)\b")
+_CLAUSE_END = re.compile(r"[,;(]|\. | (?:and|but|while|where|whereas) ")
+_DIFFERENCE = re.compile(r"(?: \w+)? (?:more|less|fewer|higher|lower|above|below|increase|decrease)\b")
 _STEP = re.compile(r"\b(?:by|up|down|rose|fell|grew|(?:in|de)creased?|improved|declined)(?: of)? $")
 _RANGE = re.compile(r" ?(?:-|to) ?")
 _LOSS = re.compile(r"\b(?:loss|losses|lost|deficit)\b")
@@ -163,22 +170,47 @@ def _is_change(lead: str, gap: str) -> bool:
     return gap.strip() in ("->", "→") or (lead.endswith("from ") and bool(re.fullmatch(r"[^;.]* to ", gap)))
 
 
+def _reference_by_clause(first: str, second: str) -> int | None:
+    """Which of two figures, 0 or 1, its own clause dates earlier or calls a forecast, if just one."""
+    years = [_YEAR.findall(clause) for clause in (first, second)]
+    if all(years) and years[0][0] != years[1][0]:
+        return int(years[1][0] < years[0][0])
+    cues = [bool(_THEN.search(clause)) for clause in (first, second)]
+    cues[0] |= bool(_FORECAST.search(first))
+    return cues.index(True) if sum(cues) == 1 else None
+
+
 def _comparison(text: str, first: _Figure, second: _Figure, lead: str, gap: str) -> tuple[_Figure, str] | None:
     """The actual figure of a pair, and its hint. `lead` and `gap` are the words before each."""
     tail = text[second.end : second.end + _NEARBY]
     is_first_loss = _is_loss(lead, False) or text.startswith(" loss", first.end)
     is_second_loss = _is_loss(gap + " ".join(tail.split(" ")[:2]), is_first_loss)
-    if _is_change(lead, gap) or (_THEN.search(lead + gap) and _NOW.search(gap + tail) and not _AGAINST.search(gap)):
-        return second, _hint(second, first, False, (is_second_loss, is_first_loss))
-    is_against = bool(_AGAINST.search(gap) or _BESIDE.search(gap)) and not _NEW_SENTENCE.search(gap.strip(";"))
-    if not is_against and _ACTUAL.search(gap) and (_EXPECTED_BEFORE.search(lead) or _EXPECTED_SOON.match(gap)):
-        return second, _hint(second, first, True, (is_second_loss, is_first_loss))
-    is_expected = bool(_EXPECTED_BEFORE.search(gap) or (_EXPECTED_SOON if is_against else _EXPECTED_NEXT).match(tail))
-    # "Rose by $2 million from $50 million" gives a step, not a level.
-    is_step = first.kind != "percent" and _STEP.search(lead) and "from" in gap
-    if (is_against or is_expected) and not is_step:
+
+    def on_first(is_expected: bool) -> tuple[_Figure, str]:
         return first, _hint(first, second, is_expected, (is_first_loss, is_second_loss))
-    return None
+
+    def on_second(is_expected: bool) -> tuple[_Figure, str]:
+        return second, _hint(second, first, is_expected, (is_second_loss, is_first_loss))
+
+    if _is_change(lead, gap):
+        return on_second(False)
+    # "Rose by $2 million from $50 million" gives a step, and "$2 million more" a difference. Neither is a level.
+    if (first.kind != "percent" and _STEP.search(lead) and "from" in gap) or _DIFFERENCE.match(tail):
+        return None
+    in_one_sentence = not _NEW_SENTENCE.search(gap.strip(";"))
+    is_against = bool(_AGAINST.search(gap)) and in_one_sentence
+    if not is_against and _ACTUAL.search(gap) and (_EXPECTED_BEFORE.search(lead) or _EXPECTED_SOON.match(gap)):
+        return on_second(True)
+    is_expected = bool(_EXPECTED_BEFORE.search(gap) or (_EXPECTED_SOON if is_against else _EXPECTED_NEXT).match(tail))
+    if is_against or is_expected:
+        return on_first(is_expected)
+    before, after = _CLAUSE_END.split(lead)[-1], _CLAUSE_END.split(gap)
+    own_clause = f"{before} {after[0]}" if len(after) > 1 else before
+    reference = _reference_by_clause(own_clause, f"{after[-1]} {_CLAUSE_END.split(tail)[0]}")
+    value, other = _values(first, second)
+    if reference is not None and first.kind == second.kind and abs(value) / 5 < abs(other) < abs(value) * 5:
+        return on_first(False) if reference else on_second(bool(_FORECAST.search(own_clause)))
+    return on_first(False) if _BESIDE.search(gap) and in_one_sentence else None
 
 
 def with_comparisons(text: str) -> str:

@@ -1,9 +1,11 @@
 """The default method: one small encoder that reads a text as a whole, or for the entity that is marked in it."""
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from fourtell.inference.bundle import VALIDATION_LOSS, Manifest, open_bundle
 from fourtell.inference.calibration import Calibration
@@ -13,7 +15,6 @@ from fourtell.offline.text.examples import (
     balance_sources,
     labels_of,
     rows_by_source,
-    source_weights,
     split_examples,
     unseen,
 )
@@ -74,15 +75,23 @@ def training_set(splits: Splits, options: Options, seed: int, handling: Sentimen
     return TrainingSet(len(LABELS), handling, as_read(examples, handling), as_read(validation, handling))
 
 
+def calibrate(raw: np.ndarray, validation: Sequence[Example]) -> tuple[Calibration, float]:
+    """A calibration, and its log loss. A source that lacks a class would teach that the class is rare, so is left out."""
+    classes = Counter(source for source, _ in {(example.source, example.label) for example in validation})
+    is_whole = np.array([classes[example.source] == len(LABELS) for example in validation])
+    chosen = is_whole if is_whole.any() else ~is_whole
+    raw, labels = raw[chosen], labels_of(validation)[chosen]
+    calibration = Calibration.fit(raw, labels)
+    return calibration, calibration.log_loss(raw, labels)
+
+
 def train(job: Job) -> Manifest:
     options = job.options(Options).checked()
     teacher = open_bundle(options.teacher, "sentiment", FEATURES_VERSIONS) if options.teacher else None
     splits = split_examples([each for table in job.tables for each in read_examples(table, keep_case=True)], LABELS)
     data = training_set(splits, options, job.seed)
     tuned = finetune(data, teacher, options, job.seed, job.folder)
-    # Every source counts the same, so that the largest does not set the model's confidence everywhere.
-    labels, weights = labels_of(splits.validation), source_weights(splits.validation)
-    calibration = Calibration.fit(tuned.raw, labels, weights)
+    calibration, loss = calibrate(tuned.raw, splits.validation)
     return Manifest(
         domain="sentiment",
         method="transformer",
@@ -94,7 +103,7 @@ def train(job: Job) -> Manifest:
         notes=tuned.notes,
         profile=text_profile([each.text for each in splits.validation], calibration.apply(tuned.raw) @ POLARITY),
         figures={
-            VALIDATION_LOSS: calibration.log_loss(tuned.raw, labels, weights),
+            VALIDATION_LOSS: loss,
             "mean_gap_from_trainer": tuned.export_gap,
         },
     )

@@ -36,7 +36,7 @@ _LEXICON_NEUTRAL = 0.05
 
 
 class Options(pipeline.Options):
-    # As it is, with no fine-tuning: the paper's .40 can only be such a model. Empty leaves it out.
+    # As it is, with no fine-tuning: the paper's .40 can only be such a model. "none" leaves it out.
     distilbert: str = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
     # Of the paper's Optuna search over the whole network's settings. 0 leaves the search out.
     trials: NonNegativeInt = 0
@@ -135,7 +135,7 @@ def reproduce(job: Job, protocol: str) -> dict[str, Any]:
     baselines = [
         ("VADER", 0.35, _by_lexicon(lambda text: vader.polarity_scores(text)["compound"], texts)),
         ("TextBlob", 0.18, _by_lexicon(lambda text: TextBlob(text).sentiment.polarity, texts)),
-        *([("DistilBERT", 0.40, _by_distilbert(options.distilbert, texts))] if options.distilbert else []),
+        *([("DistilBERT", 0.40, _by_distilbert(options.distilbert, texts))] if options.distilbert != "none" else []),
     ]
     results += [
         {"variant": name, "paper_accuracy": paper} | _measures(test.labels, predicted)

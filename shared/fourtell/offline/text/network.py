@@ -73,6 +73,8 @@ class Network(torch.nn.Module):
     @classmethod
     def pretrained(cls, name: str, classes: int, layers: int | None = None) -> tuple[Any, "Network"]:
         """The encoder's tokenizer, and a network of its first `layers`."""
+        # cuDNN's attention would be compiled again for each width of batch.
+        torch.backends.cuda.enable_cudnn_sdp(False)
         depth: dict[str, Any] = {"num_hidden_layers": layers} if layers else {}
         tokenizer, encoder = load_pretrained(name, dtype=torch.float32, attention_probs_dropout_prob=0.0, **depth)
         return tokenizer, cls(encoder, classes)
