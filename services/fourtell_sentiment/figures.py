@@ -43,8 +43,8 @@ _EXPECTED_SOON = re.compile(rf"(?: [a-z'&]+){{0,4}}?{_EXPECTED_NEXT.pattern}")
 _ACTUAL = re.compile(r"\b(?:actual|came in|got|delivered|printed|reported|posted)\b")
 # Cues in a figure's own clause that it is an earlier one.
 _THEN = re.compile(
-    r"\b(?:(?:last|previous|prior|preceding)[ -](?:year|quarter|month)|(?:year|quarter|months?)[ -](?:ago|earlier|before)"
-    r"|same (?:period|quarter)|having been|had been)\b"
+    r"\b(?:(?:last|previous|prior|preceding)[ -](?:year|quarter|month)"
+    r"|(?:year|quarter|months?)[ -](?:ago|earlier|before)|same (?:period|quarter)|having been|had been)\b"
 )
 _FORECAST = re.compile(r"\b(?:consensus|(?:analysts|economists|street) (?:\w+ )?(?:expect|forecast|want)\w*)\b")
 _YEAR = re.compile(r"\b(?:fy ?(?:20)?|20)(\d\d)\b")

@@ -76,7 +76,7 @@ def training_set(splits: Splits, options: Options, seed: int, handling: Sentimen
 
 
 def calibrate(raw: np.ndarray, validation: Sequence[Example]) -> tuple[Calibration, float]:
-    """A calibration, and its log loss. A source that lacks a class would teach that the class is rare, so is left out."""
+    """A calibration, and its log loss. A source that lacks a class would make it seem rare, so it is left out."""
     classes = Counter(source for source, _ in {(example.source, example.label) for example in validation})
     is_whole = np.array([classes[example.source] == len(LABELS) for example in validation])
     chosen = is_whole if is_whole.any() else ~is_whole
