@@ -19,7 +19,7 @@ _WHOLE_UP_TO = 450
 _LINE = re.compile(r"\S(?:[^\n]|\n(?=[ \t]*[a-z(]|[ \t]*\$?\d[\d,.]*[ %][ a-z]))*")
 # What an article's sentences count for even if they are neutral: all of them together, and the headline and the lead
 # besides. In sum it is less than one sentence of clear news, so such news is never lost, and a faint hint is.
-_BODY_WEIGHT, _OPENING_WEIGHT = 0.5, 0.2
+_BODY_WEIGHT, _OPENING_WEIGHT = 0.3, 0.15
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ from pydantic import BaseModel
 from river.drift import ADWIN
 
 _MOST_KEPT, _LEVEL_OVER = 4096, 256
+# The level after a shift is the mean of this many values.
+_LATEST = 32
 # In calm and in volatile markets: ADWIN's significance, and the mean entropy that is itself an alarm.
 _SIGNIFICANCE, _ENTROPY_LEVEL = (0.002, 0.02), (0.85, 0.75)
 # The mood of a market is always moving, so only a rise this large in the share of bad news is an alarm.
@@ -31,7 +33,9 @@ class Watch(BaseModel):
         for position, value in enumerate(waiting):
             detector.update(value)
             if detector.drift_detected:
-                found.append((float(np.mean(waiting[start:position])), float(detector.estimation)))
+                # ADWIN's own estimate is still mostly of older values at this point.
+                turn = max(position + 1 - _LATEST, (start + position + 1) // 2)
+                found.append((float(np.mean(waiting[start:turn])), float(np.mean(waiting[turn : position + 1]))))
                 detector, start = ADWIN(_SIGNIFICANCE[volatile]), position + 1
         self.values = [round(value, 4) for value in waiting[start:][-_MOST_KEPT:]]
         return found
