@@ -8,6 +8,7 @@ from fourtell.decisions.feed.delivery import Delivery
 from fourtell.decisions.feed.webhook import Webhook
 from fourtell.errors import SetupError
 from fourtell.inference.bundle import Bundle
+from fourtell.inference.model import Model
 from fourtell.registry.manager import ModelManager
 from fourtell.signal import SignalContext
 from fourtell_ponzi.chain.node import Nodes
@@ -32,7 +33,13 @@ def build_watcher(
     if (node := nodes.find(chain)) is None:
         raise SetupError('there is no node to watch: set FOURTELL_PONZI_NODES to {"ethereum": "https://..."}')
     log = WatchLog(database, namespace, node.chain, settings.blocks_remembered)
-    models = ModelManager(context, bundle, lambda model: PonziCore(model, PonziStore(database), nodes))
+
+    def core_for(model: Model) -> PonziCore:
+        if not context.settings.triton_url:
+            model.probe()
+        return PonziCore(model, PonziStore(database), nodes)
+
+    models = ModelManager(context, bundle, core_for)
     models.start()
     webhook = Webhook(settings.webhook_url, settings.webhook_secret) if settings.webhook_url else None
     return Watcher(

@@ -29,7 +29,7 @@ export const SIGNALS = {
       { label: "other", name: "Not a Ponzi", tone: "good", key: "g" },
     ],
     labelItem: ({ stored }, label) => ({ code_hash: stored.code_hash, ponzi: label === "ponzi" }),
-    results: ["VERDICT_PONZI", "VERDICT_NO_SIGN", "VERDICT_CANNOT_ASSESS"],
+    results: ["VERDICT_PONZI", "VERDICT_NO_SIGN", "VERDICT_INCONCLUSIVE", "VERDICT_CANNOT_ASSESS"],
     entities: { address: "Address", code_hash: "Code hash" },
   },
   sentiment: {
