@@ -1,13 +1,18 @@
 """What the core needs of a store."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from fourtell.core import DecisionRecord
 from fourtell.inference.model import Model
 from fourtell.ponzi.v1.ponzi_pb2 import AnalystVerdict
-from fourtell_ponzi.profile import Profile
+
+if TYPE_CHECKING:
+    # `store prune` loads this module, in an image without the libraries that analyse code.
+    from fourtell_ponzi.profile import Profile
 
 
 class CodeKey(NamedTuple):
