@@ -45,8 +45,8 @@ def test_the_version_follows_the_content_and_a_changed_file_is_refused(copy):
     assert bundle_for("card", copy).version == bundle_for("card").version
     edit(copy, thresholds={"review": 0.123, "decline": 0.9})
     assert bundle_for("card", copy).version != bundle_for("card").version
-    (copy / "looks.json").write_text("{}")
-    with pytest.raises(SetupError, match=r"looks\.json"):
+    (copy / "booster.json").write_text("{}")
+    with pytest.raises(SetupError, match=r"booster\.json"):
         bundle_for("card", copy)
 
 

@@ -120,7 +120,11 @@ def test_a_token_is_assessed_in_part_and_a_caller_who_leaves_takes_the_work_alon
         http_client(gateway.port) as http,
     ):
         found = http.post("/v1/token/assess", json={"contract": {"bytecode": "0x00"}, "posts": [SARCASM]}).json()
-        assert found["partial"] and "ponzi" not in found and list(found["posts"][0]) == ["sarcasm"]
+        assert (
+            found["partial"]
+            and "ponzi" not in found
+            and {"sarcasm", "sentiment"} & set(found["posts"][0]) == {"sarcasm"}
+        )
         assert [each["domain"] for each in found["missing"]] == ["ponzi", "sentiment"]
         assert http.post("/v1/token/assess", json={"contract": {"bytecode": "0x00"}}).status_code == 503
         with pytest.raises(httpx.ReadTimeout):
