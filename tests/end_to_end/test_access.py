@@ -14,8 +14,9 @@ from harness.samples import GOOD_NEWS, payment, samples
 from tests.support.card import request
 
 ADMIN_ONLY = {"SetPolicy", "SetWatchlist", "UpdateWatchlist", "RebuildIndex", "SetAdaptation"}
-ADMIN_ONLY |= {"AddListItems", "RemoveListItems", "Erase"}
+ADMIN_ONLY |= {"AddListItems", "RemoveListItems", "Erase", "SetRates"}
 ADMIN_ONLY |= {"ListModels", "AddModel", "ShadowModel", "CompareModels", "PromoteModel", "RollbackModel"}
+_READING_VERBS = ("Get", "List", "Export", "Replay", "Find", "Check", "Backtest", "Claim")
 
 
 @pytest.fixture
@@ -44,8 +45,8 @@ def test_every_route_and_rpc_refuses_no_key_a_revoked_key_and_the_wrong_scope(in
     }
 
     def refusals(domain, name):
-        reads = name == "Replay" or (name.startswith(("Get", "List", "Export")) and name != "GetFeed")
-        needed = "admin" if name in ADMIN_ONLY else "label" if name == "Label" else "read" if reads else domain
+        reads = name.startswith(_READING_VERBS) and name != "GetFeed"
+        needed = "admin" if name in ADMIN_ONLY else "label" if name.endswith("Label") else "read" if reads else domain
         return [("", 401), (revoked, 401)] + ([] if name == "GetKey" else [(lacking[needed], 403)])
 
     for route in all_routes():

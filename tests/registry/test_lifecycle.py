@@ -167,7 +167,7 @@ def test_drift_reaches_the_api_and_the_metrics(up):
     up.call("card/label", {"items": [{"decision_id": each["decision_id"], "fraud": False} for each in results[:10]]})
     drift = {row["name"]: row["psi"] for row in report("models", "quality", "card")["drift"]}
     assert min(drift["amount"], drift["score"]) > 0.25
-    for domain, name in (("ponzi", "early_investors_gain"), ("sarcasm", "words"), ("sentiment", "words")):
+    for domain, name in (("ponzi", "investors_gain"), ("sarcasm", "words"), ("sentiment", "words")):
         up.call(f"{domain}/score-batch", {"items": samples(domain)[1:2] * 100})
         assert {"score", name} <= {row["name"] for row in report("models", "quality", domain)["drift"]}
     targets = json.loads((up.home / "metrics-targets.json").read_text())
