@@ -8,12 +8,17 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from harness.drill.audit import NEVER, audit
-from harness.drill.callers import Callers
+from harness.drill.callers import Call, Callers
 from harness.drill.deployment import Deployment, gateway
 from harness.drill.faults import Fault, Faults
 from harness.processes import SIGNAL_NAMES, free_port, is_serving, service, wait_for
 
 RESUME_SECONDS = 15
+_SIGNS_OF_SLOWNESS = ("DEADLINE_EXCEEDED", "OVERLOADED")
+
+
+def _reason(call: Call) -> str:
+    return (call.reply or {}).get("reason", "no reply")
 
 
 def _report(fault_name: str, callers: Callers, began: float, expected: Mapping[str, float]) -> dict:
@@ -24,7 +29,9 @@ def _report(fault_name: str, callers: Callers, began: float, expected: Mapping[s
         "fault": fault_name,
         "calls": len(calls),
         "failed": dict(Counter(call.signal_name for call in failures)),
-        "reasons": dict(Counter((call.reply or {}).get("reason", "no reply") for call in failures)),
+        "reasons": dict(Counter(map(_reason, failures))),
+        # The failures that a slow machine cannot explain.
+        "errors": dict(Counter(call.signal_name for call in failures if _reason(call) not in _SIGNS_OF_SLOWNESS)),
         "resumed_after": round(max([0, *(call.ended - expected[call.signal_name] for call in failures)]), 1),
     }
 
@@ -43,6 +50,7 @@ def _suffer(fault: Fault, deployment: Deployment, callers: Callers, hold_seconds
     report = _report(fault.name, callers, began, expected)
     return report | {
         "all_ready_after": round(max(0, ready - (remedied or ended)), 1),
+        "needless_errors": sum(report["errors"].get(name, 0) for name in fault.unharmed),
         "failed_needlessly": sum(report["failed"].get(name, 0) for name in fault.unharmed),
     }
 

@@ -1,4 +1,4 @@
-"""The short form of the drill. How soon service resumes is measured by its long form."""
+"""The short form of the drill. Missed deadlines, and how soon service resumes, are judged by its long form."""
 
 import subprocess
 
@@ -12,7 +12,7 @@ from tests.support.card import Card
 
 def test_no_fault_loses_or_repeats_a_decision_and_an_upgrade_fails_no_call(tmp_path):
     *faults, books = on_postgresql(tmp_path, calls=0, hold_seconds=0.3, replicas=1)
-    assert [each for each in faults if each["failed_needlessly"]] == []
+    assert [each for each in faults if each["needless_errors"]] == []
     assert all(each["failed"] for each in faults if "failover" in each["fault"])
     assert [books[name] for name in NEVER] == [0] * len(NEVER) and books["by_fallback"] > 0
     assert len(books["calls"]) == 4
