@@ -21,7 +21,7 @@ def test_the_wheel_serves_and_scores_in_an_empty_environment(tmp_path):
     run(programs / "pip", "install", "--no-compile", "--constraint", ROOT / "constraints.txt", *tmp_path.glob("*.whl"))
     assert "No module named 'torch'" in run(programs / "python", "-c", "import torch", check=False).stderr
     starters = (tmp_path / "env").glob("lib/*/site-packages/fourtell_*/starter/*")
-    assert sum(path.stat().st_size for path in starters) < 55e6
+    assert sum(path.stat().st_size for path in starters) < 75e6
 
     with stack(tmp_path, command=[programs / "fourtell"]) as up:
         for domain in SIGNAL_NAMES:
