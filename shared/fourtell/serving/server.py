@@ -66,10 +66,17 @@ def run_service(signal: Signal, bundle: Bundle, settings: Settings, port: int, h
     uvloop.run(_serve(context, bundle, port, health_port))
 
 
+def _most_workers(context: SignalContext) -> int:
+    # SQLite has no row locks, so batches that must see each other would only take turns, or be done twice.
+    if context.signal.is_ordered and context.database.is_sqlite:
+        return 1
+    return context.settings.workers or min(joblib.cpu_count(), _MOST_WORKERS_BY_DEFAULT)
+
+
 def _start_models(context: SignalContext, bundle: Bundle) -> ModelManager[Servicer]:
     signal, settings, loop = context.signal, context.settings, asyncio.get_running_loop()
     shadow = Shadow(context, lambda: models.current.scheduler.has_backlog)
-    most_workers = settings.workers or min(joblib.cpu_count(), _MOST_WORKERS_BY_DEFAULT)
+    most_workers = _most_workers(context)
 
     def servicer_for(model: Model) -> Servicer:
         pool = WorkerPool(partial(WorkerProcess, context, model.bundle.version), most_workers)
