@@ -69,7 +69,7 @@ def test_a_late_call_is_refused_only_for_newer_work():
 
 
 @pytest.mark.parametrize("deadline", [0.3, 1.0, 2.0])
-@pytest.mark.parametrize(("cost", "batch_seconds"), [(1 / 256, 0.05), (1 / 16, 0.1), (1.0, 0.09)])
+@pytest.mark.parametrize(("cost", "batch_seconds"), [(1 / 256, 0.05), (1 / 16, 0.1), (1 / 64, 0.5), (1.0, 0.09)])
 def test_at_five_times_capacity_the_work_done_is_useful_and_a_bystander_is_served(deadline, cost, batch_seconds):
     """A simulation with one worker, so it depends on no clock. A bystander may wait for two batches."""
     capacity, chance = 1 / cost / batch_seconds, random.Random(0)

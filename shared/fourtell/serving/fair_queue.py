@@ -13,6 +13,8 @@ from fourtell.errors import Overloaded
 
 # Shares of the time that a call had left when it arrived. A flow is behind once its oldest call has waited the first.
 _BEHIND, _LATE = 0.1, 0.5
+# A batch is cut short if, at the recent pace, it would take more than this share of its first call's time left.
+_BATCH_SHARE = 0.3
 # Costs are fractions that may not add up to exactly one.
 _FULL_BATCH = 1.0001
 
@@ -62,6 +64,8 @@ class FairQueue:
         self._flows: dict[Hashable, Flow] = {}
         # A new flow starts level with the one that was served last, so being idle earns no credit.
         self._level = 0.0
+        # Seconds for a whole batch.
+        self._pace = 0.0
 
     @property
     def cost_left(self) -> float:
@@ -116,6 +120,7 @@ class FairQueue:
                     break
                 if not batch:
                     self._level = max(self._level, flow.seconds_used)
+                    room = min(room, _BATCH_SHARE * (job.deadline - now) / self._pace) if self._pace else room
                 batch.append(share := _take_share(job, room))
                 room -= share.cost
         return batch
@@ -123,6 +128,7 @@ class FairQueue:
     def finish(self, batch: Sequence[Share], seconds: float) -> None:
         """Charges the time that the batch really took to its flows."""
         pace = seconds / sum(share.cost for share in batch)
+        self._pace = (self._pace + pace) / 2 if self._pace else pace
         for share in batch:
             job, flow = share.job, share.job.flow
             job.running_shares -= 1

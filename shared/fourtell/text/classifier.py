@@ -16,7 +16,9 @@ _MOST_WORDS = 8
 
 def text_cost(text: str) -> float:
     """The share of a batch that reading this text takes."""
-    return (len(text) + 40) / _CHARACTERS_PER_BATCH
+    # An emoji is read as its name, so each of its three further bytes counts for several letters.
+    further_bytes = len(text.encode(errors="replace")) - len(text)
+    return (len(text) + 6 * further_bytes + 40) / _CHARACTERS_PER_BATCH
 
 
 def explaining_cost(text: str) -> float:
