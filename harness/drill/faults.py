@@ -86,7 +86,8 @@ class Faults:
     def _triton_frozen(self) -> Iterator[None]:
         payments = self._callers.calls["card"]
         wait_for(lambda: not any("fallback" in (call.reply or {}) for call in payments[-100:]), "Triton to be in use")
-        with frozen(self._deployment.triton.processes()):
+        # The server alone: Triton's Python backend may abort if a model's process is frozen while it holds their lock.
+        with frozen(self._deployment.triton.processes()[:1]):
             yield
 
     @contextmanager
