@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Measures every figure in docs/ again, into one file each: benchmarks/figures.sh DATA OUT
-# docs/evaluation.md has the layout of DATA. It takes about three hours on two cores; leave the machine idle.
+# docs/results/data.md has the layout of DATA. It takes about three hours on two cores; leave the machine idle.
 set -euo pipefail
 data=$(realpath "$1")
 mkdir -p "$2"

@@ -1,6 +1,6 @@
 """The Ponzi signal's speed and quality.
 
-python -m benchmarks.ponzi speed DATA             DATA holds the Ponzi files that docs/evaluation.md lists
+python -m benchmarks.ponzi speed DATA             DATA holds the Ponzi files that docs/results/data.md lists
 python -m benchmarks.ponzi quality DATA BUILT     BUILT holds what datasets/ponzi/build.py makes
 python -m benchmarks.ponzi causes FILE            FILE has `bytecode` and `label`, and may have a `group`
 python -m benchmarks.ponzi compiled               needs solc, from .ci/ponzi-tools

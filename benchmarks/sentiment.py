@@ -1,6 +1,6 @@
 """Sentiment under drift, and with sarcasm. DATA is the folder of public sets.
 
-python -m benchmarks.sentiment drift DATA [--model BUNDLE] [--plot docs/adaptation.svg]
+python -m benchmarks.sentiment drift DATA [--model BUNDLE] [--plot docs/results/adaptation.svg]
 python -m benchmarks.sentiment sarcasm DATA
 """
 

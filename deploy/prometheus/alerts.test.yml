@@ -16,9 +16,9 @@ tests:
     alertname: FourtellDown
     exp_alerts:
     - exp_labels: {process: card, severity: page}
-      exp_annotations: {summary: No replica of this process can be scraped., runbook: docs/runbook.md#fourtelldown}
+      exp_annotations: {summary: No replica of this process can be scraped., runbook: docs/how-to/runbook.md#fourtelldown}
     - exp_labels: {process: ponzi, severity: page}
-      exp_annotations: {summary: No replica of this process can be scraped., runbook: docs/runbook.md#fourtelldown}
+      exp_annotations: {summary: No replica of this process can be scraped., runbook: docs/how-to/runbook.md#fourtelldown}
 - interval: 1m
   input_series:
   - {series: 'fourtell_ready{process="card"}', values: 1x30 0x30}
@@ -30,7 +30,7 @@ tests:
     alertname: FourtellNotReady
     exp_alerts:
     - exp_labels: {process: card, severity: page}
-      exp_annotations: {summary: No replica of this service can answer., runbook: docs/runbook.md#fourtellnotready}
+      exp_annotations: {summary: No replica of this service can answer., runbook: docs/how-to/runbook.md#fourtellnotready}
 - interval: 1m
   input_series:
   - {series: 'fourtell_calls_total{process="card",outcome="OK"}', values: 0+100x60}
@@ -43,7 +43,7 @@ tests:
     alertname: FourtellErrors
     exp_alerts:
     - exp_labels: {process: card, severity: page}
-      exp_annotations: {summary: Over 2% of calls fail through no fault of their callers., runbook: docs/runbook.md#fourtellerrors}
+      exp_annotations: {summary: Over 2% of calls fail through no fault of their callers., runbook: docs/how-to/runbook.md#fourtellerrors}
 - interval: 1m
   input_series:
   - {series: 'fourtell_calls_total{process="card",outcome="OK"}', values: 0+100x60}
@@ -56,7 +56,7 @@ tests:
     alertname: FourtellOverloaded
     exp_alerts:
     - exp_labels: {process: card, severity: ticket}
-      exp_annotations: {summary: Over 5% of calls are refused for load or rate., runbook: docs/runbook.md#fourtelloverloaded}
+      exp_annotations: {summary: Over 5% of calls are refused for load or rate., runbook: docs/how-to/runbook.md#fourtelloverloaded}
 - interval: 1m
   input_series:
   - {series: 'fourtell_call_seconds_bucket{process="card",method="fourtell.card.v1.CardService/Score",le="0.1"}', values: 0+100x30 3090+90x29}
@@ -70,7 +70,7 @@ tests:
     alertname: FourtellCardSlow
     exp_alerts:
     - exp_labels: {process: card, severity: page}
-      exp_annotations: {summary: One payment in a hundred takes over 100 ms., runbook: docs/runbook.md#fourtellcardslow}
+      exp_annotations: {summary: One payment in a hundred takes over 100 ms., runbook: docs/how-to/runbook.md#fourtellcardslow}
 - interval: 1m
   input_series:
   - {series: 'fourtell_call_seconds_bucket{process="gateway",method="POST /v1/card/score",le="0.1"}', values: 0+100x30 3090+90x29}
@@ -84,7 +84,7 @@ tests:
     alertname: FourtellCardSlow
     exp_alerts:
     - exp_labels: {process: gateway, severity: page}
-      exp_annotations: {summary: One payment in a hundred takes over 100 ms., runbook: docs/runbook.md#fourtellcardslow}
+      exp_annotations: {summary: One payment in a hundred takes over 100 ms., runbook: docs/how-to/runbook.md#fourtellcardslow}
 - interval: 1m
   input_series:
   - {series: 'fourtell_fallback_items_total{process="card"}', values: 0x30 0+5x30}
@@ -96,7 +96,7 @@ tests:
     alertname: FourtellFallback
     exp_alerts:
     - exp_labels: {process: card, severity: ticket}
-      exp_annotations: {summary: 'Card is scoring in process, because Triton does not answer.', runbook: docs/runbook.md#fourtellfallback}
+      exp_annotations: {summary: 'Card is scoring in process, because Triton does not answer.', runbook: docs/how-to/runbook.md#fourtellfallback}
 - interval: 1m
   input_series:
   - {series: 'fourtell_model_load_failures_total{process="card"}', values: 0x30 0+5x30}
@@ -108,7 +108,7 @@ tests:
     alertname: FourtellModelNotLoading
     exp_alerts:
     - exp_labels: {process: card, severity: ticket}
-      exp_annotations: {summary: A replica cannot load the active or the shadow model., runbook: docs/runbook.md#fourtellmodelnotloading}
+      exp_annotations: {summary: A replica cannot load the active or the shadow model., runbook: docs/how-to/runbook.md#fourtellmodelnotloading}
 - interval: 1m
   input_series:
   - {series: 'fourtell_drift_psi{process="card",name="score",namespace="default"}', values: 0.02x30 0.4x30}
@@ -121,7 +121,7 @@ tests:
     alertname: FourtellScoreDrift
     exp_alerts:
     - exp_labels: {process: card, severity: ticket}
-      exp_annotations: {summary: Scores are spread differently than in training., runbook: docs/runbook.md#fourtellscoredrift}
+      exp_annotations: {summary: Scores are spread differently than in training., runbook: docs/how-to/runbook.md#fourtellscoredrift}
 - interval: 1m
   input_series:
   - {series: 'fourtell_adaptation_events_total{process="adapt",kind="alarm"}', values: 0x30 1x30}
@@ -133,4 +133,4 @@ tests:
     alertname: FourtellSentimentAlarm
     exp_alerts:
     - exp_labels: {process: adapt, severity: ticket}
-      exp_annotations: {summary: The adaptation worker has seen a shift., runbook: docs/runbook.md#fourtellsentimentalarm}
+      exp_annotations: {summary: The adaptation worker has seen a shift., runbook: docs/how-to/runbook.md#fourtellsentimentalarm}

@@ -15,7 +15,9 @@ def test_an_export_is_trained_on_backtested_served_and_exported(data, tmp_path):
     (home / "api.key").write_text(KEY)
     for name in ("charges.csv.gz", "disputes.csv.gz"):
         (tmp_path / name).symlink_to(data / "card/psp_export" / name)
-    blocks = re.findall(r"^```sh\n(.*?)^```", (ROOT / "docs/tutorial-card.md").read_text(), re.DOTALL | re.MULTILINE)
+    blocks = re.findall(
+        r"^```sh\n(.*?)^```", (ROOT / "docs/tutorials/card-model.md").read_text(), re.DOTALL | re.MULTILINE
+    )
     assert not any("--map" in block for block in blocks)
     with stack(home) as running:
         address = f"curl --fail-with-body {running.http.base_url}"

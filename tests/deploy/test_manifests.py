@@ -170,7 +170,10 @@ def test_the_dockerfile_passes_hadolint():
 
 def test_each_alert_fires_when_it_should_and_has_a_runbook_entry(chart):
     tool("promtool", "test", "rules", "deploy/prometheus/alerts.test.yml")
-    tested, runbook = (ROOT / "deploy/prometheus/alerts.test.yml").read_text(), (ROOT / "docs/runbook.md").read_text()
+    tested, runbook = (
+        (ROOT / "deploy/prometheus/alerts.test.yml").read_text(),
+        (ROOT / "docs/how-to/runbook.md").read_text(),
+    )
     for name in re.findall(r"alert: (\w+)", (chart / "files/alerts.yml").read_text()):
         assert f"alertname: {name}" in tested and f"### {name}\n" in runbook
 

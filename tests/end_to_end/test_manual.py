@@ -11,7 +11,10 @@ from tests.support.tools import FOLDER, PATH, program, tool
 
 PAGES = [
     "README.md",
-    *(f"docs/{name}.md" for name in ("api", "console", "decisions", "sentiment", "sentiment-index", "sarcasm")),
+    *(
+        f"docs/reference/{name}.md"
+        for name in ("api", "console", "decisions", "sentiment", "sentiment-index", "sarcasm")
+    ),
 ]
 
 
@@ -51,7 +54,7 @@ def test_an_example_scores_a_payment(runner, example, as_a_user):
 
 
 def test_every_link_in_the_manual_leads_somewhere():
-    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")):
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)

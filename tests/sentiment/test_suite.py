@@ -1,4 +1,4 @@
-"""The starter on the behaviour suite. `pytest -s` prints the table that is in docs/sentiment.md."""
+"""The starter on the behaviour suite. `pytest -s` prints the table that is in docs/results/sentiment.md."""
 
 from pathlib import Path
 
