@@ -10,7 +10,7 @@ REPOSITORY ?= fourtell
 TAG ?= $(shell sed -n 's/^appVersion: //p' deploy/helm/fourtell/Chart.yaml)
 IMAGES ?= gateway card ponzi sentiment sarcasm store adapt ingest stream feed all
 
-.PHONY: run check test bench lint stubs images constraints
+.PHONY: run check test bench lint stubs docs images constraints
 
 run: .venv/serving
 	$(BIN)/fourtell up $(ARGS)
@@ -32,9 +32,13 @@ lint: .venv/developing
 	$(BIN)/lint-imports
 	$(BIN)/buf lint
 	$(BIN)/python scripts/generate_stubs.py --check
+	$(BIN)/python scripts/generate_docs.py --check
 
 stubs: .venv/developing
 	$(BIN)/python scripts/generate_stubs.py
+
+docs: .venv/developing
+	$(BIN)/python scripts/generate_docs.py
 
 # REPOSITORY-card:TAG and so on. `all` is REPOSITORY:TAG.
 images:

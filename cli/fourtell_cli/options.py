@@ -40,17 +40,15 @@ MethodSettings = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting of the method.")
 ]
 Out = Annotated[Path, typer.Option(metavar="BUNDLE", help="The folder to write.")]
-Method = Annotated[str | None, typer.Option(help="Omitted, the signal's default.")]
-Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1)]
+Method = Annotated[str | None, typer.Option(help="The training method, if not the signal's default one.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The random seed.")]
 Split = Annotated[
     Literal["train", "validation", "test", "all"] | None,
-    typer.Option(help="Rows to judge on. Omitted, those that the model did not learn from."),
+    typer.Option(help="Rows to judge on. By default, those that the model did not learn from."),
 ]
-MetricsPort = Annotated[int | None, typer.Option(min=0, max=65535, help="Omitted, no metrics are served.")]
-ReportFormat = Annotated[Literal["table", "json"], typer.Option("--format")]
-Namespace = Annotated[
-    str, typer.Option(callback=check_namespace, help="Keeps one team's or one stage's data apart from another's.")
-]
+MetricsPort = Annotated[int | None, typer.Option(min=0, max=65535, help="By default, no metrics are served.")]
+ReportFormat = Annotated[Literal["table", "json"], typer.Option("--format", help="The format of the output.")]
+Namespace = Annotated[str, typer.Option(callback=check_namespace, help="The namespace to work in.")]
 
 
 def pairs(option: str, written: list[str] | None) -> dict[str, str]:

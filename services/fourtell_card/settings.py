@@ -12,9 +12,10 @@ Currency = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{3}$", to_upper=T
 
 
 class CardSettings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="FOURTELL_CARD_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(env_prefix="FOURTELL_CARD_", env_ignore_empty=True, use_attribute_docstrings=True)
 
-    # US dollars for one unit of each currency, as JSON: {"EUR": 1.08, "JPY": 0.0067}. Rates by date come first.
     rates: dict[Currency, Annotated[float, Field(gt=1e-9, lt=1e6)]] = {}
-    # A payment with no chargeback after this long counts as good.
+    """US dollars for one unit of each currency, as JSON: `{"EUR": 1.08, "JPY": 0.0067}`. Rates that were set by date
+    take precedence."""
     dispute_days: float = Field(90, ge=0, le=3650)
+    """The dispute window. A payment with no chargeback after this many days counts as good."""

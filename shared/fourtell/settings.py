@@ -38,55 +38,66 @@ SecretUrl = Annotated[SecretStr, AfterValidator(_http_url)]
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="FOURTELL_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(env_prefix="FOURTELL_", env_ignore_empty=True, use_attribute_docstrings=True)
 
-    # Holds the SQLite database, the secrets that `up` makes, and Triton.
     home: Path = Field(default_factory=lambda: Path.home() / ".fourtell")
-    # A PostgreSQL or SQLite URL. Unset, a SQLite file in the home folder.
+    """The folder for the SQLite store, the secrets that `up` makes, and the caches. By default it is `~/.fourtell`."""
     database_url: SecretStr | None = None
-    # host:port of a Triton server's gRPC endpoint. Unset, models run in process.
+    """The store, as `postgresql://user:password@host/name` or `sqlite:///path`. A PostgreSQL URL may list several
+    hosts. By default the store is a SQLite file in the home folder."""
     triton_url: str | None = None
-    # A model repository that this server polls. Unset, new models are sent to it, which needs its explicit mode.
+    """The `host:port` of a Triton server's gRPC endpoint. Without it, each service runs its model in process."""
     triton_repository: Path | None = None
-    # Each Triton replica has `fourtell triton repository --follow` beside it, and is only waited for.
+    """A model repository that Triton polls, and that the services write new models to. Without it, they send new models
+    to Triton, which must then be in its `explicit` mode."""
     triton_follows: bool = False
-    # Triton has a GPU: networks run there, and text models in half precision.
+    """Set this if `fourtell triton repository --follow` runs beside each Triton replica. The services then only wait
+    for a model to be loaded."""
     triton_gpu: bool = False
-    # With these, every hop is TLS. One certificate serves this process as a server and as a client.
+    """Set this if Triton has a GPU. Neural networks then run on it, and the text models do so in half precision."""
     tls_cert: FilePath | None = None
+    """A certificate file, which turns on TLS for every hop. The process uses it both as a server and as a client."""
     tls_key: FilePath | None = None
+    """The file with that certificate's private key."""
     tls_ca: FilePath | None = None
-    # Whether callers must show a certificate from that authority: to the services, and to the gateway.
+    """The certificate file of the authority that signed the peers' certificates."""
     tls_mutual: bool = False
+    """Whether the services require a client certificate from that authority."""
     tls_mutual_http: bool = False
-    # A link to the operator's tracing tool, with {trace_id} in it, for the console.
+    """Whether the gateway requires one too."""
     trace_url: str = Field("", pattern=r"^(https?://.*\{trace_id\}.*)?$")
-    # The gateway that commands go through. Unset, they work straight on the store.
+    """The address of a trace in your tracing tool, with `{trace_id}` in it. The console links to it."""
     url: str | None = None
-    # A key that servers add to the store when they start, and that commands send.
+    """The gateway that the client and the commands call. Without it, commands work directly on the store."""
     api_key: SecretStr | None = None
-    # The secret behind the hashes of stored ids. Unset, the file `hash.key` in the home folder.
+    """An admin key that servers add to the store when they start. The client and the commands send it."""
     hash_key: SecretStr | None = Field(None, min_length=32)
-    # The address that `serve` listens on.
+    """The secret, of 32 characters or more, with which stored ids are hashed. By default it is read from `hash.key` in
+    the home folder."""
     host: str = "127.0.0.1"
-    # For a call that sets no deadline of its own.
+    """The address that `serve` listens on."""
     timeout_seconds: PositiveFloat = 60.0
-    # The most worker processes of one service. Unset, one for each core that it may use, up to 8.
+    """The deadline of a call that sets none of its own."""
     workers: PositiveInt | None = None
-    # A key's calls are refused while this many batches' worth of its work is waiting.
+    """The most worker processes that one service may run. By default there is one for each core, up to 8. A service
+    starts with one, and stops the others after an idle minute. On SQLite, card has only one."""
     queue_batches: PositiveInt = 512
-    # gRPC cancels new calls while this many have arrived that the service has had no time to read.
+    """A key's calls are refused while this many batches' worth of its work is waiting."""
     unread_calls: int = Field(2000, ge=16, le=100_000)
-    # After SIGTERM: how long to go on taking calls while not ready, then how long running calls may take.
+    """gRPC cancels new calls while this many have arrived that the service has had no time to read."""
     drain_seconds: float = Field(0.0, ge=0)
+    """How long a process goes on taking calls after SIGTERM. A service reports that it is not ready meanwhile."""
     grace_seconds: PositiveFloat = 10.0
-    # Connections are retired at this age, which makes clients look for new replicas.
+    """How long running calls may then take to finish."""
     connection_seconds: PositiveFloat = 60.0
-    # How often the drift and quality metrics are worked out.
+    """The age at which a service closes a gRPC connection, which makes clients look for new replicas."""
     quality_seconds: PositiveFloat = 60.0
-    # Threads for each model, in process or on Triton.
+    """How often the drift and quality metrics are computed."""
     inference_threads: PositiveInt = 1
+    """The number of threads for each model, in process or on Triton."""
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
+    """`DEBUG` logs every call, and `INFO` logs each call that fails for a reason other than load. `WARNING` and `ERROR`
+    log less."""
 
     @field_validator("log_level", mode="before")
     @classmethod

@@ -97,11 +97,14 @@ def _deployment_for_file(policy: "Policy", features: Path | None, namespace: str
 @app.command()
 def backtest(
     file: Annotated[
-        Path | None, typer.Argument(exists=True, dir_okay=False, help="Labelled payments. Omitted, those in the store.")
+        Path | None,
+        typer.Argument(exists=True, dir_okay=False, help="Labelled payments. By default, those in the store."),
     ] = None,
     policy: Annotated[
         Path | None,
-        typer.Option(exists=True, dir_okay=False, help="Omitted, the store's policy, or for a file the built-in one."),
+        typer.Option(
+            exists=True, dir_okay=False, help="By default, the store's policy, or for a file the built-in one."
+        ),
     ] = None,
     features: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="For a file: declared features that rules read.")
@@ -153,7 +156,7 @@ def backfill(
     read_as: options.ReadAs = None,
     disputes: options.Disputes = None,
     label_delay_days: Annotated[
-        float, typer.Option(min=0, max=3650, help="When a label was known, if the file does not say.")
+        float, typer.Option(min=0, max=3650, help="Days until a label was known, if the file does not say.")
     ] = LABEL_DELAY_DAYS,
     namespace: options.Namespace = "default",
 ) -> None:
@@ -244,7 +247,7 @@ def set_policy(file: PolicyFile, namespace: options.Namespace = "default") -> No
 
 @card.command("get-policy")
 def get_policy(
-    version: Annotated[int | None, typer.Argument(min=0, max=2**31 - 1, help="Omitted, the one in force.")] = None,
+    version: Annotated[int | None, typer.Argument(min=0, max=2**31 - 1, help="By default, the one in force.")] = None,
     namespace: options.Namespace = "default",
 ) -> None:
     """Print a policy, in the form that `set-policy` takes."""
@@ -273,7 +276,9 @@ def list_policies(namespace: options.Namespace = "default") -> None:
 def train(
     out: options.Out,
     method: options.Method = None,
-    dropped: Annotated[list[str] | None, typer.Option("--drop", metavar="ATTRIBUTE", help="One to leave out.")] = None,
+    dropped: Annotated[
+        list[str] | None, typer.Option("--drop", metavar="ATTRIBUTE", help="An attribute to leave out.")
+    ] = None,
     settings: options.MethodSettings = None,
     seed: options.Seed = 0,
     namespace: options.Namespace = "default",

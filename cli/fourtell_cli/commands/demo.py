@@ -17,7 +17,7 @@ def demo(
     key: Annotated[
         str | None,
         typer.Option(
-            envvar="FOURTELL_DEMO_KEY", help="A key of the namespace `demo`. Omitted, one is made in the store."
+            envvar="FOURTELL_DEMO_KEY", help="A key of the namespace `demo`. By default, one is made in the store."
         ),
     ] = None,
 ) -> None:

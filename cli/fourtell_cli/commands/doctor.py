@@ -12,10 +12,12 @@ app = typer.Typer()
 
 @app.command()
 def doctor(
-    hops: Annotated[list[str] | None, typer.Argument(help="Such as store, triton or card. Omitted, all.")] = None,
+    hops: Annotated[
+        list[str] | None, typer.Argument(help="The parts to check, such as store, triton or card. By default, all.")
+    ] = None,
     output_format: ReportFormat = "table",
 ) -> None:
-    """Name the broken hop and its fix. The exit status is 1 if there is one."""
+    """Check each part of a deployment, and say how to fix a broken one. The exit status is 1 if there is one."""
     from fourtell_cli.diagnosis import examine
     from fourtell_cli.output import write_report
 

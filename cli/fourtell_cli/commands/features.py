@@ -19,7 +19,7 @@ app = typer.Typer()
 features = typer.Typer(name="features", help="List, declare and export features.", no_args_is_help=True)
 app.add_typer(features)
 
-SignalOption = Annotated[str, typer.Option("--signal", help="Omitted, card.", show_default=False)]
+SignalOption = Annotated[str, typer.Option("--signal", help="By default, card.", show_default=False)]
 
 
 def _source(signal_name: str, namespace: str | None = None, *, create: bool = False) -> tuple["Database", "Source"]:

@@ -36,11 +36,12 @@ def _destination(settings: "FeedSettings", topic: str | None) -> "Destination":
 
 @app.command()
 def run(
-    topic: Annotated[str | None, typer.Option(help="A Kafka topic. Omitted, events go to the webhook.")] = None,
-    name: Annotated[str | None, typer.Option(help="Omitted, `webhook`, or the topic's name.")] = None,
-    signals: Annotated[list[SignalName] | None, typer.Option("--signal", help="Omitted, all.")] = None,
+    topic: Annotated[str | None, typer.Option(help="A Kafka topic. By default, events go to the webhook.")] = None,
+    name: Annotated[str | None, typer.Option(help="By default, `webhook`, or the topic's name.")] = None,
+    signals: Annotated[list[SignalName] | None, typer.Option("--signal", help="By default, all.")] = None,
     types: Annotated[
-        list[str] | None, typer.Option("--type", help="flagged, label, drift, alert or retraction. Omitted, all.")
+        list[str] | None,
+        typer.Option("--type", help="flagged, label, withdrawal, drift, alert or retraction. By default, all."),
     ] = None,
     once: Annotated[bool, typer.Option("--once", help="Stop when no event is left.")] = False,
     namespace: Namespace = "default",

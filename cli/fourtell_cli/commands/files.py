@@ -48,7 +48,9 @@ def score(
     signal_name: SignalArgument,
     file: File,
     model: ModelPath = None,
-    output_format: Annotated[Literal["table", "csv", "jsonl"], typer.Option("--format")] = "table",
+    output_format: Annotated[
+        Literal["table", "csv", "jsonl"], typer.Option("--format", help="The format of the output.")
+    ] = "table",
     out: Annotated[
         Path | None, typer.Option(dir_okay=False, help="A .csv, .jsonl or .parquet file, written whole or not at all.")
     ] = None,
@@ -126,7 +128,9 @@ def evaluate(
 @app.command()
 def convert(
     name: Annotated[str, typer.Argument(help="A public text set, such as tfns or mustard.")],
-    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="Holds its authors' own files.")],
+    folder: Annotated[
+        Path, typer.Argument(exists=True, file_okay=False, help="The folder that holds its authors' own files.")
+    ],
 ) -> None:
     """Write a public text set as JSON Lines, with the columns that `train` and `evaluate` read."""
     from fourtell_cli.output import write_jsonl

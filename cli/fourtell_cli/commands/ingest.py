@@ -91,16 +91,22 @@ def ingest(
         list[str] | None, typer.Option(metavar="QUERY", help="A NewsAPI search, with FOURTELL_NEWSAPI_KEY.")
     ] = None,
     exchange: Annotated[str, typer.Option(help="NewsAPI is polled while this one is open, or `always`.")] = "XNYS",
-    every: Annotated[float, typer.Option(min=0.1, metavar="SECONDS", help="Between polls.")] = 300,
+    every: Annotated[float, typer.Option(min=0.1, metavar="SECONDS", help="The time between polls.")] = 300,
     once: Annotated[bool, typer.Option("--once", help="Poll each feed once, and stop.")] = False,
     known_now: Annotated[
         bool, typer.Option("--known-now", help="A file's stories were not known when they were published.")
     ] = False,
     zone: Annotated[
-        str, typer.Option(help="Of times that name no zone, or an ambiguous one, such as Asia/Kolkata. Omitted, UTC.")
+        str,
+        typer.Option(
+            help="The zone, such as Asia/Kolkata, of times that name none or an ambiguous one. By default, UTC."
+        ),
     ] = "",
     user_agent: Annotated[
-        str, typer.Option(envvar="FOURTELL_USER_AGENT", help="For feeds. The SEC wants your firm's name and e-mail.")
+        str,
+        typer.Option(
+            envvar="FOURTELL_USER_AGENT", help="The name to give feeds. The SEC wants your firm's name and e-mail."
+        ),
     ] = "",
     mapped: Mapped = None,
     read_as: ReadAs = None,

@@ -27,10 +27,12 @@ def create(
     admin: Annotated[bool, typer.Option("--admin", help="The same as --scope admin, which may do everything.")] = False,
     scopes: Annotated[
         list[str] | None,
-        typer.Option("--scope", help="score, score:SIGNAL, label, read, policy or admin. Omitted, the first four."),
+        typer.Option(
+            "--scope", help="score, score:SIGNAL, label, read, policy or admin. By default, score, label and read."
+        ),
     ] = None,
     rate: Annotated[
-        float | None, typer.Option(min=0.001, max=1e9, help="Items a second, for each replica. Omitted, no limit.")
+        float | None, typer.Option(min=0.001, max=1e9, help="Items a second, for each replica. By default, no limit.")
     ] = None,
 ) -> None:
     """Print a new key. Only its digest is stored, so it cannot be shown again."""

@@ -68,7 +68,7 @@ def shadow(
 @models.command()
 def compare(
     signal_name: SignalArgument,
-    version: Annotated[str, typer.Argument(help="Omitted, the shadow.")] = "",
+    version: Annotated[str, typer.Argument(help="By default, the shadow.")] = "",
     output_format: ReportFormat = "table",
     namespace: Namespace = "default",
 ) -> None:
@@ -81,7 +81,7 @@ def promote(
     signal_name: SignalArgument,
     version: str,
     force: Annotated[
-        bool, typer.Option("--force", help="Even if it is measurably worse, or changes the traffic sharply.")
+        bool, typer.Option("--force", help="Promote it even if it is measurably worse, or changes the results sharply.")
     ] = False,
     replaces: Replaces = "",
     namespace: Namespace = "default",
@@ -126,7 +126,7 @@ def replay(
     output_format: ReportFormat = "table",
     namespace: Namespace = "default",
 ) -> None:
-    """Score a stored input again as at its moment. The exit status is 1 if the result differs."""
+    """Score a stored input again, as things stood at the time. The exit status is 1 if the result differs."""
     is_hex = re.fullmatch(r"[0-9a-f]{32}", identifier)
     found: list[dict[str, Any]] = []
     for kind in ("decision_id", "transaction_id", "trace_id") if is_hex else ("transaction_id",):

@@ -15,9 +15,9 @@ app = typer.Typer()
 
 @app.command()
 def watch(
-    chain: Annotated[str, typer.Option(help="A name in FOURTELL_PONZI_NODES. Omitted, the first.")] = "",
+    chain: Annotated[str, typer.Option(help="A name in FOURTELL_PONZI_NODES. By default, the first.")] = "",
     from_block: Annotated[
-        int | None, typer.Option(min=0, help="Where the first run starts. Omitted, at the next block.")
+        int | None, typer.Option(min=0, help="Where the first run starts. By default, at the next block.")
     ] = None,
     once: Annotated[bool, typer.Option("--once", help="Stop at the chain's head.")] = False,
     namespace: Namespace = "default",

@@ -39,13 +39,13 @@ def adaptation(
 def adapt(
     volatility: Annotated[
         Path | None,
-        typer.Option(exists=True, dir_okay=False, help="With `date` and `close`. It is read again each round."),
+        typer.Option(exists=True, dir_okay=False, help="A file with `date` and `close`. It is read again each round."),
     ] = None,
     reference: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="Labelled texts that no update may get worse on.")
     ] = None,
-    every: Annotated[float, typer.Option(min=0.1, max=120, metavar="SECONDS", help="Between rounds.")] = 60,
-    once: Annotated[bool, typer.Option("--once", help="One round, and stop.")] = False,
+    every: Annotated[float, typer.Option(min=0.1, max=120, metavar="SECONDS", help="The time between rounds.")] = 60,
+    once: Annotated[bool, typer.Option("--once", help="Run one round, and stop.")] = False,
     metrics_port: Annotated[int | None, typer.Option(min=1, max=65535)] = None,
     namespace: options.Namespace = "default",
 ) -> None:

@@ -16,13 +16,15 @@ from fourtell_cli.reading import FileOptions
 
 app = typer.Typer()
 
-Time = Annotated[str | None, typer.Option(metavar="TIME", help="ISO 8601. Without an offset, UTC.")]
-Ticker = Annotated[str, typer.Argument(help="Omitted, all stories.")]
+Time = Annotated[
+    str | None, typer.Option(metavar="TIME", help="A date or time in ISO 8601. One without an offset is in UTC.")
+]
+Ticker = Annotated[str, typer.Argument(help="By default, all stories.")]
 Interval = Annotated[str, typer.Option(help="Such as 15m, 1h, 1d or 1w.")]
 Exchange = Annotated[str, typer.Option(help="Follow its sessions, such as XNYS: a day runs from close to close.")]
 ModelVersion = Annotated[str, typer.Option(help="One model's scores throughout, after `rebuild`.")]
 Revised = Annotated[bool, typer.Option("--revised", help="Count stories when published, however late they came.")]
-Format = Annotated[Literal["table", "csv", "jsonl"], typer.Option("--format")]
+Format = Annotated[Literal["table", "csv", "jsonl"], typer.Option("--format", help="The format of the output.")]
 Out = Annotated[Path | None, typer.Option(dir_okay=False, help="Export to a .csv, .jsonl or .parquet file.")]
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -89,7 +91,7 @@ def _write(name: str, rows: list[dict[str, Any]], columns: Sequence[str], output
 def watchlist(
     file: Annotated[
         Path | None,
-        typer.Argument(exists=True, dir_okay=False, help="With `ticker` and `name`, or an exchange's list."),
+        typer.Argument(exists=True, dir_okay=False, help="A file with `ticker` and `name`, or an exchange's list."),
     ] = None,
     add: Annotated[list[str] | None, typer.Option(metavar="TICKER[=NAME]", help="Add a company, or a name.")] = None,
     remove: Annotated[list[str] | None, typer.Option(metavar="TICKER", help="Take a company off the list.")] = None,
@@ -151,7 +153,7 @@ def index(
 @app.command()
 def export(
     out: Annotated[Path, typer.Option(dir_okay=False, help="A .parquet or .csv file.")],
-    tickers: Annotated[list[str] | None, typer.Argument(help="Omitted, every ticker that has a story.")] = None,
+    tickers: Annotated[list[str] | None, typer.Argument(help="By default, every ticker that has a story.")] = None,
     interval: Interval = "1d",
     exchange: Exchange = "",
     start: Time = None,
@@ -204,8 +206,8 @@ def stories(
 
 @app.command()
 def label(
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="With `decision_id` and `label`.")],
-    source: Annotated[str, typer.Option(help="Who says so.")] = "analyst",
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A file with `decision_id` and `label`.")],
+    source: Annotated[str, typer.Option(help="The labels' source.")] = "analyst",
     mapped: options.Mapped = None,
     read_as: options.ReadAs = None,
     namespace: options.Namespace = "default",
@@ -227,7 +229,7 @@ def label(
 
 @app.command()
 def rebuild(
-    version: Annotated[str, typer.Argument(help="A stored model. Omitted, the active one.")] = "",
+    version: Annotated[str, typer.Argument(help="A stored model. By default, the active one.")] = "",
     namespace: options.Namespace = "default",
 ) -> None:
     """Find newly watched companies in the stored stories, and score them all with one model. First scores are kept."""

@@ -20,10 +20,10 @@ METRICS_PORT_OFFSET = 1000
 def serve(
     process: Process,
     port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="Omitted, the port that `up` would give it.")
+        int | None, typer.Option(min=1, max=65535, help="By default, the port that `up` would give it.")
     ] = None,
     metrics_port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help="Omitted, 1000 above the port. 0 is any free one.")
+        int | None, typer.Option(min=0, max=65535, help="By default, 1000 above the port. 0 is any free one.")
     ] = None,
     health_port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="A service's gRPC health alone, without TLS.")

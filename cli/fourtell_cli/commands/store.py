@@ -26,8 +26,10 @@ def migrate() -> None:
 
 @app.command()
 def prune(
-    keep_days: Annotated[int, typer.Option(min=1, max=36_500, envvar="FOURTELL_KEEP_DAYS")] = 400,
-    daily: Annotated[bool, typer.Option("--daily", help="Again each day, until SIGTERM.")] = False,
+    keep_days: Annotated[
+        int, typer.Option(min=1, max=36_500, envvar="FOURTELL_KEEP_DAYS", help="How many days to keep.")
+    ] = 400,
+    daily: Annotated[bool, typer.Option("--daily", help="Prune again each day, until SIGTERM.")] = False,
 ) -> None:
     """Delete old decisions and history, in every namespace. What features and disputes need is kept."""
     from fourtell.decisions.retention import prune_decisions

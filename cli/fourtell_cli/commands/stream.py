@@ -19,11 +19,13 @@ app = typer.Typer()
 @app.command()
 def stream(
     signal: SignalArgument,
-    requests: Annotated[str, typer.Option(metavar="TOPIC", help="Omitted, fourtell.SIGNAL.requests.")] = "",
-    answers: Annotated[str, typer.Option(metavar="TOPIC", help="Omitted, fourtell.SIGNAL.answers.")] = "",
-    dead_letters: Annotated[str, typer.Option(metavar="TOPIC", help="Omitted, fourtell.SIGNAL.dead-letters.")] = "",
-    group: Annotated[str, typer.Option(help="The consumer group. Omitted, fourtell.SIGNAL.")] = "",
-    message_format: Annotated[Literal["json", "protobuf"], typer.Option("--format")] = "json",
+    requests: Annotated[str, typer.Option(metavar="TOPIC", help="By default, fourtell.SIGNAL.requests.")] = "",
+    answers: Annotated[str, typer.Option(metavar="TOPIC", help="By default, fourtell.SIGNAL.answers.")] = "",
+    dead_letters: Annotated[str, typer.Option(metavar="TOPIC", help="By default, fourtell.SIGNAL.dead-letters.")] = "",
+    group: Annotated[str, typer.Option(help="The consumer group. By default, fourtell.SIGNAL.")] = "",
+    message_format: Annotated[
+        Literal["json", "protobuf"], typer.Option("--format", help="The format of the output.")
+    ] = "json",
     batch_size: Annotated[int, typer.Option(min=1, help="The most requests in one call to the service.")] = 1000,
     metrics_port: MetricsPort = None,
 ) -> None:

@@ -44,7 +44,8 @@ def train(
     rates: Rates = None,
     settings: MethodSettings = None,
     licences: Annotated[
-        list[str] | None, typer.Option("--licence", metavar="FILE=LICENCE", help="For the model card.")
+        list[str] | None,
+        typer.Option("--licence", metavar="FILE=LICENCE", help="A file's licence, for the model card."),
     ] = None,
     seed: Seed = 0,
     tune: Annotated[

@@ -29,10 +29,13 @@ def install() -> None:
 def repository(
     folder: Annotated[Path, typer.Argument(file_okay=False)],
     gpu: Annotated[
-        bool, typer.Option("--gpu", envvar="FOURTELL_TRITON_GPU", help="Networks on the GPU, text in fp16.")
+        bool,
+        typer.Option(
+            "--gpu", envvar="FOURTELL_TRITON_GPU", help="Run neural networks on the GPU, and text models in fp16."
+        ),
     ] = False,
     from_store: Annotated[
-        bool, typer.Option("--from-store", help="Also the store's active and recent models.")
+        bool, typer.Option("--from-store", help="Also add the store's active and recent models.")
     ] = False,
     follow: Annotated[bool, typer.Option("--follow", help="Keep it in step with the store, until SIGTERM.")] = False,
     health_port: Annotated[
@@ -70,13 +73,18 @@ def repository(
 @app.command()
 def check(
     signal_names: Annotated[
-        list[SignalName] | None, typer.Argument(metavar="[SIGNAL]...", help="Omitted, all.")
+        list[SignalName] | None, typer.Argument(metavar="[SIGNAL]...", help="By default, all.")
     ] = None,
     url: Annotated[str, typer.Option(envvar="FOURTELL_TRITON_URL", help="The server's gRPC host:port.")] = "",
     gpu: Annotated[
-        bool, typer.Option("--gpu", envvar="FOURTELL_TRITON_GPU", help="Networks on the GPU, text in fp16.")
+        bool,
+        typer.Option(
+            "--gpu", envvar="FOURTELL_TRITON_GPU", help="Run neural networks on the GPU, and text models in fp16."
+        ),
     ] = False,
-    seconds: Annotated[float, typer.Option(min=0, max=600, help="For each of a model's four timings.")] = 1.0,
+    seconds: Annotated[
+        float, typer.Option(min=0, max=600, help="How long each of a model's four timings takes.")
+    ] = 1.0,
     output_format: ReportFormat = "table",
 ) -> None:
     """Compare a server's answers and speed with this process's. The exit status is 1 if a model fails or differs."""

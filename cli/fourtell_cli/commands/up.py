@@ -33,11 +33,11 @@ _EXAMPLE = '{"card_id": "card-42", "amount": 42.5, "merchant": "Corner Shop", "c
 @app.command()
 def up(
     home: Annotated[
-        Path | None, typer.Option(file_okay=False, help="Holds everything. Omitted, FOURTELL_HOME or ~/.fourtell.")
+        Path | None, typer.Option(file_okay=False, help="The home folder, in place of FOURTELL_HOME.")
     ] = None,
-    port: Annotated[int, typer.Option(min=1, max=65535, help="The gateway's.")] = HTTP_PORT,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The gateway's port.")] = HTTP_PORT,
     grpc_port: Annotated[
-        int, typer.Option(min=1, max=65536 - len(SIGNALS), help=f"The first of a port each for {', '.join(SIGNALS)}.")
+        int, typer.Option(min=1, max=65536 - len(SIGNALS), help="The first of the services' consecutive gRPC ports.")
     ] = FIRST_GRPC_PORT,
     triton: Annotated[bool, typer.Option("--triton", help="Run the models on a real Triton server.")] = False,
     adapt: Annotated[bool, typer.Option("--adapt", help="Also run `fourtell adapt`.")] = False,

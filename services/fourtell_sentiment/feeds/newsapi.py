@@ -30,10 +30,14 @@ _OUT_OF_PAGES = "maximumResultsReached"
 class NewsApiSettings(BaseSettings):
     """The `FOURTELL_NEWSAPI_*` environment variables."""
 
-    model_config = SettingsConfigDict(env_prefix="FOURTELL_NEWSAPI_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(
+        env_prefix="FOURTELL_NEWSAPI_", env_ignore_empty=True, use_attribute_docstrings=True
+    )
 
     key: SecretStr
+    """Your NewsAPI key, for `ingest --newsapi`."""
     url: str = "https://newsapi.org"
+    """NewsAPI's address, which you can change to that of a proxy."""
 
 
 class _Article(BaseModel):

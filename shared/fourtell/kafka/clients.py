@@ -25,12 +25,14 @@ _SAFE_CONSUMER = {"enable.auto.commit": True, "enable.auto.offset.store": False}
 
 
 class KafkaSettings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="FOURTELL_KAFKA_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(
+        env_prefix="FOURTELL_KAFKA_", env_ignore_empty=True, use_attribute_docstrings=True
+    )
 
-    # host:port, with commas between several.
     brokers: str
-    # JSON: librdkafka's properties, such as those for TLS and SASL.
+    """The brokers, as `host:port`, with commas between several."""
     options: dict[str, str | int | bool] = Field({}, repr=False)
+    """More librdkafka properties, as JSON: `{"security.protocol": "SASL_SSL", "sasl.mechanism": "PLAIN"}`."""
 
 
 def _client(kind: Any, settings: KafkaSettings, defaults: dict[str, Any], fixed: dict[str, Any]) -> Any:

@@ -7,10 +7,11 @@ from fourtell.settings import SecretUrl
 
 
 class FeedSettings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="FOURTELL_FEED_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(env_prefix="FOURTELL_FEED_", env_ignore_empty=True, use_attribute_docstrings=True)
 
-    # Where `fourtell feed run` posts events, and the key that it signs them with.
     webhook_url: SecretUrl | None = None
+    """Where `feed run` posts events."""
     webhook_secret: SecretStr | None = None
-    # How often an empty outbox is read, and the first pause after a failure.
+    """The secret with which each event is signed, in the header `Fourtell-Signature`."""
     poll_seconds: PositiveFloat = 0.5
+    """How often an empty outbox is read. It is also the first pause after a failed delivery."""
