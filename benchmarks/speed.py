@@ -27,8 +27,8 @@ def start() -> None:
             began = time.perf_counter()
             with stack(Path(home)) as up:
                 seconds = time.perf_counter() - began
-                for domain in SIGNAL_NAMES:
-                    up.call(f"{domain}/score-batch", {"items": samples(domain)})
+                for signal_name in SIGNAL_NAMES:
+                    up.call(f"{signal_name}/score-batch", {"items": samples(signal_name)})
                 parent = psutil.Process(up.process.pid)
                 memory = [process.memory_full_info() for process in (parent, *parent.children(recursive=True))]
         resident, proportional = (sum(getattr(each, kind) for each in memory) / 1e6 for kind in ("rss", "pss"))

@@ -68,8 +68,8 @@ def cycling(bodies: list[bytes]) -> Callable[[int], Iterator[bytes]]:
     return lambda count: endless
 
 
-def gateway_to(stack: ExitStack, scratch: Path, domain: str, port: int):
-    gateway = stack.enter_context(gateway_for(domain, port, scratch))
+def gateway_to(stack: ExitStack, scratch: Path, signal_name: str, port: int):
+    gateway = stack.enter_context(gateway_for(signal_name, port, scratch))
     time.sleep(1)
     return gateway
 

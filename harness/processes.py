@@ -106,9 +106,9 @@ def channel_to(port):
     return grpc.insecure_channel(f"127.0.0.1:{port}", CHANNEL_OPTIONS)
 
 
-def stub_for(domain, port):
-    stubs = import_module(f"fourtell.{domain}.v1.{domain}_pb2_grpc")
-    return getattr(stubs, f"{domain.capitalize()}ServiceStub")(channel_to(port))
+def stub_for(signal_name, port):
+    stubs = import_module(f"fourtell.{signal_name}.v1.{signal_name}_pb2_grpc")
+    return getattr(stubs, f"{signal_name.capitalize()}ServiceStub")(channel_to(port))
 
 
 def is_serving(port):
@@ -137,19 +137,21 @@ class Service:
 
 
 @contextmanager
-def service(domain, home, *arguments, ready=True, port=None, **variables):
-    """`fourtell serve DOMAIN`."""
+def service(signal_name, home, *arguments, ready=True, port=None, **variables):
+    """`fourtell serve SIGNAL`."""
     port = port or free_port()
-    log = home / f"{domain}-{port}.log"
-    command = [*COMMAND, "serve", domain, f"--port={port}", "--metrics-port=0", *arguments]
+    log = home / f"{signal_name}-{port}.log"
+    command = [*COMMAND, "serve", signal_name, f"--port={port}", "--metrics-port=0", *arguments]
     with running(command, environment(home, **variables), log) as process:
-        wait_while_alive(process, log, lambda: is_serving(port) if ready else "listening" in log.read_text(), domain)
-        yield Service(process, port, domain in SIGNAL_NAMES and stub_for(domain, port), log)
+        wait_while_alive(
+            process, log, lambda: is_serving(port) if ready else "listening" in log.read_text(), signal_name
+        )
+        yield Service(process, port, signal_name in SIGNAL_NAMES and stub_for(signal_name, port), log)
 
 
-def gateway_for(domain, port, home):
+def gateway_for(signal_name, port, home):
     """A gateway that finds this one service, and nothing at the others' addresses."""
-    ports = {name: port if name == domain else free_port() for name in SIGNAL_NAMES}
+    ports = {name: port if name == signal_name else free_port() for name in SIGNAL_NAMES}
     addresses = {f"FOURTELL_{name.upper()}_ADDRESS": f"127.0.0.1:{each}" for name, each in ports.items()}
     return service("gateway", home, ready=False, **addresses)
 
@@ -163,8 +165,8 @@ class Stack:
     log: Path
     database_url: str
 
-    def stub(self, domain):
-        return stub_for(domain, self.grpc_port + SIGNAL_NAMES.index(domain))
+    def stub(self, signal_name):
+        return stub_for(signal_name, self.grpc_port + SIGNAL_NAMES.index(signal_name))
 
     def call(self, route, body):
         """POST to /v1/ROUTE, which must succeed."""

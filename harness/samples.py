@@ -27,7 +27,7 @@ def payment(**fields):
     return {name: value for name, value in (usual | fields).items() if value is not None}
 
 
-def samples(domain, card_id="card-1"):
+def samples(signal_name, card_id="card-1"):
     return {
         "card": [
             payment(card_id=card_id, amount=amount, time=at(hours=9 + step))
@@ -40,4 +40,4 @@ def samples(domain, card_id="card-1"):
             {"text": DULL_NEWS},
             {"text": "Sure, that will work.", "context": ["Let us buy at the top."]},
         ],
-    }[domain]
+    }[signal_name]

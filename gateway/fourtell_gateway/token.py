@@ -61,7 +61,7 @@ def conclude(reply: AssessResponse) -> None:
 
 
 async def assess(request: AssessRequest, ask: Callable[[str, str, Any], Awaitable[Any]]) -> AssessResponse:
-    """`ask` takes a domain, a method and its request."""
+    """`ask` takes a signal's name, a method and its request."""
     asked: dict[str, tuple[str, Any]] = {"ponzi": ("Score", check(request).contract)}
     items: list[Any] = [{"text": post} for post in request.posts]
     if items:
@@ -69,22 +69,22 @@ async def assess(request: AssessRequest, ask: Callable[[str, str, Any], Awaitabl
         asked["sarcasm"] = ("ScoreBatch", sarcasm_pb2.ScoreBatchRequest(items=items))
     posts, replies = await asyncio.gather(
         asyncio.to_thread(_read_posts, request.posts),
-        asyncio.gather(*(ask(domain, *call) for domain, call in asked.items()), return_exceptions=True),
+        asyncio.gather(*(ask(signal_name, *call) for signal_name, call in asked.items()), return_exceptions=True),
     )
     found = AssessResponse(posts=posts)
-    for domain, reply in zip(asked, replies, strict=True):
+    for signal_name, reply in zip(asked, replies, strict=True):
         if isinstance(reply, FourtellError) and not isinstance(reply, _CALLERS_FAULT):
-            found.missing.add(domain=domain, cause=error_message(reply))
+            found.missing.add(domain=signal_name, cause=error_message(reply))
         elif isinstance(reply, BaseException):
             raise reply
-        elif domain == "ponzi":
+        elif signal_name == "ponzi":
             found.ponzi.CopyFrom(reply)
         else:
             for post, result in zip(found.posts, reply.results, strict=True):
                 if result.HasField("error"):
-                    found.missing.add(domain=domain, cause=result.error)
+                    found.missing.add(domain=signal_name, cause=result.error)
                 else:
-                    getattr(post, domain).CopyFrom(result)
+                    getattr(post, signal_name).CopyFrom(result)
     if all(isinstance(reply, FourtellError) for reply in replies):
         raise Unavailable("; ".join(missing.cause.message for missing in found.missing))
     found.partial = bool(found.missing)

@@ -24,11 +24,13 @@ def test_the_wheel_serves_and_scores_in_an_empty_environment(tmp_path):
     assert sum(path.stat().st_size for path in starters) < 75e6
 
     with stack(tmp_path, command=[programs / "fourtell"]) as up:
-        for domain in SIGNAL_NAMES:
-            (tmp_path / "rows.jsonl").write_text(json.dumps(samples(domain)[0]))
-            from_file = json.loads(run(programs / "fourtell", "score", domain, "rows.jsonl", "--format=jsonl").stdout)
-            served = up.call(f"{domain}/score", samples(domain)[0])
-            assert abs(from_file[PROBABILITY[domain]] - served[PROBABILITY[domain]]) < 1e-4
+        for signal_name in SIGNAL_NAMES:
+            (tmp_path / "rows.jsonl").write_text(json.dumps(samples(signal_name)[0]))
+            from_file = json.loads(
+                run(programs / "fourtell", "score", signal_name, "rows.jsonl", "--format=jsonl").stdout
+            )
+            served = up.call(f"{signal_name}/score", samples(signal_name)[0])
+            assert abs(from_file[PROBABILITY[signal_name]] - served[PROBABILITY[signal_name]]) < 1e-4
         assert (
             up.http.get("/openapi.json").status_code
             == up.http.get("/docs").status_code

@@ -33,34 +33,36 @@ def bearer(key):
 def test_every_route_and_rpc_refuses_no_key_a_revoked_key_and_the_wrong_scope(in_process, keys):
     revoked = keys.create("revoked", "default", ["admin"])
     keys.revoke(digest(revoked)[:12])
-    every = {"label", "read", *(f"score:{domain}" for domain in SIGNAL_NAMES)}
+    every = {"label", "read", *(f"score:{signal_name}" for signal_name in SIGNAL_NAMES)}
     lacking = {
         "admin": keys.create("no admin", "default", every),
         "label": keys.create("no label", "default", every - {"label"}),
         "read": keys.create("no read", "default", every - {"read"}),
         **{
-            domain: keys.create("no score", "default", every - {f"score:{domain}", "score:sentiment"})
-            for domain in SIGNAL_NAMES
+            signal_name: keys.create("no score", "default", every - {f"score:{signal_name}", "score:sentiment"})
+            for signal_name in SIGNAL_NAMES
         },
     }
 
-    def refusals(domain, name):
+    def refusals(signal_name, name):
         reads = name.startswith(_READING_VERBS) and name != "GetFeed"
-        needed = "admin" if name in ADMIN_ONLY else "label" if name.endswith("Label") else "read" if reads else domain
+        needed = (
+            "admin" if name in ADMIN_ONLY else "label" if name.endswith("Label") else "read" if reads else signal_name
+        )
         return [("", 401), (revoked, 401)] + ([] if name == "GetKey" else [(lacking[needed], 403)])
 
     for route in all_routes():
-        domain, body = (
+        signal_name, body = (
             ("ponzi", {"contract": samples("ponzi")[0]}) if route.signal_name == "token" else (route.signal_name, {})
         )
-        for key, status in refusals(domain, route.method.name):
+        for key, status in refusals(signal_name, route.method.name):
             assert in_process.http.post(route.path, json=body, headers=bearer(key)).status_code == status, route.path
     codes = {401: grpc.StatusCode.UNAUTHENTICATED, 403: grpc.StatusCode.PERMISSION_DENIED}
-    for offset, domain in enumerate(SIGNAL_NAMES):
+    for offset, signal_name in enumerate(SIGNAL_NAMES):
         with channel_to(in_process.grpc_port + offset) as channel:
-            for method in (*SIGNALS[domain].service.methods, *REGISTRY.methods):
+            for method in (*SIGNALS[signal_name].service.methods, *REGISTRY.methods):
                 call = channel.stream_stream(f"/{method.containing_service.full_name}/{method.name}")
-                for key, status in refusals(domain, method.name):
+                for key, status in refusals(signal_name, method.name):
                     assert call(iter([b""]), metadata=tuple(bearer(key).items()), timeout=60).code() == codes[status], (
                         method.name
                     )

@@ -52,8 +52,8 @@ def problem(reply, status, reason):
 
 def test_bad_input_names_its_field_and_stores_nothing(up):
     before = row_counts(up.database_url)
-    for domain, body, field in BAD:
-        told = problem(up.http.post(f"/v1/{domain}/score", content=body), 400, "INVALID_INPUT")
+    for signal_name, body, field in BAD:
+        told = problem(up.http.post(f"/v1/{signal_name}/score", content=body), 400, "INVALID_INPUT")
         assert told["field"] == field and field in told["detail"]
     for body in (b"", b"{", b"[]", b"\xff\xfe{", b"[" * 100_000, b'{"amount": 1, "amount": 2}', b"1" * 5000):
         problem(up.http.post("/v1/card/score", content=body), 400, "INVALID_INPUT")
@@ -65,13 +65,13 @@ def test_bad_input_names_its_field_and_stores_nothing(up):
     assert row_counts(up.database_url) == before
 
 
-@pytest.mark.parametrize("domain", SIGNAL_NAMES)
-def test_a_bad_item_fails_alone(up, domain):
-    bad = [(body, field) for signal, body, field in BAD if signal == domain]
-    good = json.dumps(samples(domain)[0])
+@pytest.mark.parametrize("signal_name", SIGNAL_NAMES)
+def test_a_bad_item_fails_alone(up, signal_name):
+    bad = [(body, field) for signal, body, field in BAD if signal == signal_name]
+    good = json.dumps(samples(signal_name)[0])
     items = ", ".join([good, *(body for body, _ in bad), "null", good])
     first, *failed, not_an_object, last = up.http.post(
-        f"/v1/{domain}/score-batch", content=f'{{"items": [{items}]}}'
+        f"/v1/{signal_name}/score-batch", content=f'{{"items": [{items}]}}'
     ).json()["results"]
     assert "decision_id" in first and "decision_id" in last
     assert [result["error"]["field"] for result in failed] == [field for _, field in bad]
@@ -91,9 +91,9 @@ def test_over_grpc(up):
 
 def test_every_call_but_health_needs_a_key(up):
     for authorization in ("", "Bearer wrong", "Basic abc"):
-        for domain in SIGNAL_NAMES:
+        for signal_name in SIGNAL_NAMES:
             reply = up.http.post(
-                f"/v1/{domain}/score", json=samples(domain)[0], headers={"authorization": authorization}
+                f"/v1/{signal_name}/score", json=samples(signal_name)[0], headers={"authorization": authorization}
             )
             problem(reply, 401, "UNAUTHENTICATED")
     stub = up.stub("card")

@@ -14,50 +14,55 @@ from harness.samples import BAD_NEWS, DULL_NEWS, GOOD_NEWS, PROBABILITY, SARCASM
 from tests.support.store import every_row
 
 
-def request_class(domain, method="Score"):
-    return message_class(SIGNALS[domain].service.methods_by_name[method].input_type)
+def request_class(signal_name, method="Score"):
+    return message_class(SIGNALS[signal_name].service.methods_by_name[method].input_type)
 
 
-def fresh(domain):
-    return samples(domain, card_id=uuid4().hex)
+def fresh(signal_name):
+    return samples(signal_name, card_id=uuid4().hex)
 
 
-def over_http(up, domain):
+def over_http(up, signal_name):
     return [
-        reply[PROBABILITY[domain]] for reply in up.call(f"{domain}/score-batch", {"items": fresh(domain)})["results"]
+        reply[PROBABILITY[signal_name]]
+        for reply in up.call(f"{signal_name}/score-batch", {"items": fresh(signal_name)})["results"]
     ]
 
 
-@pytest.mark.parametrize("domain", SIGNAL_NAMES)
-def test_every_way_of_asking_gives_one_answer_and_stores_it(up, domain):
+@pytest.mark.parametrize("signal_name", SIGNAL_NAMES)
+def test_every_way_of_asking_gives_one_answer_and_stores_it(up, signal_name):
     def messages():
-        return [from_json(sample, request_class(domain)()) for sample in fresh(domain)]
+        return [from_json(sample, request_class(signal_name)()) for sample in fresh(signal_name)]
 
-    stub, batch = up.stub(domain), request_class(domain, "ScoreBatch")
-    singly = [up.call(f"{domain}/score", sample) for sample in fresh(domain)]
-    expected = pytest.approx([reply[PROBABILITY[domain]] for reply in singly], abs=1e-4)
-    assert over_http(up, domain) == expected
+    stub, batch = up.stub(signal_name), request_class(signal_name, "ScoreBatch")
+    singly = [up.call(f"{signal_name}/score", sample) for sample in fresh(signal_name)]
+    expected = pytest.approx([reply[PROBABILITY[signal_name]] for reply in singly], abs=1e-4)
+    assert over_http(up, signal_name) == expected
     for replies in (
         [stub.Score(message, metadata=AUTHORISED) for message in messages()],
         stub.ScoreBatch(batch(items=messages()), metadata=AUTHORISED).results,
         stub.ScoreStream(iter(messages()), metadata=AUTHORISED),
     ):
-        assert [getattr(reply, PROBABILITY[domain]) for reply in replies] == expected
+        assert [getattr(reply, PROBABILITY[signal_name]) for reply in replies] == expected
 
     stored = {row.decision_id: row for row in every_row(up.database_url)["decisions"]}
     for reply in singly:
         assert re.fullmatch(r"[0-9a-f]{32}", reply["trace_id"])
         row = stored[reply["decision_id"]]
-        assert (row.signal, row.trace_id, row.model_version) == (domain, reply["trace_id"], reply["model"]["version"])
+        assert (row.signal, row.trace_id, row.model_version) == (
+            signal_name,
+            reply["trace_id"],
+            reply["model"]["version"],
+        )
 
 
-@pytest.mark.parametrize("domain", SIGNAL_NAMES)
-def test_triton_and_in_process_inference_agree(in_process, on_triton, domain):
+@pytest.mark.parametrize("signal_name", SIGNAL_NAMES)
+def test_triton_and_in_process_inference_agree(in_process, on_triton, signal_name):
     wait_for(lambda: "fallback" not in on_triton.call("card/score", payment()), "card to be on Triton")
     began = now_micros()
-    assert over_http(on_triton, domain) == pytest.approx(over_http(in_process, domain), abs=1e-4)
+    assert over_http(on_triton, signal_name) == pytest.approx(over_http(in_process, signal_name), abs=1e-4)
     rows = every_row(on_triton.database_url)["decisions"]
-    assert {row.details["inference"] for row in rows if row.signal == domain and row.time > began} == {"triton"}
+    assert {row.details["inference"] for row in rows if row.signal == signal_name and row.time > began} == {"triton"}
 
 
 def test_texts_get_the_plain_answers(up):
@@ -90,23 +95,23 @@ def test_simultaneous_callers_each_get_their_own_rows(up):
 
 
 def test_what_cannot_be_assessed_has_no_score(up):
-    for domain, text in [
+    for signal_name, text in [
         ("sarcasm", "12345 !!!"),
         ("sentiment", "Die Aktie fällt heute nach einer Gewinnwarnung deutlich"),
     ]:
-        reply = up.call(f"{domain}/score", {"text": text})
+        reply = up.call(f"{signal_name}/score", {"text": text})
         assert reply["not_assessed"]
         assert not reply.keys() & {"score", "label", "probabilities", "sarcastic", "sarcasm_probability"}
 
 
-@pytest.mark.parametrize("domain", SIGNAL_NAMES)
-def test_reflection_lists_the_service(up, domain):
-    stub = reflection_pb2_grpc.ServerReflectionStub(channel_to(up.grpc_port + SIGNAL_NAMES.index(domain)))
-    asks = [{"list_services": ""}, {"file_containing_symbol": SIGNALS[domain].service.full_name}]
+@pytest.mark.parametrize("signal_name", SIGNAL_NAMES)
+def test_reflection_lists_the_service(up, signal_name):
+    stub = reflection_pb2_grpc.ServerReflectionStub(channel_to(up.grpc_port + SIGNAL_NAMES.index(signal_name)))
+    asks = [{"list_services": ""}, {"file_containing_symbol": SIGNALS[signal_name].service.full_name}]
     listed, described = stub.ServerReflectionInfo(
         (reflection_pb2.ServerReflectionRequest(**ask) for ask in asks), metadata=AUTHORISED
     )
-    assert SIGNALS[domain].service.full_name in [service.name for service in listed.list_services_response.service]
+    assert SIGNALS[signal_name].service.full_name in [service.name for service in listed.list_services_response.service]
     assert described.file_descriptor_response.file_descriptor_proto
 
 

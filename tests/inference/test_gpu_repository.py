@@ -23,18 +23,18 @@ def repository(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("domain", ["sentiment", "sarcasm"])
-def test_a_text_graph_is_half_precision_and_scores_like_the_int8_one(repository, domain):
-    path = repository / f"{bundle_for(domain).serving_name}_fp16/1/model.onnx"
+@pytest.mark.parametrize("signal_name", ["sentiment", "sarcasm"])
+def test_a_text_graph_is_half_precision_and_scores_like_the_int8_one(repository, signal_name):
+    path = repository / f"{bundle_for(signal_name).serving_name}_fp16/1/model.onnx"
     onnx.checker.check_model(model := onnx.load(path))
     assert not {"MatMulInteger", "QuantizeLinear"} & {node.op_type for node in model.graph.node}
     assert {each.data_type for each in model.graph.initializer if len(each.dims) == 2 and min(each.dims) > 100} == {
         onnx.TensorProto.FLOAT16
     }
-    encoder, texts = Encoder(bundle_for(domain).path), [GOOD_NEWS, BAD_NEWS, DULL_NEWS, SARCASM]
+    encoder, texts = Encoder(bundle_for(signal_name).path), [GOOD_NEWS, BAD_NEWS, DULL_NEWS, SARCASM]
     tensors = encoder.tensors(encoder.windows(texts, [""] * 4), 32)
     (half,) = onnxruntime.InferenceSession(path).run(None, tensors)
-    assert half.dtype == np.float32 and half == pytest.approx(local_model(domain).inference.run(tensors), abs=0.03)
+    assert half.dtype == np.float32 and half == pytest.approx(local_model(signal_name).inference.run(tensors), abs=0.03)
 
 
 def test_triton_accepts_each_config_and_runs_its_warm_up(repository):
@@ -47,7 +47,7 @@ def test_triton_accepts_each_config_and_runs_its_warm_up(repository):
         for sample in config.model_warmup:
             sample.batch_size = 1
         path.write_text(text_format.MessageToString(config))
-    assert [on_gpu[name] for domain in SIGNAL_NAMES for name in on_gpu if name.startswith(domain)] == [
+    assert [on_gpu[name] for signal_name in SIGNAL_NAMES for name in on_gpu if name.startswith(signal_name)] == [
         (False, 0)
     ] * 2 + [(True, len(WIDTHS))] * 2
     with running_triton(repository.parent) as url, tritonclient.grpc.InferenceServerClient(url) as client:

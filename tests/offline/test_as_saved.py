@@ -34,8 +34,8 @@ SAMPLES = {
 }
 
 
-def grid(domain):
-    columns = {"id": ["007", "=1+1", "c"]} | SAMPLES[domain]
+def grid(signal_name):
+    columns = {"id": ["007", "=1+1", "c"]} | SAMPLES[signal_name]
     return [list(columns), *map(list, zip(*columns.values(), strict=True))]
 
 
@@ -95,20 +95,20 @@ WAYS = {
 }
 
 
-@pytest.mark.parametrize("domain", SIGNAL_NAMES)
-def test_every_way_gives_the_clean_files_scores_and_labels(domain, tmp_path):
-    model, offline = local_model(domain), SIGNALS[domain].file_input()
+@pytest.mark.parametrize("signal_name", SIGNAL_NAMES)
+def test_every_way_gives_the_clean_files_scores_and_labels(signal_name, tmp_path):
+    model, offline = local_model(signal_name), SIGNALS[signal_name].file_input()
 
     def read(path):
-        judged = offline.predict(table_for(domain, path, None), model, "all")
+        judged = offline.predict(table_for(signal_name, path, None), model, "all")
         return sorted(zip(judged.true_labels.tolist(), judged.probabilities.round(6).tolist(), strict=True))
 
-    clean = delimited(grid(domain), tmp_path / "clean")
-    results = scored(domain, clean)
+    clean = delimited(grid(signal_name), tmp_path / "clean")
+    results = scored(signal_name, clean)
     assert [row["id"] for row in results] == ["007", "=1+1", "c"] and not any("error" in row for row in results)
     for name, save in WAYS.items():
-        path = save(grid(domain), tmp_path / name)
-        assert scored(domain, path) == (results[::-1] if name == "unsorted" else results), name
+        path = save(grid(signal_name), tmp_path / name)
+        assert scored(signal_name, path) == (results[::-1] if name == "unsorted" else results), name
         assert read(path) == read(clean), name
 
 

@@ -23,32 +23,32 @@ _QUICK = {
 }
 
 
-def sample(domain, path, seed):
-    if domain == "ponzi":
+def sample(signal_name, path, seed):
+    if signal_name == "ponzi":
         return labelled_file(path, seed=seed)
-    (simulated_payments(2000, seed) if domain == "card" else labelled_texts(domain)).write_csv(path)
+    (simulated_payments(2000, seed) if signal_name == "card" else labelled_texts(signal_name)).write_csv(path)
     return path
 
 
 @pytest.mark.parametrize(
-    ("domain", "method"), [(name, method.name) for name, signal in SIGNALS.items() for method in signal.methods]
+    ("signal_name", "method"), [(name, method.name) for name, signal in SIGNALS.items() for method in signal.methods]
 )
-def test_a_method(domain, method, triton_url, tmp_path):
+def test_a_method(signal_name, method, triton_url, tmp_path):
     """Training itself fails unless the exported graph equals its trainer."""
     if method in ("cnn-bilstm", "cu-gwo-ensemble"):
         pytest.importorskip("gensim", reason="needs gensim, which has no wheel for Python 3.14")
     run(
         "train",
-        domain,
-        sample(domain, tmp_path / "a.csv", 0),
+        signal_name,
+        sample(signal_name, tmp_path / "a.csv", 0),
         "--method",
         method,
         *_QUICK.get(method, []),
         "--out",
         tmp_path / "model",
     )
-    path = sample(domain, tmp_path / "b.csv", 1)
-    local = local_model(domain, tmp_path / "model")
+    path = sample(signal_name, tmp_path / "b.csv", 1)
+    local = local_model(signal_name, tmp_path / "model")
     assert local.manifest.method == method and "score" in local.manifest.profile
     assert str(tmp_path) not in (tmp_path / "model/MODEL_CARD.md").read_text()
 
@@ -64,7 +64,7 @@ def test_a_method(domain, method, triton_url, tmp_path):
     remote = Model(local.bundle, TritonInference(local.bundle, Settings(triton_url=triton_url)))
     remote.probe()
     together, alone, on_triton = (
-        SIGNALS[domain].file_input().predict(table_for(domain, path, None), model, "all")
+        SIGNALS[signal_name].file_input().predict(table_for(signal_name, path, None), model, "all")
         for model in (local, Model(local.bundle, RowByRow()), remote)
     )
     assert alone.probabilities == pytest.approx(together.probabilities, abs=1e-4)

@@ -80,18 +80,18 @@ def test_tuning_keeps_the_trial_with_the_best_validation_loss(tmp_path):
     ] == pytest.approx(manifest["figures"]["test_pr_auc"], abs=1e-4)
 
 
-@pytest.mark.parametrize("domain", ["card", "sentiment", "sarcasm"])
-def test_a_report_is_one_page_and_keeps_text_as_text(tmp_path, domain):
+@pytest.mark.parametrize("signal_name", ["card", "sentiment", "sarcasm"])
+def test_a_report_is_one_page_and_keeps_text_as_text(tmp_path, signal_name):
     hostile = "<script>alert(1)</script> 4111111111111111"
-    if domain == "card":
+    if signal_name == "card":
         frame = simulated_payments(1000).with_columns(category=pl.lit(hostile))
     else:
-        frame = labelled_texts(domain).with_columns(pl.col("text") + hostile, pl.col("label").shuffle(0))
+        frame = labelled_texts(signal_name).with_columns(pl.col("text") + hostile, pl.col("label").shuffle(0))
     frame.write_csv(tmp_path / "rows.csv")
-    measured = report("evaluate", domain, tmp_path / "rows.csv", "--report", tmp_path / "page.html")
+    measured = report("evaluate", signal_name, tmp_path / "rows.csv", "--report", tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
     assert f"{measured['accuracy']:.3f}" in page and "logistic regression" in page
-    assert page.count("<svg") == (6 if domain == "sentiment" else 2)
+    assert page.count("<svg") == (6 if signal_name == "sentiment" else 2)
     assert "&lt;script&gt;" in page
     assert not re.search(r"<script|src=|href=|4111111111111111", page)
 

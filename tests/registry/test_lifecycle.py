@@ -29,10 +29,10 @@ def up(deployment, monkeypatch):
 
 
 def promote(up, bundle, *options):
-    domain = bundle.manifest.domain
-    run("models", "promote", domain, run("models", "add", bundle.path).stdout.strip(), *options)
+    signal_name = bundle.manifest.domain
+    run("models", "promote", signal_name, run("models", "add", bundle.path).stdout.strip(), *options)
     wait_for(
-        lambda: up.call(f"{domain}/score", samples(domain, "probe")[0])["model"]["version"] == bundle.version,
+        lambda: up.call(f"{signal_name}/score", samples(signal_name, "probe")[0])["model"]["version"] == bundle.version,
         "the switch",
     )
 
@@ -107,19 +107,20 @@ def test_a_thousand_decisions_replay_after_everything_has_changed(up, variant):
     ]
     items = {"card": payments, "ponzi": samples("ponzi") * 33 + [{"bytecode": "0x"}]}
     items |= {
-        domain: [{"text": text} for text in (*labelled_texts(domain)["text"][:99], "123")]
-        for domain in ("sentiment", "sarcasm")
+        signal_name: [{"text": text} for text in (*labelled_texts(signal_name)["text"][:99], "123")]
+        for signal_name in ("sentiment", "sarcasm")
     }
     items["sarcasm"][0] |= {"explain": True, "context": ["The site is down."]}
     batches = {
-        domain: [
-            up.call(f"{domain}/score-batch", {"items": rows[start : start + 100]}) for start in range(0, len(rows), 100)
+        signal_name: [
+            up.call(f"{signal_name}/score-batch", {"items": rows[start : start + 100]})
+            for start in range(0, len(rows), 100)
         ]
-        for domain, rows in items.items()
+        for signal_name, rows in items.items()
     }
 
-    for domain in SIGNAL_NAMES:
-        promote(up, variant(domain), "--force")
+    for signal_name in SIGNAL_NAMES:
+        promote(up, variant(signal_name), "--force")
     up.call("card/set-policy", {"policy": {"thresholds": {"review": 1e-9}}})
     up.call(
         "card/record",
@@ -133,11 +134,11 @@ def test_a_thousand_decisions_replay_after_everything_has_changed(up, variant):
     up.call("ponzi/label", {"items": [{"code_hash": batches["ponzi"][0]["results"][0]["code_hash"], "ponzi": True}]})
 
     replayed = 0
-    for domain, replies in batches.items():
+    for signal_name, replies in batches.items():
         for reply in replies:
             again = {
                 each["decision_id"]: each
-                for each in up.call(f"{domain}/replay", {"trace_id": reply["trace_id"]})["decisions"]
+                for each in up.call(f"{signal_name}/replay", {"trace_id": reply["trace_id"]})["decisions"]
             }
             for result in reply["results"]:
                 found = again[result["decision_id"]]
@@ -146,8 +147,8 @@ def test_a_thousand_decisions_replay_after_everything_has_changed(up, variant):
                     [],
                     result["model"],
                 )
-                assert found["replayed"].get(PROBABILITY[domain]) == pytest.approx(
-                    result.get(PROBABILITY[domain]), abs=1e-4
+                assert found["replayed"].get(PROBABILITY[signal_name]) == pytest.approx(
+                    result.get(PROBABILITY[signal_name]), abs=1e-4
                 )
                 replayed += 1
     assert replayed == 1000
@@ -167,9 +168,9 @@ def test_drift_reaches_the_api_and_the_metrics(up):
     up.call("card/label", {"items": [{"decision_id": each["decision_id"], "fraud": False} for each in results[:10]]})
     drift = {row["name"]: row["psi"] for row in report("models", "quality", "card")["drift"]}
     assert min(drift["amount"], drift["score"]) > 0.25
-    for domain, name in (("ponzi", "investors_gain"), ("sarcasm", "words"), ("sentiment", "words")):
-        up.call(f"{domain}/score-batch", {"items": samples(domain)[1:2] * 100})
-        assert {"score", name} <= {row["name"] for row in report("models", "quality", domain)["drift"]}
+    for signal_name, name in (("ponzi", "investors_gain"), ("sarcasm", "words"), ("sentiment", "words")):
+        up.call(f"{signal_name}/score-batch", {"items": samples(signal_name)[1:2] * 100})
+        assert {"score", name} <= {row["name"] for row in report("models", "quality", signal_name)["drift"]}
     targets = json.loads((up.home / "metrics-targets.json").read_text())
     (address,) = next(target["targets"] for target in targets if target["labels"]["process"] == "card")
     series = ('fourtell_drift_psi{name="amount",namespace="default"}', 'fourtell_quality{label="good",measure="recall"')

@@ -14,8 +14,10 @@ def run(*arguments):
     return result
 
 
-def scored(domain, path, *arguments):
-    return [json.loads(line) for line in run("score", domain, path, "--format=jsonl", *arguments).stdout.splitlines()]
+def scored(signal_name, path, *arguments):
+    return [
+        json.loads(line) for line in run("score", signal_name, path, "--format=jsonl", *arguments).stdout.splitlines()
+    ]
 
 
 def report(*arguments):

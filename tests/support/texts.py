@@ -12,6 +12,6 @@ _SAYINGS = {
 }
 
 
-def labelled_texts(domain):
-    sayings = itertools.product(_FIRMS, _WHEN, _SAYINGS[domain].items())
+def labelled_texts(signal_name):
+    sayings = itertools.product(_FIRMS, _WHEN, _SAYINGS[signal_name].items())
     return pl.DataFrame([{"text": form.format(firm, when), "label": label} for firm, when, (label, form) in sayings])

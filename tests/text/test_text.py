@@ -72,9 +72,9 @@ def test_clipped_english_is_assessed(text):
     assert why_not_readable(clean(text)) is None
 
 
-@pytest.mark.parametrize("domain", ["sentiment", "sarcasm"])
-def test_a_score_does_not_depend_on_its_batch_mates(domain):
-    model = local_model(domain)
+@pytest.mark.parametrize("signal_name", ["sentiment", "sarcasm"])
+def test_a_score_does_not_depend_on_its_batch_mates(signal_name):
+    model = local_model(signal_name)
     classifier = TextClassifier(Encoder(model.bundle.path), model.probabilities)
     texts = [SARCASM, BAD_NEWS * 20, GOOD_NEWS, DULL_NEWS, SARCASM]
     for text, together in zip(texts, classifier.predict(texts), strict=True):
@@ -134,9 +134,9 @@ def test_a_student_learns_a_word_that_only_its_teacher_was_taught(tmp_path):
     assert "model-labelled" in (tmp_path / "student/MODEL_CARD.md").read_text()
 
 
-@pytest.mark.parametrize("domain", ["sentiment", "sarcasm"])
-def test_padding_is_never_multiplied_and_changes_no_score(domain):
-    model = local_model(domain)
+@pytest.mark.parametrize("signal_name", ["sentiment", "sarcasm"])
+def test_padding_is_never_multiplied_and_changes_no_score(signal_name):
+    model = local_model(signal_name)
     graph, encoder = onnx.load(model.bundle.graph), Encoder(model.bundle.path)
     products = [node.output[0] for node in graph.graph.node if node.op_type == "MatMulInteger"]
     graph.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, products))

@@ -16,15 +16,15 @@ from fourtell.sentiment.v1 import sentiment_pb2 as sentiment
 
 
 class AsyncSignal(Generic[Request, Response]):
-    def __init__(self, client: "AsyncClient", domain: str, response: type[Response]) -> None:
-        self._client, self._domain, self._response = client, domain, response
+    def __init__(self, client: "AsyncClient", signal_name: str, response: type[Response]) -> None:
+        self._client, self._signal_name, self._response = client, signal_name, response
 
     async def score(self, request: Request, *, timeout: float | None = None) -> Response:
-        return await self._client.call(f"{self._domain}/score", request, self._response, timeout=timeout)
+        return await self._client.call(f"{self._signal_name}/score", request, self._response, timeout=timeout)
 
     async def score_batch(self, requests: Sequence[Request], *, timeout: float | None = None) -> list[Response]:
         body = {"items": list(map(as_json, requests))}
-        reply = await self._client.post(f"{self._domain}/score-batch", body, timeout=timeout)
+        reply = await self._client.post(f"{self._signal_name}/score-batch", body, timeout=timeout)
         return [parsed(result, self._response) for result in reply["results"]]
 
     async def stream(

@@ -17,16 +17,16 @@ from fourtell.sentiment.v1 import sentiment_pb2 as sentiment
 
 
 class Signal(Generic[Request, Response]):
-    def __init__(self, client: "Client", domain: str, response: type[Response]) -> None:
-        self._client, self._domain, self._response = client, domain, response
+    def __init__(self, client: "Client", signal_name: str, response: type[Response]) -> None:
+        self._client, self._signal_name, self._response = client, signal_name, response
 
     def score(self, request: Request, *, timeout: float | None = None) -> Response:
-        return self._client.call(f"{self._domain}/score", request, self._response, timeout=timeout)
+        return self._client.call(f"{self._signal_name}/score", request, self._response, timeout=timeout)
 
     def score_batch(self, requests: Sequence[Request], *, timeout: float | None = None) -> list[Response]:
         """A bad item's result has `error` set, and the others are answered."""
         reply = self._client.post(
-            f"{self._domain}/score-batch", {"items": list(map(as_json, requests))}, timeout=timeout
+            f"{self._signal_name}/score-batch", {"items": list(map(as_json, requests))}, timeout=timeout
         )
         return [parsed(result, self._response) for result in reply["results"]]
 

@@ -57,7 +57,7 @@ def _order(names: Sequence[str], labels: Sequence[str], words: Mapping[str, int]
 
 
 def import_classifier(
-    domain: str,
+    signal_name: str,
     features_version: int,
     source: str,
     labels: list[str],
@@ -97,7 +97,7 @@ def import_classifier(
     ]
     notes += [f"It never says {label}." for label, outputs in zip(labels, order.T, strict=True) if not outputs.any()]
     return Manifest(
-        domain=domain,
+        domain=signal_name,
         method="imported",
         features_version=features_version,
         labels=labels,
