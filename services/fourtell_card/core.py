@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from fourtell.card.v1.card_pb2 import ScoreRequest, ScoreResponse
-from fourtell.card.v1.policy_pb2 import ACTION_REVIEW
 from fourtell.conditions.condition import Result
 from fourtell.core import DecisionRecord, Item, stamp
 from fourtell.errors import Conflict, FourtellError, InvalidInput, NotFound, as_known
@@ -113,9 +112,8 @@ class CardCore:
             if payment.redacted.merchant != item.request.merchant:
                 # The block list goes by a key that the stored name no longer gives.
                 details["merchant"] = hex_of(payment.entities.get("merchant", 0))
-            review = details["payment"] if response.action == ACTION_REVIEW else ""
             request = stored_request(item.request, payment)
-            decided.records.append(DecisionRecord(item.caller, request, response, details, review))
+            decided.records.append(DecisionRecord(item.caller, request, response, details))
 
     def _answers(
         self, decided: Decided, namespace: str, features: FeatureBatch, explain: np.ndarray, unit_of_work: UnitOfWork

@@ -1,12 +1,12 @@
-"""What a payment's label is about, which source outranks which, and when a payment counts as good without one."""
+"""Which source of labels outranks which, and when a payment counts as good without one."""
 
 import re
 from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from fourtell.card.v1.card_pb2 import OUTCOME_3DS_PASSED, OUTCOME_AUTHORISED, ScoreResponse
-from fourtell.card.v1.policy_pb2 import ACTION_APPROVE, ACTION_REVIEW
+from fourtell.card.v1.card_pb2 import OUTCOME_3DS_PASSED, OUTCOME_AUTHORISED
+from fourtell.card.v1.policy_pb2 import ACTION_APPROVE
 from fourtell.core import now_micros
 from fourtell.decisions.log import Decision
 from fourtell.feature_store.event_rows import load_events
@@ -42,22 +42,15 @@ class CardLabelling(Labelling):
         self._context = context
         self.settling_time: int = round(load(CardSettings).dispute_days * DAY)
 
-    def subject_of(self, decision: Decision) -> str:
-        """The payment's key. Release 0.1.0 stored more digits of it."""
-        return decision.details["payment"][:16]
-
     def presumed_labels(self, decisions: Sequence[Decision]) -> list[str | None]:
-        settled_before = now_micros() - self.settling_time
+        settled_before, subject_of = now_micros() - self.settling_time, self._context.signal.subject_of
         keys = [
-            key_from_hex(self.subject_of(decision)) if decision.request.time.ToMicroseconds() <= settled_before else 0
+            key_from_hex(subject_of(decision)) if decision.request.time.ToMicroseconds() <= settled_before else 0
             for decision in decisions
         ]
         with self._context.database.reading() as connection:
             payments = load_events(connection, filter(None, keys))
         return [GOOD if key in payments and is_presumed_good(payments[key], settled_before) else None for key in keys]
-
-    def needs_review(self, response: ScoreResponse) -> bool:
-        return response.action == ACTION_REVIEW
 
     def after_withdrawal(self, connection: sa.Connection, namespace: str, subject: str) -> None:
         features = FeatureStore(serving_source(CardStore(self._context)))

@@ -3,26 +3,17 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
+from fourtell import signal as api
 from fourtell.errors import InvalidInput
 from fourtell.scopes import READ, SCORE
 from fourtell.sentiment.v1 import sentiment_pb2
-from fourtell.signal import EntityFilter, FileInput, Rescoring, Retention, Signal, SignalContext
 from fourtell_sentiment.constants import FEATURES_VERSIONS, LABELS
 from fourtell_sentiment.methods import METHODS
 
-if TYPE_CHECKING:
-    from fourtell.core import Core
-    from fourtell.decisions.log import Decision
-    from fourtell.feature_store.sources import Source
-    from fourtell.inference.bundle import Manifest
-    from fourtell.inference.model import Model
-    from fourtell.offline.training.job import Job
-    from fourtell.serving.servicer import ServiceContext, Servicer
 
-
-class SentimentSignal(Signal):
+class SentimentSignal(api.Signal):
     name = "sentiment"
     service = sentiment_pb2.DESCRIPTOR.services_by_name["SentimentService"]
     port = 50053
@@ -42,32 +33,32 @@ class SentimentSignal(Signal):
     depends_on = ("sarcasm",)
     shown_details = ("sarcasm_decision_id",)
 
-    def core(self, context: SignalContext, model: Model) -> Core:
+    def core(self, context: api.SignalContext, model: api.Model) -> api.Core:
         from fourtell_sentiment.service import serving_core
 
         return serving_core(context, model)
 
-    def servicer(self, context: ServiceContext) -> Servicer:
+    def servicer(self, context: api.ServiceContext) -> api.Servicer:
         from fourtell_sentiment.service import SentimentServicer
 
         return SentimentServicer(context)
 
-    def rescoring(self, context: SignalContext) -> Rescoring:
+    def rescoring(self, context: api.SignalContext) -> api.Rescoring:
         from fourtell_sentiment.rescoring import SentimentRescoring
 
         return SentimentRescoring()
 
-    def retention(self, context: SignalContext) -> Retention:
+    def retention(self, context: api.SignalContext) -> api.Retention:
         from fourtell_sentiment.retention import SentimentRetention
 
         return SentimentRetention(context.database)
 
-    def feature_source(self, context: SignalContext) -> Source:
+    def feature_source(self, context: api.SignalContext) -> api.Source:
         from fourtell_sentiment.index.ticker_features import TICKERS
 
         return TICKERS
 
-    def entity_filter(self, context: SignalContext, namespace: str, kind: str, value: str) -> EntityFilter:
+    def entity_filter(self, context: api.SignalContext, namespace: str, kind: str, value: str) -> api.EntityFilter:
         """Matches the entity that a request asked about, and the tickers that were found in its text."""
         if kind != "entity":
             raise InvalidInput("must be entity", field="entity.kind")
@@ -75,18 +66,18 @@ class SentimentSignal(Signal):
         def plain(name: str) -> str:
             return name.strip().removeprefix("$").casefold()
 
-        def matches(decision: Decision) -> bool:
+        def matches(decision: api.Decision) -> bool:
             names = (decision.request.entity, *(found.ticker for found in decision.response.entities))
             return plain(value) in map(plain, names)
 
-        return EntityFilter(plain(value), matches)
+        return api.EntityFilter(plain(value), matches)
 
-    def file_input(self) -> FileInput:
+    def file_input(self) -> api.FileInput:
         from fourtell_sentiment.offline import FILE_INPUT
 
         return FILE_INPUT
 
-    def import_model(self, source: str, job: Job) -> Manifest:
+    def import_model(self, source: str, job: api.Job) -> api.Manifest:
         from fourtell_sentiment.importing import import_model
 
         return import_model(source, job)

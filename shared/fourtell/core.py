@@ -62,8 +62,6 @@ class DecisionRecord:
     response: Any
     # Whatever else went into the answer, as JSON values.
     details: dict[str, Any] = field(default_factory=dict)
-    # Set to put it on the review queue: the subject of the label that will take it off.
-    review: str = ""
 
 
 class DecisionLog(Protocol):

@@ -1,7 +1,8 @@
 """What a signal gives the platform.
 
 A signal is a subclass of `Signal`, registered by one entry point in the group `fourtell.signals`. Every process loads
-every signal, the gateway too, so the subclass's module imports only stubs, and its methods import the rest.
+every signal, the gateway too, so the subclass's module imports only stubs, and its methods import the rest. For its
+annotations, this module also names the types that those methods take and give.
 """
 
 from __future__ import annotations
@@ -22,20 +23,22 @@ from fourtell.errors import InvalidInput
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
-    from sqlalchemy import Connection
+    from sqlalchemy import Connection as Connection
 
-    from fourtell.core import Core
+    from fourtell.core import Core as Core
+    from fourtell.core import DecisionRecord as DecisionRecord
     from fourtell.db.database import Database
-    from fourtell.decisions.log import Decision
-    from fourtell.feature_store.sources import Source
-    from fourtell.inference.bundle import Manifest
-    from fourtell.inference.model import Model
+    from fourtell.decisions.log import Decision as Decision
+    from fourtell.feature_store.sources import Source as Source
+    from fourtell.inference.bundle import Manifest as Manifest
+    from fourtell.inference.model import Model as Model
     from fourtell.offline.evaluation.predictions import Predictions
     from fourtell.offline.tables.layouts import Layout
     from fourtell.offline.tables.reader import Columns
     from fourtell.offline.tables.table import Table
-    from fourtell.offline.training.job import Job
-    from fourtell.serving.servicer import ServiceContext, Servicer
+    from fourtell.offline.training.job import Job as Job
+    from fourtell.serving.servicer import ServiceContext as ServiceContext
+    from fourtell.serving.servicer import Servicer as Servicer
     from fourtell.settings import Settings
 
 # Gives a response for each stored decision, from the inputs that were stored with it. It stores nothing.
@@ -78,21 +81,13 @@ class ColumnarFeatures(Protocol):
 
 
 class Labelling:
-    """How labels relate to a signal's decisions. By default a label is about one decision, and none is presumed."""
+    """What a signal presumes about decisions that have no label, and derives from labels. By default, nothing."""
 
     # Microseconds after which a decision without a label may have a presumed one.
     settling_time: int | None = None
 
-    def subject_of(self, decision: Decision) -> str:
-        """What a label on this decision is stored under."""
-        return decision.decision_id
-
     def presumed_labels(self, decisions: Sequence[Decision]) -> list[str | None]:
         return [None] * len(decisions)
-
-    def needs_review(self, response: Any) -> bool:
-        """Whether a decision waits for a person while it has no label."""
-        return False
 
     def after_withdrawal(self, connection: Connection, namespace: str, subject: str) -> None:
         """Updates what the signal derives from a subject's labels, in the transaction that has just removed one."""
@@ -113,7 +108,7 @@ class ReviewPriority(NamedTuple):
     """What the review queue can be sorted and filtered by."""
 
     # From 0 to 1. What could not be assessed is not safe, so it has the highest.
-    risk: float = 1.0
+    risk: float
     # The money at stake, in the model's currency.
     amount: float = 0.0
 
@@ -239,9 +234,13 @@ class Signal(ABC):
         """Whether the decision goes to the decision feed."""
         return False
 
-    def review_priority(self, response: Any, details: Mapping[str, Any]) -> ReviewPriority:
-        """For a decision that goes on the review queue."""
-        return ReviewPriority()
+    def subject_of(self, decision: Decision | DecisionRecord) -> str:
+        """What a label on this decision is about, and is stored under. Decisions may share a subject."""
+        return decision.response.decision_id
+
+    def review_priority(self, response: Any, details: Mapping[str, Any]) -> ReviewPriority | None:
+        """Puts a decision on the review queue until its subject has a label. None is for one that needs no review."""
+        return None
 
     def entity_filter(self, context: SignalContext, namespace: str, kind: str, value: str) -> EntityFilter:
         raise InvalidInput(f"{self.name} decisions are not about an entity", field="entity")

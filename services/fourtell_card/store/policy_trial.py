@@ -73,7 +73,7 @@ class PolicyTrial:
             latest = latest_decisions(connection, context.signal, self.namespace, limit, now_micros() + 1)
             payments = [decision for decision in latest if decision.request.amount >= 0]
             usable = [decision for decision in payments if decision.details["currency"] == currency]
-            subjects = list(map(context.labelling.subject_of, usable))
+            subjects = list(map(context.signal.subject_of, usable))
             histories = label_histories(connection, "card", self.namespace, subjects)
         labels = [histories[subject][-1].label if histories[subject] else "" for subject in subjects]
         return usable, np.array(labels, object), len(payments) - len(usable)

@@ -13,7 +13,7 @@ from fourtell.decisions.labels import NewLabel, add_labels, label_histories, sta
 from fourtell.decisions.log import insert_decisions
 from fourtell.errors import Conflict
 from fourtell.inference.model import Model
-from fourtell.ponzi.v1.ponzi_pb2 import VERDICT_PONZI, Account, AnalystVerdict, GetFeaturesResponse
+from fourtell.ponzi.v1.ponzi_pb2 import Account, AnalystVerdict, GetFeaturesResponse
 from fourtell.telemetry.stages import stage
 from fourtell.v1.common_pb2 import Receipt
 from fourtell_ponzi.constants import FEATURES_VERSION
@@ -84,7 +84,7 @@ class PonziStore:
             verdicts.index_codes(connection, sighted, has_verdict=False)
             insert_rows(connection, sightings, [_sighting(decision, now) for decision in at_addresses])
             insert_rows(connection, latest_decisions, _by_the_model(decisions), _REPLACE_DECISION)
-            insert_decisions(connection, model, set_code_aside(connection, list(map(_for_review, decisions)), now))
+            insert_decisions(connection, model, set_code_aside(connection, decisions, now))
 
     def label(self, caller: Caller, labels: Sequence[NewLabel]) -> tuple[list[Receipt | Conflict], list[Account]]:
         """A receipt for each label, and the accounts that run code which has now been called a scheme."""
@@ -153,12 +153,6 @@ def _by_the_model(decisions: Sequence[DecisionRecord]) -> list[dict[str, str]]:
         if decision.response.code_hash and not decision.response.evidence.HasField("analyst_verdict")
     }
     return [key._asdict() | {"decision_id": decision_id} for key, decision_id in sorted(latest.items())]
-
-
-def _for_review(decision: DecisionRecord) -> DecisionRecord:
-    """A person confirms the model's accusation once, for all the code's clones."""
-    accused = decision.response.verdict == VERDICT_PONZI and not decision.response.evidence.HasField("analyst_verdict")
-    return replace(decision, review=decision.response.code_hash) if accused else decision
 
 
 def _sighting(decision: DecisionRecord, now: int) -> dict[str, object]:

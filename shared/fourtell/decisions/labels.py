@@ -24,7 +24,7 @@ labels = sa.Table(
     metadata,
     sa.Column("namespace", sa.Text, primary_key=True),
     sa.Column("signal", sa.Text, primary_key=True),
-    # What is labelled: a decision's id, or whatever else the signal's `Labelling.subject_of` gives.
+    # What is labelled: a decision's id, or whatever else `Signal.subject_of` gives.
     sa.Column("subject", sa.Text, primary_key=True),
     # How many labels the subject had before this one.
     sa.Column("revision", sa.Integer, primary_key=True, autoincrement=False),

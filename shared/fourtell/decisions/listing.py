@@ -84,7 +84,7 @@ def _decisions_in_order(context: SignalContext, namespace: str, ids: Sequence[st
     """With their labels, and as many as fit on a page."""
     with context.database.reading() as connection:
         loaded = load_decisions(connection, context.signal, [(namespace, decision_id) for decision_id in ids])
-        subjects = {decision.decision_id: context.labelling.subject_of(decision) for decision in loaded}
+        subjects = {decision.decision_id: context.signal.subject_of(decision) for decision in loaded}
         histories = label_histories(connection, context.signal.name, namespace, subjects.values())
     results, page, page_bytes = Results(context), list[registry.ListedDecision](), 0
     for decision in sorted(loaded, key=lambda decision: ids.index(decision.decision_id)):

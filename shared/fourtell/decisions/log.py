@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from fourtell.core import Caller, DecisionRecord, Item
+from fourtell.core import Caller, DecisionRecord, Item, now_micros
 from fourtell.db.bulk import in_chunks, insert_rows
 from fourtell.db.database import Database, metadata
 from fourtell.decisions.feed.outbox import FLAGGED, Event, publish
@@ -55,7 +55,7 @@ def insert_decisions(connection: sa.Connection, model: Model, records: Sequence[
     by_namespace = defaultdict(list)
     for record in records:
         by_namespace[record.caller.namespace].append(record)
-    for namespace, own in by_namespace.items():
+    for namespace, own in sorted(by_namespace.items()):
         rows = [
             {
                 "namespace": namespace,
@@ -72,7 +72,7 @@ def insert_decisions(connection: sa.Connection, model: Model, records: Sequence[
         insert_in_order(connection, decisions, namespace, signal.name, rows)
         flagged = [record.response.decision_id for record in own if signal.is_flagged(record.response)]
         publish(connection, namespace, signal.name, [Event(FLAGGED, decision_id=each) for each in flagged])
-    queue_reviews(connection, signal, records)
+        queue_reviews(connection, signal, namespace, own, now_micros())
 
 
 def insert_repeat_traces(connection: sa.Connection, repeats: Sequence[tuple[Caller, str]]) -> None:

@@ -100,7 +100,7 @@ def replay(context: SignalContext, models: Models, namespace: str, request: Repl
         ids = ids_in_trace(connection, signal, namespace, request.trace_id) if request.trace_id else [decision_id]
         decisions = load_decisions(connection, signal, [(namespace, each) for each in ids[:_MOST_IN_A_TRACE]])
         decisions.sort(key=lambda decision: decision.decision_id)
-        subjects = [context.labelling.subject_of(decision) for decision in decisions]
+        subjects = [signal.subject_of(decision) for decision in decisions]
         histories = label_histories(connection, signal.name, namespace, subjects)
         withdrawals = {subject: withdrawals_of(connection, signal.name, namespace, subject) for subject in subjects}
     if not decisions:

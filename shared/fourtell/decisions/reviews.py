@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from fourtell.core import DecisionRecord, now_micros
+from fourtell.core import DecisionRecord
 from fourtell.db.bulk import insert_rows
 from fourtell.db.database import metadata
 from fourtell.decisions.page_tokens import Position
@@ -42,26 +42,24 @@ class ReviewFilters:
     descending: bool
 
 
-def _row(
-    signal: Signal, namespace: str, subject: str, time: int, decision: DecisionRecord | Decision
-) -> dict[str, Any]:
-    row = {"namespace": namespace, "signal": signal.name, "subject": subject, "time": time}
-    priority = signal.review_priority(decision.response, decision.details)
-    return row | {"decision_id": decision.response.decision_id, **priority._asdict()}
-
-
-def queue_reviews(connection: sa.Connection, signal: Signal, records: Sequence[DecisionRecord]) -> None:
-    now = now_micros()
+def queue_reviews(
+    connection: sa.Connection, signal: Signal, namespace: str, decisions: Iterable[Decision | DecisionRecord], time: int
+) -> None:
+    """Queues those decisions that need a review, unless their subject is already waiting."""
+    rows: list[dict[str, Any]] = [
+        {
+            "namespace": namespace,
+            "signal": signal.name,
+            "subject": signal.subject_of(decision),
+            "decision_id": decision.response.decision_id,
+            "time": time,
+            **priority._asdict(),
+        }
+        for decision in decisions
+        if (priority := signal.review_priority(decision.response, decision.details))
+    ]
     # In one order everywhere, so that two replicas with the same subjects cannot deadlock.
-    waiting = sorted((each for each in records if each.review), key=lambda each: (each.caller.namespace, each.review))
-    rows = [_row(signal, record.caller.namespace, record.review, now, record) for record in waiting]
-    insert_rows(connection, reviews, rows, "ON CONFLICT DO NOTHING")
-
-
-def requeue_review(connection: sa.Connection, signal: Signal, decision: Decision, subject: str) -> None:
-    """Puts a decision back in the place that it had."""
-    row = _row(signal, decision.namespace, subject, decision.time, decision)
-    insert_rows(connection, reviews, [row], "ON CONFLICT DO NOTHING")
+    insert_rows(connection, reviews, sorted(rows, key=lambda row: row["subject"]), "ON CONFLICT DO NOTHING")
 
 
 def close_reviews(connection: sa.Connection, namespace: str, signal_name: str, subjects: Collection[str]) -> None:

@@ -126,7 +126,7 @@ class Search:
             found = [decision for decision in found if self.results.of(decision.response) == filters.result]
         if self._entity:
             found = list(filter(self._entity.matches, found))
-        subjects = list(map(self._context.labelling.subject_of, found))
+        subjects = list(map(self._context.signal.subject_of, found))
         histories = label_histories(connection, filters.signal_name, filters.namespace, subjects)
         matches = [Match(decision, histories[subject]) for decision, subject in zip(found, subjects, strict=True)]
         if filters.label:

@@ -7,7 +7,7 @@ from fourtell.db.database import metadata
 from fourtell.decisions.feed.outbox import WITHDRAWAL, Event, publish
 from fourtell.decisions.labels import Label, label_histories, labels, lock_labels
 from fourtell.decisions.log import Decision, load_decisions
-from fourtell.decisions.reviews import requeue_review
+from fourtell.decisions.reviews import queue_reviews
 from fourtell.errors import Conflict, Forbidden, NotFound
 from fourtell.messages import to_json
 from fourtell.registry.v1.registry_pb2 import WithdrawLabelRequest, WithdrawLabelResponse, WithdrawnLabel
@@ -58,18 +58,18 @@ def _set_aside(connection: sa.Connection, signal_name: str, decision: Decision, 
 
 
 def withdraw_label(context: SignalContext, caller: Caller, request: WithdrawLabelRequest) -> WithdrawLabelResponse:
-    signal, labelling = context.signal, context.labelling
+    signal = context.signal
     with context.database.writing() as connection:
         lock_labels(connection, signal.name, caller.namespace)
         if not (found := load_decisions(connection, signal, [(caller.namespace, request.decision_id)])):
             raise NotFound(f"no {signal.name} decision has that id")
-        decision, subject = found[0], labelling.subject_of(found[0])
+        decision, subject = found[0], signal.subject_of(found[0])
         history = label_histories(connection, signal.name, caller.namespace, [subject])[subject]
         history.remove(label := _own_latest(history, caller, request.seen_labels))
         _set_aside(connection, signal.name, decision, label)
-        labelling.after_withdrawal(connection, caller.namespace, subject)
-        # Where decisions share a subject, the label's own is the one that it took off the queue.
-        for judged in load_decisions(connection, signal, [(caller.namespace, label.decision_id or "")]):
-            if not history and labelling.needs_review(judged.response):
-                requeue_review(connection, signal, judged, subject)
+        context.labelling.after_withdrawal(connection, caller.namespace, subject)
+        if not history and label.decision_id:
+            # Where decisions share a subject, the label's own is the one that it took off the queue.
+            for labelled in load_decisions(connection, signal, [(caller.namespace, label.decision_id)]):
+                queue_reviews(connection, signal, caller.namespace, [labelled], labelled.time)
     return WithdrawLabelResponse(labels=[label.as_message() for label in history])

@@ -57,7 +57,7 @@ def _presumed(
         return []
     settled = latest_decisions(connection, signal, namespace, WINDOW, now_micros() + 1)
     settled += latest_decisions(connection, signal, namespace, WINDOW, now_micros() - labelling.settling_time)
-    by_subject = {labelling.subject_of(decision): decision for decision in settled}
+    by_subject = {signal.subject_of(decision): decision for decision in settled}
     histories = label_histories(connection, signal.name, namespace, by_subject)
     waiting = [decision for subject, decision in by_subject.items() if not histories[subject]]
     labels = labelling.presumed_labels(waiting)
@@ -76,7 +76,7 @@ def gather_evidence(context: SignalContext, namespace: str) -> Evidence:
         traffic = latest_decisions(connection, signal, namespace, WINDOW, now_micros() + 1)
         explicit = _explicit(context, connection, namespace)
         presumed = _presumed(context, connection, namespace, explicit)
-        subjects = {context.labelling.subject_of(decision) for decision in traffic}
+        subjects = {signal.subject_of(decision) for decision in traffic}
         labelled_subjects = len(label_histories(connection, signal.name, namespace, subjects))
     labelled = sorted(explicit + presumed, key=lambda row: row.decision.decision_id)
     return Evidence(traffic, labelled, len(presumed) >= FEWEST_OF_A_CLASS or labelled_subjects > len(subjects) / 2)

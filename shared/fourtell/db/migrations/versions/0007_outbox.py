@@ -34,10 +34,10 @@ def _fill_priorities(connection: sa.Connection) -> None:
         FROM reviews JOIN decisions USING (namespace, signal, decision_id)
     """).columns(details=sa.JSON)
     rows = [
-        {"namespace": row.namespace, "signal": row.signal, "subject": row.subject}
-        | signal.review_priority(signal.response_type.FromString(row.response), row.details)._asdict()
+        {"namespace": row.namespace, "signal": row.signal, "subject": row.subject} | priority._asdict()
         for row in connection.execute(waiting.execution_options(yield_per=1000))
         if (signal := installed_signals().get(row.signal))
+        if (priority := signal.review_priority(signal.response_type.FromString(row.response), row.details))
     ]
     update = sa.text("""
         UPDATE reviews SET risk = :risk, amount = :amount
