@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import tritonclient.grpc
-from filelock import FileLock
 from tritonclient.utils import InferenceServerException
 
 from fourtell.errors import SetupError
@@ -19,10 +18,8 @@ _HOME = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "four
 
 @functools.cache
 def _problem_installing():
-    _HOME.mkdir(parents=True, exist_ok=True)
     try:
-        with FileLock(_HOME / "installing"):
-            LocalTriton(_HOME).install()
+        LocalTriton(_HOME).install()
     except SetupError as error:
         return str(error)
     return None

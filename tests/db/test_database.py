@@ -10,13 +10,12 @@ from alembic.migration import MigrationContext
 
 from fourtell.db import checkpoints
 from fourtell.db.bulk import BlobLookup, Query, among, insert_rows
-from fourtell.db.database import metadata, parse_url
+from fourtell.db.database import Database, metadata, parse_url
 from fourtell.db.releases import heartbeats
 from fourtell.db.revisions import VERSION_TABLE
 from fourtell.db.schema import open_database
-from fourtell.db.writer_lock import writer_lock
 from fourtell.decisions.reviews import reviews
-from fourtell.errors import SetupError
+from fourtell.errors import SetupError, Unavailable
 from fourtell.feature_store.tables import pages
 from fourtell.settings import Settings
 from harness.needs import ROOT
@@ -69,11 +68,20 @@ def test_a_bad_url_is_refused_without_its_password(url):
     assert "hunter2" not in str(refusal.value)
 
 
-def test_a_writer_gives_up_on_one_that_is_stuck_and_leaves_no_lock_behind(tmp_path):
-    with writer_lock(tmp_path / "db", 1), pytest.raises(TimeoutError), writer_lock(tmp_path / "db", 0.05):
-        pass
-    with writer_lock(tmp_path / "db", 30):
-        assert (tmp_path / "db-turn").exists()
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_start_outwaits_a_slow_writer_and_a_call_gives_up_on_it(database, database_url, monkeypatch):
+    monkeypatch.setattr("fourtell.db.database.LOCK_WAIT_SECONDS", 0.05)
+    starting, serving = Database(database_url), Database(database_url)
+    serving.limit_write_wait()
+    with ThreadPoolExecutor(1) as pool:
+        with database.writing():
+            start = pool.submit(starting.ping)
+            with pytest.raises(Unavailable):
+                serving.ping()
+            assert not start.done()
+        # The writer that gave up has left no lock behind.
+        start.result()
+    starting.ping()
 
 
 @pytest.mark.parametrize("count", [0, 1, 3, 32, 33, 256, 257, 600])
@@ -97,6 +105,7 @@ def test_many_rows_and_look_ups_in_few_statements(database, count):
 def test_the_log_starts_afresh_beside_a_writer_that_never_pauses(database, monkeypatch):
     monkeypatch.setattr(checkpoints, "_LONG_LOG_PAGES", 50)
     store = database.as_sqlite
+    store.write_wait_seconds = 0
     copy_log, numbers = store.copy_log, itertools.count()
 
     def write(rows):
@@ -109,9 +118,7 @@ def test_the_log_starts_afresh_beside_a_writer_that_never_pauses(database, monke
         """The open snapshot keeps the copy from reaching what is written meanwhile."""
         with database.reading() as connection:
             connection.execute(heartbeats.select().limit(1)).all()
-            with suppress(TimeoutError):
-                with writer_lock(database.engine.url.database, 0.01):
-                    pass
+            with suppress(Unavailable):
                 write(1)
             return copy_log()
 

@@ -21,20 +21,22 @@ def deployment(tmp_path_factory, postgres):
         yield running
 
 
+def wait_for_active_models(up):
+    """A replica follows a promotion or a rollback some moments later."""
+
+    def is_served(signal_name):
+        models = up.call(f"{signal_name}/list-models", {})["models"]
+        return any(model["role"] == "active" and model["replicas"] for model in models)
+
+    wait_for(lambda: all(map(is_served, SIGNAL_NAMES)), "the active models")
+
+
 @pytest.fixture
 def up(deployment, monkeypatch):
     monkeypatch.setenv("FOURTELL_URL", str(deployment.http.base_url))
     monkeypatch.setenv("FOURTELL_API_KEY", KEY)
+    wait_for_active_models(deployment)
     return deployment
-
-
-def promote(up, bundle, *options):
-    signal_name = bundle.manifest.domain
-    run("models", "promote", signal_name, run("models", "add", bundle.path).stdout.strip(), *options)
-    wait_for(
-        lambda: up.call(f"{signal_name}/score", samples(signal_name, "probe")[0])["model"]["version"] == bundle.version,
-        "the switch",
-    )
 
 
 def test_a_worse_candidate_is_seen_in_shadow_and_refused(up, variant):
@@ -120,7 +122,9 @@ def test_a_thousand_decisions_replay_after_everything_has_changed(up, variant):
     }
 
     for signal_name in SIGNAL_NAMES:
-        promote(up, variant(signal_name), "--force")
+        version = run("models", "add", variant(signal_name).path).stdout.strip()
+        run("models", "promote", signal_name, version, "--force")
+    wait_for_active_models(up)
     up.call("card/set-policy", {"policy": {"thresholds": {"review": 1e-9}}})
     up.call(
         "card/record",

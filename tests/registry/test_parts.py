@@ -1,3 +1,6 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from prometheus_client import REGISTRY
@@ -6,6 +9,8 @@ from typer.testing import CliRunner
 from fourtell.decisions.log import decisions
 from fourtell.errors import Conflict
 from fourtell.inference.histograms import profile_of
+from fourtell.registry import cache
+from fourtell.registry.archives import store_bundle, stored_archive, unpack
 from fourtell.registry.shadow import Shadow
 from fourtell_cli.main import app
 from fourtell_cli.signals import bundle_for
@@ -36,6 +41,20 @@ def test_a_busy_service_drops_its_shadow_work(database):
         shadow.offer("default", [decision_id])
         wait_for(lambda outcome=outcome, before=before: count(outcome) == before + 1, outcome)
         assert len(asked) == (not busy[0])
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_a_bundle_that_many_ask_for_at_once_is_unpacked_once(database, monkeypatch, is_damaged):
+    store_bundle(database, starter := bundle_for("ponzi"))
+    bundles, unpacked, together = cache.BundleCache(context_of("ponzi", database)), [], threading.Barrier(4)
+    if is_damaged:
+        bundles.bundle(starter.version).graph.write_bytes(b"")
+    monkeypatch.setattr(cache, "stored_archive", lambda *names: (stored_archive(*names), together.wait())[0])
+    monkeypatch.setattr(cache, "unpack", lambda *arguments: unpacked.append(unpack(*arguments)))
+    with ThreadPoolExecutor(4) as pool:
+        assert {bundle.version for bundle in pool.map(bundles.bundle, [starter.version] * 4)} == {starter.version}
+    assert len(unpacked) == 1
 
 
 def test_a_replay_that_differs_says_where_and_fails(database, database_url, monkeypatch):

@@ -1,6 +1,5 @@
 """A real Triton server for this machine's CPU, in an environment of its own."""
 
-import fcntl
 import os
 import platform
 import shutil
@@ -10,6 +9,7 @@ import sysconfig
 from pathlib import Path
 
 from fourtell.errors import SetupError
+from fourtell.file_locks import file_lock
 from fourtell.inference.tolerance import runtime_here
 from fourtell.progress import note
 from fourtell.settings import Settings
@@ -52,8 +52,7 @@ class LocalTriton:
             )
         self.folder.mkdir(parents=True, exist_ok=True)
         finished, wanted = self._environment / "installed", " ".join((_PYTHON, _SERVER, *_BACKEND_NEEDS))
-        with (self.folder / "install.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with file_lock(self.folder / "install.lock"):
             if not finished.exists() or finished.read_text() != wanted:
                 note(f"Installing Triton into {self._environment} (about 330 MB, once)")
                 self._download()

@@ -10,6 +10,7 @@ from fourtell.errors import SetupError
 from fourtell.inference.bundle import Bundle
 from fourtell.inference.model import Model
 from fourtell.registry.manager import ModelManager
+from fourtell.registry.probing import prepare_to_score
 from fourtell.signal import SignalContext
 from fourtell_ponzi.chain.node import Nodes
 from fourtell_ponzi.core import PonziCore
@@ -35,8 +36,7 @@ def build_watcher(
     log = WatchLog(database, namespace, node.chain, settings.blocks_remembered)
 
     def core_for(model: Model) -> PonziCore:
-        if not context.settings.triton_url:
-            model.probe()
+        prepare_to_score(context, model)
         return PonziCore(model, PonziStore(database), nodes)
 
     models = ModelManager(context, bundle, core_for)

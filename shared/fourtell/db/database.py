@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from fourtell.db.backend import Backend
+from fourtell.db.backend import LOCK_WAIT_SECONDS, Backend
 from fourtell.db.backend import metadata as metadata
 from fourtell.db.releases import too_old, write_heartbeat
 from fourtell.db.sqlite import Sqlite
@@ -72,6 +72,11 @@ class Database:
     def allow_long_transaction(self, connection: sa.Connection) -> None:
         """Lets a writing transaction pause for longer than a frozen replica may."""
         self.backend.allow_long_transaction(connection)
+
+    def limit_write_wait(self) -> None:
+        """For a process that begins to answer calls, whose writes must not wait for long behind another's."""
+        if self.as_sqlite:
+            self.as_sqlite.write_wait_seconds = LOCK_WAIT_SECONDS
 
     def upsert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""

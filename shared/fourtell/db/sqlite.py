@@ -4,18 +4,23 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from fourtell.db.backend import ENGINE_OPTIONS, LOCK_WAIT_SECONDS, store_failed
-from fourtell.db.writer_lock import writer_lock
+from fourtell.file_locks import file_lock
+from fourtell.telemetry.stages import stage
+
+# Where no caller is waiting, as in a command or a service's start, when others may be storing whole models.
+_LONG_WRITE_WAIT_SECONDS = 120
 
 
 class Sqlite:
     def __init__(self, url: sa.URL) -> None:
         self.file = Path(str(url.database))
+        self._lock_file, self.write_wait_seconds = Path(f"{self.file}-turn"), _LONG_WRITE_WAIT_SECONDS
         self.engine = sa.create_engine(
             url,
             connect_args={"timeout": LOCK_WAIT_SECONDS, "cached_statements": 256},
@@ -49,14 +54,15 @@ class Sqlite:
     def allow_long_transaction(self, connection: sa.Connection) -> None:
         """SQLite ends no transaction for being slow."""
 
-    def exclusive_writer(self) -> ExitStack:
-        """Keeps the other writers waiting."""
-        held = ExitStack()
+    def exclusive_writer(self) -> AbstractContextManager[object]:
+        """Keeps the other writers waiting. SQLite's own lock polls, so a busy writer would starve them."""
         try:
-            held.enter_context(writer_lock(self.file, LOCK_WAIT_SECONDS))
+            with suppress(TimeoutError):
+                return file_lock(self._lock_file, wait_seconds=0)
+            with stage("sql.lock"):
+                return file_lock(self._lock_file, self.write_wait_seconds)
         except OSError as error:
             raise store_failed(error) from error
-        return held
 
     def copy_log(self) -> int:
         """Copies the write-ahead log into the database, while calls go on. Gives the log's length in pages."""

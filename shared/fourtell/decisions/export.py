@@ -1,7 +1,5 @@
 """Exports decisions to one Parquet or CSV file, through parts on disk from which a stopped export resumes."""
 
-import fcntl
-import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -19,6 +17,7 @@ from fourtell.decisions.flattening import flatten
 from fourtell.decisions.page_tokens import Position, read_token, write_token
 from fourtell.decisions.search import Filters, Search
 from fourtell.errors import Conflict, InvalidInput
+from fourtell.file_locks import file_lock
 from fourtell.files import FORMULA_STARTS, staged_file
 from fourtell.memory import trim_memory
 from fourtell.progress import note, progress
@@ -71,16 +70,13 @@ def _folder_of_parts(out: Path) -> Iterator[Path]:
     """It is removed only if the block succeeds."""
     folder = out.absolute().with_name(f".{out.name}.parts")
     folder.mkdir(mode=0o700, exist_ok=True)
-    descriptor = os.open(folder, os.O_RDONLY)
     try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise Conflict(f"another export is writing {out}") from None
+        lock = file_lock(folder / "lock", wait_seconds=0)
+    except TimeoutError:
+        raise Conflict(f"another export is writing {out}") from None
+    with lock:
         yield folder
         shutil.rmtree(folder)
-    finally:
-        os.close(descriptor)
 
 
 def _write(parts: _Parts, out: Path) -> None:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from fourtell.errors import FourtellError, InvalidInput, SetupError
+from fourtell.file_locks import file_lock
 from fourtell.files import staged_folder
 from fourtell.inference.bundle import Bundle, open_bundle
 from fourtell.inference.choice import in_process
@@ -22,15 +23,19 @@ class BundleCache:
         self.rescorer = lru_cache(2)(self._rescorer)
 
     def bundle(self, version: str) -> Bundle:
-        path = self._folder / f"{self._signal.name}_{version}"
-        was_there = path.exists()
-        with suppress(SetupError):
+        """Unpacks it from the store, unless a whole copy is already here."""
+        path = self._path(version)
+        with suppress(SetupError, FileNotFoundError):
             return self._open(path)
         archive = stored_archive(self._context.database, self._signal.name, version)
-        # Another process with the same home may be putting the same folder in place.
-        with suppress(FileExistsError), staged_folder(path, replace=was_there) as folder:
-            unpack(archive, folder)
-        return self._open(path)
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with file_lock(self._folder / ".lock"):
+            # Another process with the same home may have just unpacked it, and be reading it.
+            with suppress(SetupError):
+                return self._open(path)
+            with staged_folder(path) as folder:
+                unpack(archive, folder)
+            return self._open(path)
 
     def add(self, archive: bytes) -> Bundle:
         """Store a bundle, if it is whole, runs, and is one that this signal can serve."""
@@ -45,6 +50,9 @@ class BundleCache:
         """In process, so that using an old model leaves nothing loaded on Triton."""
         return self._in_process(self.bundle(version))
 
+    def _path(self, version: str) -> Path:
+        return self._folder / f"{self._signal.name}_{version}"
+
     def _in_process(self, bundle: Bundle) -> Model:
         return Model(bundle, in_process(bundle, self._context.settings.inference_threads))
 
@@ -52,7 +60,7 @@ class BundleCache:
         return open_bundle(path, self._signal.name, self._signal.features_versions)
 
     def _rescorer(self, version: str) -> Rescorer:
-        with refusing(f"model {version}", str(self._folder / f"{self._signal.name}_{version}")):
+        with refusing(f"model {version}", str(self._path(version))):
             return self._warmed(self.bundle(version))
 
     def _warmed(self, bundle: Bundle) -> Rescorer:

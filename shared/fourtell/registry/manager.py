@@ -15,6 +15,7 @@ from fourtell.memory import trim_memory
 from fourtell.registry.archives import store_bundle
 from fourtell.registry.cache import BundleCache
 from fourtell.registry.history import RegistryState, state_of
+from fourtell.registry.probing import probe_on_triton
 from fourtell.registry.shadow import Shadow
 from fourtell.signal import SignalContext
 from fourtell.telemetry import metrics
@@ -50,16 +51,11 @@ class ModelManager(Generic[T]):
         model = self._load(self.bundles.bundle(promoted[-1]) if promoted else configured)
         # A model that runs wrongly stops the start. One that cannot be reached yet only delays readiness.
         with suppress(Unavailable):
-            self.probe_triton(model)
+            probe_on_triton(context, model)
         self._switch_to(model)
 
     def start(self) -> None:
         threading.Thread(target=self._follow, name="registry", daemon=True).start()
-
-    def probe_triton(self, model: Model) -> None:
-        """Loads the model there if need be. A model that runs in process is for `build` to try."""
-        if self._context.settings.triton_url:
-            model.probe()
 
     def _load(self, bundle: Bundle) -> Model:
         return serving_model(bundle, self._context.settings, self._context.signal.falls_back)
@@ -89,7 +85,7 @@ class ModelManager(Generic[T]):
     def _apply(self, state: RegistryState) -> None:
         if state.promoted and state.promoted[-1] != self.model.bundle.version:
             model = self._load(self.bundles.bundle(state.promoted[-1]))
-            self.probe_triton(model)
+            probe_on_triton(self._context, model)
             replaced = self.current
             self._switch_to(model)
             self._retire(replaced)

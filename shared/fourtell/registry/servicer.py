@@ -17,6 +17,7 @@ from fourtell.registry.archives import add_part, list_bundles
 from fourtell.registry.cache import BundleCache
 from fourtell.registry.comparison import Comparison
 from fourtell.registry.history import RegistryState, active_version, change, changes, promote, require_active, state_of
+from fourtell.registry.probing import probe_on_triton
 from fourtell.registry.promotion import check_candidate
 from fourtell.registry.quality import quality_of
 from fourtell.registry.replicas import live_versions
@@ -51,9 +52,8 @@ class RegistryServicer:
         self._bundles.rescorer(version)
         if settings.triton_follows:
             change(self._database, self._name, "load", version, caller.key_name)
-        if settings.triton_url:
-            bundle = self._bundles.bundle(version)
-            Model(bundle, inference_for(bundle, settings)).probe()
+        bundle = self._bundles.bundle(version)
+        probe_on_triton(self._context, Model(bundle, inference_for(bundle, settings)))
 
     def ListModels(self, request: registry.ListModelsRequest, caller: Caller) -> registry.ListModelsResponse:
         state = state_of(self._database, self._name)

@@ -6,6 +6,7 @@ import logging
 from grpc_health.v1 import health
 
 from fourtell.registry.manager import ModelManager
+from fourtell.registry.probing import probe_on_triton
 from fourtell.registry.replicas import Replica
 from fourtell.serving.servicer import Servicer
 from fourtell.signal import SignalContext
@@ -21,7 +22,7 @@ async def watch_readiness(
 ) -> None:
     def probe() -> None:
         context.database.ping()
-        models.probe_triton(models.model)
+        probe_on_triton(context, models.model)
         replica.report(models.model.bundle.version)
 
     names = ("", context.signal.service.full_name)

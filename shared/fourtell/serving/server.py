@@ -100,6 +100,7 @@ def _listen(server: grpc.aio.Server, host: str, port: int, credentials: grpc.Ser
 
 async def _serve(context: SignalContext, bundle: Bundle, port: int, health_port: int | None) -> None:
     settings, service, models = context.settings, context.signal.service, _start_models(context, bundle)
+    context.database.limit_write_wait()
     data_plane = DataPlane(context, lambda: models.current, RegistryServicer(context, models.bundles))
     handlers = GrpcHandlers(data_plane, settings.timeout_seconds)
     readiness, replica = health.aio.HealthServicer(), Replica(context.database, context.signal.name)

@@ -2,8 +2,6 @@
 
 import socket
 import sys
-import threading
-import time
 from contextlib import suppress
 from signal import SIG_IGN, SIGINT, SIGTERM, signal
 
@@ -12,34 +10,22 @@ from fourtell.db.checkpoints import start_checkpoints
 from fourtell.db.database import Database
 from fourtell.errors import FourtellError
 from fourtell.inference.choice import serving_model
-from fourtell.inference.model import Model
 from fourtell.memory import skip_unused_imports, trim_memory
 from fourtell.registry.cache import BundleCache
+from fourtell.registry.probing import prepare_to_score
 from fourtell.serving.batches import score_batch
 from fourtell.serving.framing import framed, read_message
 from fourtell.signal import SignalContext, installed_signals
 from fourtell.telemetry.logs import start_logs
 from fourtell.telemetry.tracing import start_tracing
 
-_PREPARE_SECONDS = 1.0
-
-
-def _keep_prepared(model: Model) -> None:
-    """Brings a model that has fallen back to this process back to Triton."""
-    while True:
-        time.sleep(_PREPARE_SECONDS)
-        model.inference.prepare()
-
 
 def _load(context: SignalContext, version: str) -> Core:
     start_checkpoints(context.database)
     model = serving_model(BundleCache(context).bundle(version), context.settings, context.signal.falls_back)
-    if not context.settings.triton_url:
-        model.probe()
-    elif context.signal.falls_back:
-        model.inference.prepare()
-        threading.Thread(target=_keep_prepared, args=[model], name="triton", daemon=True).start()
+    prepare_to_score(context, model)
     core = context.signal.core(context, model)
+    context.database.limit_write_wait()
     trim_memory()
     return core
 
