@@ -1,6 +1,7 @@
 """Scores stored decisions again, and reads their predictions and drift values."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from fourtell.core import NoDecisionLog
 from fourtell.decisions.log import Decision, as_items
@@ -20,7 +21,7 @@ class SarcasmRescoring:
         core = SarcasmCore(model, NoDecisionLog())
 
         def rescore(decisions: Sequence[Decision]) -> list[ScoreResponse]:
-            responses = core.score(as_items(decisions))
+            responses: Any = core.score(as_items(decisions))
             for decision, response in zip(decisions, responses, strict=True):
                 copy_places(decision.response.words, response.words)
             return responses

@@ -11,6 +11,7 @@ from fourtell.sarcasm.v1.sarcasm_pb2 import LabelRequest, LabelResponse, TextLab
 from fourtell.serving.receipts import receipts
 from fourtell.serving.servicer import ServiceContext, Servicer
 from fourtell.signal import SignalContext
+from fourtell.text.cost import MOST_TOKENS
 from fourtell_sarcasm.constants import LABELS
 from fourtell_sarcasm.core import SarcasmCore
 
@@ -22,7 +23,7 @@ def _read_label(item: TextLabel) -> NewLabel:
 
 
 def serving_core(context: SignalContext, model: Model) -> SarcasmCore:
-    return SarcasmCore(model, SqlDecisionLog(context.database))
+    return SarcasmCore(model, SqlDecisionLog(context.database), MOST_TOKENS)
 
 
 class SarcasmServicer(Servicer):

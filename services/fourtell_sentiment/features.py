@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from fourtell.text.handling import TextHandling
 from fourtell_sentiment.figures import with_comparisons
@@ -34,7 +35,8 @@ class SentimentHandling(TextHandling, frozen=True):
         return with_comparisons(passage) if self.compares_figures else passage
 
 
-def mention_pattern(names: Sequence[str]) -> re.Pattern[str]:
+@lru_cache(maxsize=1)
+def mention_pattern(*names: str) -> re.Pattern[str]:
     """Any of these cleaned names as whole words, perhaps tagged, or with a possessive that lost its apostrophe."""
     plain = sorted({name.translate(_NO_BRACES) for name in names} - {""}, key=len, reverse=True)
     forms = (re.escape(name) + ("s?" if len(name) > 2 and name[0] != "$" else "") for name in plain)
@@ -44,7 +46,7 @@ def mention_pattern(names: Sequence[str]) -> re.Pattern[str]:
 def marked(cleaned: str, names: Sequence[str] = ()) -> str:
     """`{ Acme } gains as Globex slumps`. A small encoder follows this better than a name given beside the text."""
     plain = cleaned.translate(_NO_BRACES)
-    return mention_pattern(names).sub(r"{ \g<0> }", plain) if any(names) else plain
+    return mention_pattern(*names).sub(r"{ \g<0> }", plain) if any(names) else plain
 
 
 def unmarked(passage: str) -> str:

@@ -3,11 +3,12 @@
 from fourtell.inference.bundle import Manifest
 from fourtell.offline.text.importing import ImportOptions, import_classifier
 from fourtell.offline.training.job import Job
+from fourtell.text.cost import EXPLAINING_TOKENS
 from fourtell_sentiment.constants import FEATURES_VERSION, LABELS
 from fourtell_sentiment.examples import LABEL_WORDS
 from fourtell_sentiment.features import SentimentHandling
 
-_HANDLING = SentimentHandling(keep_case=True, follows_articles=True)
+_HANDLING = SentimentHandling(keep_case=True, explaining_tokens=EXPLAINING_TOKENS, follows_articles=True)
 
 
 def import_model(source: str, job: Job) -> Manifest:

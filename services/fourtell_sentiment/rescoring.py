@@ -1,10 +1,9 @@
 """Scores stored decisions again, and reads their predictions and drift values."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from fourtell.core import Caller, NoDecisionLog, stamp
-from fourtell.decisions.log import Decision
+from fourtell.core import NoDecisionLog
+from fourtell.decisions.log import Decision, as_items
 from fourtell.inference.histograms import SCORE
 from fourtell.inference.model import Model
 from fourtell.sentiment.v1.sentiment_pb2 import SENTIMENT_NEGATIVE, ScoreResponse
@@ -24,8 +23,7 @@ class SentimentRescoring:
 
         def rescore(decisions: Sequence[Decision]) -> list[ScoreResponse]:
             """The sarcasm service's answer is an input here. It has a decision of its own to replay."""
-            responses = [ScoreResponse(**stamp(model, Caller(each.namespace))) for each in decisions]
-            core.fill([replace(each, response=response) for each, response in zip(decisions, responses, strict=True)])
+            responses = core.rescore(list(zip(as_items(decisions), (each.details for each in decisions), strict=True)))
             for decision, response in zip(decisions, responses, strict=True):
                 copy_places(decision.response.words, response.words)
                 for name in filter(decision.response.HasField, _FROM_SARCASM):

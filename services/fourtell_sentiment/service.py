@@ -15,6 +15,7 @@ from fourtell.sentiment.v1.sentiment_pb2 import SENTIMENT_NEGATIVE, LabelRequest
 from fourtell.serving.receipts import receipts
 from fourtell.serving.servicer import ServiceContext, Servicer
 from fourtell.signal import SignalContext
+from fourtell.text.cost import MOST_TOKENS
 from fourtell_sentiment.adaptation.log import AdaptationLog
 from fourtell_sentiment.constants import LABELS
 from fourtell_sentiment.core import SentimentCore
@@ -35,7 +36,7 @@ def _read_label(item: TextLabel) -> NewLabel:
 
 def serving_core(context: SignalContext, model: Model) -> SentimentCore:
     database, sarcasm = context.database, SarcasmClient(context.settings)
-    return SentimentCore(model, SqlDecisionLog(database), sarcasm.ask, Watchlists(database).in_force)
+    return SentimentCore(model, SqlDecisionLog(database), sarcasm.ask, Watchlists(database).in_force, MOST_TOKENS)
 
 
 class SentimentServicer(Servicer):

@@ -157,4 +157,4 @@ def test_any_text_can_be_searched(text):
 @given(st.lists(st.sampled_from(PIECES[:8]), max_size=6).map(" ".join))
 def test_the_model_can_mark_every_mention(text):
     for spellings in WATCHLIST.find(text).values():
-        assert mention_pattern(spellings).search(clean(text))
+        assert mention_pattern(*spellings).search(clean(text))

@@ -197,3 +197,11 @@ def test_odd_input_is_refused_or_read(calls):
     assert added(calls, {"title": "Zero time", "time": {"seconds": -62135596800}}) == ["error"]
     assert added(calls, story("$ACME\0 up", source="\0(", guid="\0")) == [True]
     assert "score" in calls("Score", text="a b up", entity="a\0b")
+
+
+def test_a_story_that_is_too_long_to_read_does_not_hold_its_feed_back(calls):
+    table = "\n".join(f"Sales {number}: {number * 7 % 97},{number % 13} ({number % 89}%)" for number in range(800))
+    items = [story("$ACME reports its sales", body=table[:18_000]), story("$ACME wins a large order")]
+    refused, accepted = calls("Ingest", items=items, feed="wire", complete_time=MONDAY)["results"]
+    assert refused["error"]["reason"] == "INVALID_INPUT" and accepted["added"]
+    assert "complete_time" in calls("GetFeed", feed="wire")

@@ -1,3 +1,4 @@
+import emoji
 import onnx
 import onnxruntime
 import polars as pl
@@ -24,6 +25,13 @@ def encoder():
 def test_text_as_people_write_it():
     written = "@trader \uff27REAT &amp; che\u200bap \u2019cause $TSLA 🚀 https://example.com/a?b=1"
     assert clean(written) == "great & cheap 'cause $tsla rocket"
+
+
+@given(st.lists(st.sampled_from(sorted(emoji.EMOJI_DATA)) | st.sampled_from("\u200d\ufe0f\u20e31# aé"), max_size=8))
+def test_emoji_are_found_as_in_the_whole_text(parts):
+    text = "".join(parts)
+    named = emoji.replace_emoji(text, lambda _, data: f" {data['en'].strip(':').replace('_', ' ')} ")
+    assert clean(text) == clean(named)
 
 
 @given(st.text(st.characters(codec="utf-8")))
@@ -76,9 +84,9 @@ def test_clipped_english_is_assessed(text):
 def test_a_score_does_not_depend_on_its_batch_mates(signal_name):
     model = local_model(signal_name)
     classifier = TextClassifier(Encoder(model.bundle.path), model.probabilities)
-    texts = [SARCASM, BAD_NEWS * 20, GOOD_NEWS, DULL_NEWS, SARCASM]
-    for text, together in zip(texts, classifier.predict(texts), strict=True):
-        assert together.probabilities == pytest.approx(classifier.predict([text])[0].probabilities, abs=1e-4)
+    texts = [classifier.windows([text]) for text in (SARCASM, BAD_NEWS * 20, GOOD_NEWS, DULL_NEWS, SARCASM)]
+    for windows, together in zip(texts, classifier.probabilities(texts), strict=True):
+        assert together == pytest.approx(classifier.probabilities([windows])[0], abs=1e-4)
 
 
 def test_a_file_of_texts(tmp_path):

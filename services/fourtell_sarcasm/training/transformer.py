@@ -13,6 +13,7 @@ from fourtell.offline.text.examples import Example, Splits, balance_sources, spl
 from fourtell.offline.text.finetune import SEARCH, FinetuneOptions, TrainingSet, finetune
 from fourtell.offline.text.unlabelled import Files, drop_words, read_unlabelled, splice, variants_of
 from fourtell.offline.training.job import Job
+from fourtell.text.cost import EXPLAINING_TOKENS
 from fourtell.text.handling import TextHandling
 from fourtell_sarcasm.constants import FEATURES_VERSIONS, LABELS
 from fourtell_sarcasm.examples import read_examples
@@ -20,7 +21,7 @@ from fourtell_sarcasm.training.threshold import FALSE_ALARMS, calibrated_manifes
 
 __all__ = ["SEARCH", "Options", "train"]
 
-HANDLING = TextHandling(keep_case=True, context_tokens=64)
+HANDLING = TextHandling(keep_case=True, context_tokens=64, explaining_tokens=EXPLAINING_TOKENS)
 _SINCERE_PER_EPOCH = 3000
 
 

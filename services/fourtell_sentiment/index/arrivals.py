@@ -57,7 +57,7 @@ def mentions_in(text: str, source: str, watchlist: Watchlist) -> dict[str, Menti
     return subjects or mentions
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Content:
     """What a story says, where and when. Its parts are worked out when a comparison first needs them."""
 
@@ -167,7 +167,7 @@ class Arrival:
         Two headlines that differ by up to two terms each have a pair in common among their first four in any one order.
         """
         content = self.content
-        terms = sorted(set(content.headline.terms), key=lambda term: zlib.crc32(term.encode()))[:4]
+        terms = sorted(content.headline.term_set, key=lambda term: zlib.crc32(term.encode()))[:4]
         windows = {digest(content.subjects, pair): REWORDING_WINDOW for pair in combinations(terms, 2)}
         windows[content.headline_digest] = SYNDICATION_WINDOW
         return windows | ({self.guid: EDIT_WINDOW} if self.guid else {})

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import sqlalchemy as sa
 
@@ -29,7 +30,7 @@ class Placement:
     needs_score: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Version:
     """A scored version of a story, which later arrivals are compared with."""
 
@@ -39,11 +40,12 @@ class _Version:
 
 
 class DuplicateFinder:
-    """For one batch. It can be asked twice, and remembers its work on the stored texts."""
+    """For one batch. It remembers its comparisons, so it is quick when it is asked again under the writer's lock."""
 
     def __init__(self, namespace: str, watchlist: Watchlist) -> None:
         self._namespace, self._watchlist = namespace, watchlist
         self._versions: dict[str, _Version] = {}
+        self._repeats = cache(Content.repeats)
 
     def place(self, connection: sa.Connection, arrivals: Sequence[Arrival]) -> list[Placement | None]:
         """None for an item that has been sent before."""
@@ -54,9 +56,9 @@ class DuplicateFinder:
         counted = self._counted_tickers(connection, {each.original_id for some in by_key.values() for each in some})
         placements: list[Placement | None] = []
         for arrival in arrivals:
-            nearby = {id(version): version for key in arrival.search_keys for version in by_key.get(key, ())}
-            candidates = sorted(nearby.values(), key=lambda version: version.content.time)
-            placement = None if arrival.story_id in seen else _place(arrival, candidates, counted)
+            nearby = dict.fromkeys(version for key in arrival.search_keys for version in by_key.get(key, ()))
+            candidates = sorted(nearby, key=lambda version: version.content.time)
+            placement = None if arrival.story_id in seen else self._place(arrival, candidates, counted)
             placements.append(placement)
             seen.add(arrival.story_id)
             if placement and placement.needs_score:
@@ -65,6 +67,22 @@ class DuplicateFinder:
                 for key in arrival.keys:
                     by_key[key].append(version)
         return placements
+
+    def _place(
+        self, arrival: Arrival, candidates: Sequence[_Version], counted: dict[str, set[str]]
+    ) -> Placement | None:
+        content = arrival.content
+        if match := next((each for each in candidates if content.is_same_item(each.content)), None):
+            kind = Kind.SAME_ITEM
+        elif edited := [each for each in candidates if _is_edit(arrival, each)]:
+            match, kind = edited[0], Kind.COPY if content.text == edited[-1].content.text else Kind.EDIT
+        elif match := next((each for each in candidates if self._repeats(content, each.content)), None):
+            kind = Kind.COPY
+        else:
+            return Placement(Kind.ORIGINAL, arrival.story_id, content.time, frozenset(), needs_score=True)
+        already = frozenset(counted[match.original_id])
+        time = min(content.time, match.content.time) if kind == Kind.EDIT else content.time
+        return Placement(kind, match.original_id, time, already, kind == Kind.EDIT or not arrival.tickers <= already)
 
     def _stored_versions(self, connection: sa.Connection, arrivals: Sequence[Arrival]) -> dict[str, list[_Version]]:
         keys = {key for arrival in arrivals for key in arrival.search_keys}
@@ -105,18 +123,3 @@ def _is_edit(arrival: Arrival, version: _Version) -> bool:
     ours, theirs = arrival.content, version.content
     are_unrelated = ours.subjects and theirs.subjects and set(ours.mentions).isdisjoint(theirs.mentions)
     return abs(ours.time - theirs.time) <= EDIT_WINDOW and not are_unrelated
-
-
-def _place(arrival: Arrival, candidates: Sequence[_Version], counted: dict[str, set[str]]) -> Placement | None:
-    content = arrival.content
-    if match := next((each for each in candidates if content.is_same_item(each.content)), None):
-        kind = Kind.SAME_ITEM
-    elif edited := [each for each in candidates if _is_edit(arrival, each)]:
-        match, kind = edited[0], Kind.COPY if content.text == edited[-1].content.text else Kind.EDIT
-    elif match := next((each for each in candidates if content.repeats(each.content)), None):
-        kind = Kind.COPY
-    else:
-        return Placement(Kind.ORIGINAL, arrival.story_id, content.time, frozenset(), needs_score=True)
-    already = frozenset(counted[match.original_id])
-    time = min(content.time, match.content.time) if kind == Kind.EDIT else content.time
-    return Placement(kind, match.original_id, time, already, kind == Kind.EDIT or not arrival.tickers <= already)

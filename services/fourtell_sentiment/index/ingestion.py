@@ -6,7 +6,7 @@ from typing import Any
 
 from fourtell.core import Caller
 from fourtell.db.database import Database
-from fourtell.errors import Forbidden, FourtellError
+from fourtell.errors import Forbidden, FourtellError, InvalidInput
 from fourtell.messages import error_message, problem_with
 from fourtell.scopes import ADMIN
 from fourtell.sentiment.v1.index_pb2 import IngestRequest, IngestResponse, Story
@@ -45,7 +45,10 @@ async def ingest(
         responses |= {arrival.story_id: answer for arrival, answer in zip(unscored, answers, strict=True)}
         for position, arrival in list(arrivals.items()):
             if arrival.story_id in responses and responses[arrival.story_id].HasField("error"):
-                receipts[position], is_complete = Receipt(error=responses[arrival.story_id].error), False
+                error = responses[arrival.story_id].error
+                receipts[position] = Receipt(error=error)
+                # A story that is refused for its text would be refused again, and must not hold its feed back.
+                is_complete &= error.reason == InvalidInput.reason
                 del arrivals[position]
         added = await asyncio.to_thread(batch.store, list(arrivals.values()), responses)
     receipts |= {position: Receipt(added=is_new) for position, is_new in zip(arrivals, added or (), strict=True)}

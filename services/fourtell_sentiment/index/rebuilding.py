@@ -133,7 +133,8 @@ class Rebuild:
                 or passages_about(each.story.text, (), classifier.handling)
                 for each, row in asked
             ]
-            for (_, row), sentiment in zip(asked, classifier.sentiments(passages), strict=True):
+            sentiments = classifier.sentiments(list(classifier.encode(passages)))
+            for (_, row), sentiment in zip(asked, sentiments, strict=True):
                 row["score"] = sentiment.score
 
     def _store(self, work: Sequence[_Work]) -> None:

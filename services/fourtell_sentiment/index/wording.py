@@ -7,6 +7,7 @@ inflect, add, drop and use synonyms, but any sign of another subject, figure or 
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from fourtell_sentiment.entities import lexicon
 from fourtell_sentiment.entities.lexicon import word_set
@@ -72,11 +73,15 @@ class Wording:
                     names.add(term)
         return cls(tuple(terms), frozenset(names))
 
-    @property
+    @cached_property
+    def term_set(self) -> frozenset[str]:
+        return frozenset(self.terms)
+
+    @cached_property
     def figures(self) -> list[str]:
         return [term for term in self.terms if term[-1].isdigit()]
 
-    @property
+    @cached_property
     def directions(self) -> list[str]:
         return list(dict.fromkeys(term for term in self.terms if term in _DIRECTIONS))
 
@@ -94,7 +99,7 @@ def contradict(first: Wording, second: Wording) -> bool:
 
 
 def _name_different_things(first: Wording, second: Wording) -> bool:
-    return bool(first.names.difference(second.terms) and second.names.difference(first.terms))
+    return bool(first.names - second.term_set and second.names - first.term_set)
 
 
 def _differ_in_one_place(first: Wording, second: Wording) -> bool:
@@ -103,7 +108,7 @@ def _differ_in_one_place(first: Wording, second: Wording) -> bool:
 
 
 def same_headline(first: Wording, second: Wording) -> bool:
-    ours, theirs = set(first.terms), set(second.terms)
+    ours, theirs = first.term_set, second.term_set
     shared = ours & theirs
     return (
         len(shared) >= max(2, _REWORDED_OVERLAP * len(ours | theirs))
@@ -115,7 +120,7 @@ def same_headline(first: Wording, second: Wording) -> bool:
 
 
 def same_body(first: Wording, second: Wording) -> bool:
-    ours, theirs = set(first.terms), set(second.terms)
+    ours, theirs = first.term_set, second.term_set
     return (
         len(ours & theirs) >= _BODY_OVERLAP * min(len(ours), len(theirs))
         and not (contradict(first, second) or _name_different_things(first, second))

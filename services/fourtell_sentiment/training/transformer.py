@@ -21,6 +21,7 @@ from fourtell.offline.text.examples import (
 from fourtell.offline.text.finetune import SEARCH, FinetuneOptions, TrainingSet, finetune
 from fourtell.offline.text.unlabelled import read_unlabelled, variants_of
 from fourtell.offline.training.job import Job
+from fourtell.text.cost import EXPLAINING_TOKENS
 from fourtell.text.measures import text_profile
 from fourtell_sentiment.classifier import POLARITY
 from fourtell_sentiment.constants import FEATURES_VERSION, FEATURES_VERSIONS, LABELS
@@ -32,7 +33,12 @@ __all__ = ["SEARCH", "Options", "train"]
 
 Options = FinetuneOptions
 HANDLING = SentimentHandling(
-    keep_case=True, reads_marks=True, hides_names=True, compares_figures=True, follows_articles=True
+    explaining_tokens=EXPLAINING_TOKENS,
+    keep_case=True,
+    reads_marks=True,
+    hides_names=True,
+    compares_figures=True,
+    follows_articles=True,
 )
 # Where a text's entities agree, their label is the whole text's too. Where it has one cashtag, its label is that
 # ticker's too. Such a text is marked in this share of its draws.

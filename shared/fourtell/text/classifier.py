@@ -1,43 +1,13 @@
 """Runs a text model over whole texts, and finds the words that moved a prediction."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from fourtell.inference.base import Tensors
-from fourtell.text.encoder import Encoder
+from fourtell.text.encoder import Encoder, Window
 
-# About a quarter of a second of one core.
-_CHARACTERS_PER_BATCH = 8000
-_WINDOW_CHARACTERS = 500
 _MOST_WORDS = 8
-
-
-def text_cost(text: str) -> float:
-    """The share of a batch that reading this text takes."""
-    # An emoji is read as its name, so each of its three further bytes counts for several letters.
-    further_bytes = len(text.encode(errors="replace")) - len(text)
-    return (len(text) + 6 * further_bytes + 40) / _CHARACTERS_PER_BATCH
-
-
-def explaining_cost(text: str) -> float:
-    """The share of a batch that explaining it takes: one more run for each word of one window."""
-    window = text[:_WINDOW_CHARACTERS]
-    return len(window.split()) * text_cost(window)
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """A model's class probabilities for each window of one text."""
-
-    # The text of each window, as the model read it.
-    windows: list[str]
-    # [window, class]
-    probabilities: np.ndarray
-
-    def mean(self) -> np.ndarray:
-        return self.probabilities.mean(axis=0)
 
 
 class TextClassifier:
@@ -46,31 +16,43 @@ class TextClassifier:
     def __init__(self, encoder: Encoder, run: Callable[[Tensors], np.ndarray]) -> None:
         self._encoder, self._run = encoder, run
 
-    def predict(self, texts: Sequence[str], contexts: Sequence[str] = ()) -> list[Prediction]:
-        """A prediction for each cleaned text."""
-        windows = self._encoder.windows(texts, contexts)
-        probabilities: dict[int, np.ndarray] = {}
-        for positions, tensors in self._encoder.batches(windows):
-            probabilities.update(zip(positions, self._run(tensors), strict=True))
-        positions_of: list[list[int]] = [[] for _ in texts]
-        for position, window in enumerate(windows):
-            positions_of[window.text_index].append(position)
-        return [
-            Prediction([text[windows[at].span] for at in positions], np.array([probabilities[at] for at in positions]))
-            for text, positions in zip(texts, positions_of, strict=True)
-        ]
+    def windows(self, texts: Sequence[str], contexts: Sequence[str] = ()) -> list[Window]:
+        """One window or more for each cleaned text."""
+        return self._encoder.windows(texts, contexts)
+
+    def probabilities(self, texts: Sequence[Sequence[Window]]) -> list[np.ndarray]:
+        """For each text's windows, an array of [window, class]. Windows with the same tokens are run once."""
+        distinct = list({window.tokens: window for windows in texts for window in windows}.values())
+        found: dict[tuple[int, ...], np.ndarray] = {}
+        for positions, tensors in self._encoder.batches(distinct):
+            found.update(zip((distinct[at].tokens for at in positions), self._run(tensors), strict=True))
+        return [np.array([found[window.tokens] for window in windows]) for windows in texts]
 
     def mean_probabilities(self, texts: Sequence[str], contexts: Sequence[str] = ()) -> np.ndarray:
         """[text, class], where a long text has the mean of its windows."""
-        return np.array([prediction.mean() for prediction in self.predict(texts, contexts)])
+        by_text: list[list[Window]] = [[] for _ in texts]
+        for window in self.windows(texts, contexts):
+            by_text[window.text_index].append(window)
+        return np.array([each.mean(axis=0) for each in self.probabilities(by_text)])
 
     def word_effects(self, words: Sequence[str], weights: np.ndarray, context: str = "") -> dict[int, float]:
         """How much a weighted sum of the probabilities falls when a word is left out.
 
         Gives the largest few effects, largest first, by the word's position. Braces mark a target, and are not words.
+        Where trying every word would take too long, phrases are left out first, and then the words of the strongest.
         """
+
+        def effects_of(phrases: Sequence[Sequence[int]]) -> list[tuple[Sequence[int], float]]:
+            left_out = (set(phrase) for phrase in ((), *phrases))
+            variants = [" ".join(word for at, word in enumerate(words) if at not in gone) for gone in left_out]
+            whole, *without = (self.mean_probabilities(variants, [context] * len(variants)) @ weights).tolist()
+            effects = [(phrase, whole - rest) for phrase, rest in zip(phrases, without, strict=True)]
+            return sorted(effects, key=lambda entry: -abs(entry[1]))
+
         positions = [at for at, word in enumerate(words) if word not in ("{", "}")]
-        variants = [" ".join(words), *(" ".join([*words[:at], *words[at + 1 :]]) for at in positions)]
-        whole, *without = (self.mean_probabilities(variants, [context] * len(variants)) @ weights).tolist()
-        effects = [(at, whole - rest) for at, rest in zip(positions, without, strict=True)]
-        return dict(sorted(effects, key=lambda entry: -abs(entry[1]))[:_MOST_WORDS])
+        size = max(len(words), len(self.windows([" ".join(words)], [context])[0].ids))
+        runs = max(self._encoder.handling.explaining_tokens // size, 2 * _MOST_WORDS)
+        if len(positions) > runs:
+            phrases = [phrase.tolist() for phrase in np.array_split(positions, runs // 2)]
+            positions = [at for phrase, _ in effects_of(phrases) for at in phrase][: runs // 2]
+        return {at: effect for (at,), effect in effects_of([[at] for at in positions])[:_MOST_WORDS]}

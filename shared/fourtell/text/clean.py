@@ -13,11 +13,17 @@ _LINK = re.compile(r"(?:https?://|\bwww\.|\bpic\.twitter\.com/)\S+|<url>", re.IG
 _MENTION = re.compile(r"(?<!\w)@\w+")
 # Python refuses to read a number of thousands of digits.
 _NO_CHARACTER = re.compile(r"&#\d{10,};?")
+# The emoji library is slow, so it is given only these runs. A keycap begins with a digit, # or *.
+_MAY_HOLD_EMOJI = re.compile("[#*0-9\x80-\U0010ffff]+")
 _PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---")
 
 
 def _emoji_words(_: str, data: dict[str, str]) -> str:
     return f" {data['en'].strip(':').replace('_', ' ')} "
+
+
+def _named_emoji(run: re.Match[str]) -> str:
+    return run[0] if run[0].isascii() else emoji.replace_emoji(run[0], _emoji_words)
 
 
 def unescaped(text: str) -> str:
@@ -38,8 +44,8 @@ def clean(text: str, *, keep_case: bool = False) -> str:
     """
     text = unescaped(text)
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", emoji.replace_emoji(text, _emoji_words))
+        text = unicodedata.normalize("NFKC", _MAY_HOLD_EMOJI.sub(_named_emoji, text))
         # Zero-width and other format characters would split a word for the tokenizer.
-        text = "".join(char for char in text if unicodedata.category(char) != "Cf")
-        text = text.translate(_PLAIN_PUNCTUATION)
+        invisible = dict.fromkeys(ord(char) for char in set(text) if unicodedata.category(char) == "Cf")
+        text = text.translate(invisible | _PLAIN_PUNCTUATION)
     return " ".join(without_links(text if keep_case else text.lower()).split())

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 from pathlib import Path
 
@@ -16,7 +17,9 @@ TOKENIZER = "tokenizer.json"
 _TEXT_TOKENS = 96
 # What the widest tensor holds beside a pair's special tokens, of which RoBERTa has four.
 _PAIR_TOKENS = WIDTHS[-1] - 4
-_TOKENS_PER_BATCH = 2048
+_CONTEXT_CHARACTERS = 16 * _PAIR_TOKENS
+# A CPU runs larger batches no faster, and slower once they outgrow its cache.
+_TOKENS_PER_BATCH = 512
 # From this many texts on, the tokenizer's thread pool is worth waking.
 _MANY_TEXTS = 2000
 
@@ -28,8 +31,13 @@ class Window:
     text_index: int
     ids: list[int]
     type_ids: list[int]
-    # The characters of the text that it covers.
-    span: slice
+    # The part of the text that it covers.
+    text: str
+
+    @cached_property
+    def tokens(self) -> tuple[int, ...]:
+        """Equal for two windows that the model cannot tell apart."""
+        return (*self.ids, sum(self.type_ids))
 
 
 class Encoder:
@@ -37,26 +45,36 @@ class Encoder:
 
     def __init__(self, folder: Path, handling: TextHandling | None = None) -> None:
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
-        self._context_tokens = (handling or TextHandling()).context_tokens
+        self.handling = handling or TextHandling()
         self._pad_id = (self._tokenizer.padding or {"pad_id": 0})["pad_id"]
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
+        # How many special tokens come before a text.
+        self._leading = self._tokenizer.encode("word").special_tokens_mask.index(0)
+        self._plain_frame = self._frame("", _PAIR_TOKENS)
 
     def windows(self, texts: Sequence[str], contexts: Sequence[str] = ()) -> list[Window]:
         """One window or more for each text. The end of a text's context is the second segment of each."""
         windows = []
         for index, tokens in enumerate(self._tokenise(texts)):
-            parts, context = _equal_parts(tokens), None
-            if contexts and contexts[index]:
-                (context,) = self._tokenise([contexts[index]])
-                context.truncate(min(self._context_tokens, _PAIR_TOKENS - len(parts[0])), direction="left")
-            for part in parts:
-                joined = self._tokenizer.post_process(part, context)
-                second = len(joined) - len(part) - 2 if context else 0
-                offsets = part.offsets
-                span = slice(offsets[0][0], offsets[-1][1]) if offsets else slice(0)
-                windows.append(Window(index, joined.ids, [0] * (len(joined) - second) + [1] * second, span))
+            ids, offsets = tokens.ids, tokens.offsets
+            # A long text is split evenly, so that its last window is never a stray word or two.
+            size = ceil(len(ids) / ceil(len(ids) / _TEXT_TOKENS)) if ids else 1
+            context = contexts[index] if contexts else ""
+            before, after, second = self._frame(context, _PAIR_TOKENS - size) if context else self._plain_frame
+            for start in range(0, len(ids) or 1, size):
+                joined, spans = before + ids[start : start + size] + after, offsets[start : start + size]
+                text = texts[index][spans[0][0] : spans[-1][1]] if spans else ""
+                windows.append(Window(index, joined, [0] * (len(joined) - second) + [1] * second, text))
         return windows
+
+    def _frame(self, context: str, room: int) -> tuple[list[int], list[int], int]:
+        """The ids that go before a text and after it, and how many of the last are the second segment."""
+        # A context can be far longer than what is read of it.
+        nothing, end = self._tokenise(["", context[-_CONTEXT_CHARACTERS:]])
+        end.truncate(min(self.handling.context_tokens, room), direction="left")
+        ids = self._tokenizer.post_process(nothing, end if context else None).ids
+        return ids[: self._leading], ids[self._leading :], len(ids) - 2 if end else 0
 
     def tensors(self, windows: Sequence[Window], width: int | None = None) -> dict[str, np.ndarray]:
         """The windows padded to `width`, or to the longest of them."""
@@ -69,16 +87,14 @@ class Encoder:
             mask[row, : len(window.ids)] = 1
         return {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
 
-    def batches(
-        self, windows: Sequence[Window], tokens: int = _TOKENS_PER_BATCH
-    ) -> Iterator[tuple[list[int], dict[str, np.ndarray]]]:
-        """Batches of at most `tokens` tokens: the positions of their windows, and their tensors."""
+    def batches(self, windows: Sequence[Window]) -> Iterator[tuple[list[int], dict[str, np.ndarray]]]:
+        """For each batch, the positions of its windows, and their tensors."""
         # A window's width depends on that window alone, so its batch mates cannot move its score.
         by_width = defaultdict(list)
         for position, window in enumerate(windows):
             by_width[next(width for width in WIDTHS if width >= len(window.ids))].append(position)
         for width, positions in by_width.items():
-            size = tokens // width
+            size = _TOKENS_PER_BATCH // width
             for start in range(0, len(positions), size):
                 chosen = positions[start : start + size]
                 yield chosen, self.tensors([windows[position] for position in chosen], width)
@@ -87,11 +103,3 @@ class Encoder:
         if len(texts) >= _MANY_TEXTS:
             return self._tokenizer.encode_batch(list(texts), add_special_tokens=False)
         return [self._tokenizer.encode(text, add_special_tokens=False) for text in texts]
-
-
-def _equal_parts(tokens: Encoding) -> list[Encoding]:
-    """Splits a long text evenly, so that its last window is never a stray word or two."""
-    if len(tokens) <= _TEXT_TOKENS:
-        return [tokens]
-    tokens.truncate(ceil(len(tokens) / ceil(len(tokens) / _TEXT_TOKENS)))
-    return [tokens, *tokens.overflowing]

@@ -15,6 +15,8 @@ class TextHandling(BaseModel, frozen=True):
     keep_case: bool = False
     # The most tokens that are read from the end of the context.
     context_tokens: int = Field(default=28, ge=1)
+    # The most tokens that are read to explain an answer. The default is enough to try every word of any window.
+    explaining_tokens: int = Field(default=128 * 128, ge=1)
 
     def clean(self, text: str) -> str:
         return clean(text, keep_case=self.keep_case)
