@@ -121,8 +121,8 @@ def _blend_logits(network: OneStepLstm, projected: torch.Tensor, rows: _Blends) 
     return network.logits(blended, rows.amounts)
 
 
+@networks.flushing_denormals()
 def _fit(network: OneStepLstm, rows: _Blends, epochs: int) -> None:
-    torch.set_flush_denormal(True)
     optimiser = torch.optim.Adam(network.parameters(), 1e-3)
     # Sorted by string, a chunk touches few of them.
     rows = rows.take(rows.strings[:, 0].argsort())

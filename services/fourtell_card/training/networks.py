@@ -1,6 +1,7 @@
 """What the neural methods share: scaling inside the graph, the training loop, and export."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,18 @@ def two_classes(fraud: torch.Tensor) -> torch.Tensor:
     return torch.stack([1 - fraud, fraud], dim=1)
 
 
+@contextmanager
+def flushing_denormals() -> Iterator[None]:
+    """Gradients that have decayed to denormal numbers would slow every step several times over."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        # It is the processor's mode, and so would change all other arithmetic in this thread.
+        torch.set_flush_denormal(False)
+
+
+@flushing_denormals()
 def fit_batches(
     network: torch.nn.Module,
     inputs: np.ndarray,
@@ -52,8 +65,6 @@ def fit_batches(
     optimiser = torch.optim.Adam(network.parameters(), 1e-3, fused=True)
     steps = epochs * -(-len(rows) // batch)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, anneal_from, steps + 1) if anneal_from else None
-    # Gradients that have decayed to denormal numbers would slow every step several times over.
-    torch.set_flush_denormal(True)
     network.train()
     for _ in progress(range(epochs), description):
         for chosen in torch.randperm(len(rows)).split(batch):
