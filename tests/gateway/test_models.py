@@ -33,6 +33,8 @@ def test_the_page_agrees_with_real_replies_after_one_replica_fails_to_load_a_mod
     promote(site.database, "card", candidate.version, starter, "someone")
     wait_for(lambda: versions_that_answer(site) == {starter, candidate.version}, "one replica to switch")
     expect(serving.locator(".row")).to_have_count(2)
+    # The replicas take turns, and the one that cannot load the model answers too.
+    assert {site.admin.call("card/get-quality", {})["version"] for _ in range(4)} == {candidate.version}
     for viewer in (page, console(site.admin.new_key("reader", "read"), "models/card")):
         for version in (starter, candidate.version):
             expect(viewer.locator(".row", has_text=f"{version}on 1 replica")).to_be_visible()

@@ -9,8 +9,8 @@ import numpy as np
 
 from fourtell.db.keys import Keys
 from fourtell.decisions.log import Decision
-from fourtell.errors import FourtellError
-from fourtell.inference.bundle import Bundle
+from fourtell.errors import FourtellError, InvalidInput, SetupError
+from fourtell.registry.cache import BundleCache
 from fourtell.registry.drift_alarms import update_drift_alarm
 from fourtell.registry.evidence import FEWEST_OF_A_CLASS, LabelledDecision, gather_evidence, scarce_classes
 from fourtell.registry.v1.registry_pb2 import ClassQuality, Drift, GetQualityResponse
@@ -22,24 +22,29 @@ _log = logging.getLogger(__name__)
 _FEWEST_FOR_DRIFT = 100
 
 
-def _why_no_drift(bundle: Bundle, decisions: int) -> str | None:
-    if not bundle.manifest.profile:
-        return (
-            "Drift is measured against the model's training data, and this model has no profile of it. "
+def _drift(
+    context: SignalContext, bundles: BundleCache, version: str, decisions: Sequence[Decision]
+) -> GetQualityResponse:
+    """A response with the drift, or with the reason why there is none."""
+    try:
+        profile = bundles.bundle(version).manifest.profile
+    except (InvalidInput, SetupError):
+        return GetQualityResponse(no_drift="The replica that answered cannot open this model, and its log says why.")
+    if not profile:
+        return GetQualityResponse(
+            no_drift="Drift is measured against the model's training data, and this model has no profile of it. "
             "That is so for a model that was imported rather than trained here."
         )
-    if decisions < _FEWEST_FOR_DRIFT:
-        return f"Drift needs {_FEWEST_FOR_DRIFT} decisions by this model, and there are {decisions}."
-    return None
-
-
-def _drift(context: SignalContext, bundle: Bundle, decisions: Sequence[Decision]) -> list[Drift]:
+    if len(decisions) < _FEWEST_FOR_DRIFT:
+        return GetQualityResponse(
+            no_drift=f"Drift needs {_FEWEST_FOR_DRIFT} decisions by this model, and there are {len(decisions)}."
+        )
     rows = context.rescoring.drift_values(decisions)
     found = [
         Drift(name=name, psi=histogram.psi(np.array([row.get(name, np.nan) for row in rows], float)))
-        for name, histogram in bundle.manifest.profile.items()
+        for name, histogram in profile.items()
     ]
-    return sorted(found, key=lambda drift: -drift.psi)
+    return GetQualityResponse(drift=sorted(found, key=lambda drift: -drift.psi))
 
 
 def _class_quality(name: str, rows: Sequence[tuple[LabelledDecision, str]], has_precision: bool) -> ClassQuality:
@@ -55,10 +60,10 @@ def _class_quality(name: str, rows: Sequence[tuple[LabelledDecision, str]], has_
     )
 
 
-def quality_of(context: SignalContext, bundle: Bundle, namespace: str) -> GetQualityResponse:
+def quality_of(context: SignalContext, bundles: BundleCache, version: str, namespace: str) -> GetQualityResponse:
     def predicted(decision: Decision) -> str:
         """Empty for a decision that another model made, or that was not assessed."""
-        is_own = decision.model_version == bundle.version
+        is_own = decision.model_version == version
         return context.rescoring.prediction(decision.response).predicted if is_own else ""
 
     evidence, classes = gather_evidence(context, namespace), context.signal.classes
@@ -68,21 +73,20 @@ def quality_of(context: SignalContext, bundle: Bundle, namespace: str) -> GetQua
     notes = [f"Precision cannot be known yet: {'; '.join(scarce)}."] if scarce else []
     if not scarce and not evidence.is_representative:
         notes.append("Most decisions have no label, so these figures hold only for those that were labelled.")
-    no_drift = _why_no_drift(bundle, len(latest))
-    return GetQualityResponse(
-        version=bundle.version,
+    quality = GetQualityResponse(
+        version=version,
         decisions=len(latest),
-        drift=[] if no_drift else _drift(context, bundle, latest),
-        no_drift=no_drift,
         labelled=len(rows),
         classes=[_class_quality(name, rows, has_precision=not scarce) for name in classes],
         notes=notes,
     )
+    quality.MergeFrom(_drift(context, bundles, version, latest))
+    return quality
 
 
-def publish_quality(context: SignalContext, bundle: Bundle) -> None:
+def publish_quality(context: SignalContext, bundles: BundleCache, version: str) -> None:
     namespaces = {key.namespace for key in Keys(context.database).all()}
-    found = {namespace: quality_of(context, bundle, namespace) for namespace in namespaces}
+    found = {namespace: quality_of(context, bundles, version, namespace) for namespace in namespaces}
     for gauge in (metrics.DRIFT, metrics.QUALITY):
         gauge.clear()
     for namespace, quality in found.items():
@@ -95,12 +99,12 @@ def publish_quality(context: SignalContext, bundle: Bundle) -> None:
         update_drift_alarm(context.database, context.signal.name, namespace, quality)
 
 
-def start_quality_metrics(context: SignalContext, active: Callable[[], Bundle]) -> None:
+def start_quality_metrics(context: SignalContext, bundles: BundleCache, version: Callable[[], str]) -> None:
     def publish_for_ever() -> None:
         while True:
             time.sleep(context.settings.quality_seconds)
             try:
-                publish_quality(context, active())
+                publish_quality(context, bundles, version())
             except Exception as error:
                 is_expected = isinstance(error, FourtellError)
                 _log.warning("cannot measure drift and quality: %s", error, exc_info=not is_expected)

@@ -181,7 +181,7 @@ class RegistryServicer:
         )
 
     def GetQuality(self, request: registry.GetQualityRequest, caller: Caller) -> registry.GetQualityResponse:
-        quality = quality_of(self._context, self._bundles.bundle(self._active()), caller.namespace)
+        quality = quality_of(self._context, self._bundles, self._active(), caller.namespace)
         with self._database.reading() as connection:
             quality.replicas.update(live_versions(connection, self._name))
         return quality
