@@ -1,6 +1,7 @@
 """The gateway's gRPC channels to the services."""
 
 import asyncio
+import time
 from typing import Any
 
 import grpc
@@ -8,10 +9,9 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from fourtell.contract import message_class
 from fourtell.errors import DeadlineExceeded, Unavailable
-from fourtell.relay.v1.relay_pb2 import Call
+from fourtell.relay.v1.relay_pb2 import Answer, Call
 from fourtell.rpc.channels import open_channel
 from fourtell.rpc.deadlines import within
-from fourtell.rpc.relaying import error_in
 from fourtell.settings import Settings
 from fourtell.signal import installed_signals
 from fourtell_gateway.relays import Relays
@@ -35,10 +35,19 @@ class Backends:
         self, key: str, traceparent: str, seconds: float, stages: list[str], signal_name: str, method: str, request: Any
     ) -> Any:
         """The service's own timings are added to `stages`."""
-        call = Call(request=request.SerializeToString(), traceparent=traceparent, timeout_seconds=seconds)
-        answer = await within(seconds, self._relays[signal_name].call(key, method, call), f"{signal_name} had answered")
-        if error := error_in(answer):
-            raise error
+        deadline, content = time.monotonic() + seconds, request.SerializeToString()
+
+        async def attempt() -> Answer:
+            left = deadline - time.monotonic()
+            call = Call(request=content, traceparent=traceparent, timeout_seconds=left)
+            return await within(left, self._relays[signal_name].call(key, method, call), f"{signal_name} had answered")
+
+        try:
+            answer = await attempt()
+        except Unavailable:
+            if not _is_repeatable(signal_name, method, request):
+                raise
+            answer = await attempt()
         stages.append(answer.timing)
         return self._response_types[signal_name, method].FromString(answer.response)
 
@@ -58,6 +67,12 @@ class Backends:
 
     async def close(self) -> None:
         await asyncio.gather(*(channel.close() for channel in self._channels.values()))
+
+
+def _is_repeatable(signal_name: str, method: str, request: Any) -> bool:
+    if method not in ("Score", "ScoreBatch"):
+        return False
+    return all(map(installed_signals()[signal_name].is_repeatable, [request] if method == "Score" else request.items))
 
 
 async def _is_serving(channel: grpc.aio.Channel) -> bool:

@@ -9,7 +9,7 @@ import grpc
 from fourtell.errors import Unavailable
 from fourtell.relay.v1.relay_pb2 import Answer, Call, RelayRequest
 from fourtell.relay.v1.relay_pb2_grpc import RelayServiceStub
-from fourtell.rpc.relaying import MOST_RELAYED_CALLS
+from fourtell.rpc.relaying import MOST_RELAYED_CALLS, error_in
 from fourtell.rpc.statuses import from_status
 
 # A relay takes no further call once it is this large, and a larger call goes alone.
@@ -37,15 +37,18 @@ class Relays:
             relay = self._open[key, method] = _Relay()
             relay.sending = asyncio.create_task(self._send(relay, key, method))
         relay.calls.append(call)
-        relay.answers.append(answer := asyncio.get_running_loop().create_future())
+        relay.answers.append(waiting := asyncio.get_running_loop().create_future())
         relay.size += size
         try:
-            return await answer
+            answer = await waiting
         except asyncio.CancelledError:
             if all(each.done() for each in relay.answers):
                 self._close(relay, key, method)
                 relay.sending.cancel()
             raise
+        if error := error_in(answer):
+            raise error
+        return answer
 
     async def check_key(self, key: str, seconds: float) -> None:
         try:

@@ -30,6 +30,7 @@ def _report(fault_name: str, callers: Callers, began: float, expected: Mapping[s
         "calls": len(calls),
         "failed": dict(Counter(call.signal_name for call in failures)),
         "reasons": dict(Counter(map(_reason, failures))),
+        "messages": sorted({call.reply["detail"] for call in failures if call.reply}),
         # The failures that a slow machine cannot explain.
         "errors": dict(Counter(call.signal_name for call in failures if _reason(call) not in _SIGNS_OF_SLOWNESS)),
         "resumed_after": round(max([0, *(call.ended - expected[call.signal_name] for call in failures)]), 1),

@@ -81,6 +81,9 @@ class CardSignal(api.Signal):
 
         return CardStore(context).decision_id_of(namespace, transaction_id)
 
+    def is_repeatable(self, request: Any) -> bool:
+        return bool(request.transaction_id)
+
     def is_flagged(self, response: card_pb2.ScoreResponse) -> bool:
         return response.action > policy_pb2.ACTION_APPROVE
 

@@ -230,6 +230,10 @@ class Signal(ABC):
         """The decision on a caller's own id, for a signal whose requests have one."""
         return None
 
+    def is_repeatable(self, request: Any) -> bool:
+        """Whether scoring it again gives its first decision, so that the gateway may try another replica."""
+        return False
+
     def is_flagged(self, response: Any) -> bool:
         """Whether the decision goes to the decision feed."""
         return False

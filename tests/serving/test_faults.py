@@ -2,6 +2,7 @@ import itertools
 import json
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import httpx
@@ -146,6 +147,32 @@ def test_calls_spread_over_replicas_and_old_connections_retire_without_a_failure
                 CardServiceStub(channel).Score(request(card_id=str(number)), metadata=AUTHORISED)
                 time.sleep(0.01)
         assert all(each.log.read_text().count("CardService/Score") >= 30 for each in (one, two))
+
+
+def test_only_a_payment_with_an_id_is_sent_again_when_a_replica_fails(tmp_path):
+    def fail(request, context):
+        context.abort(grpc.StatusCode.UNAVAILABLE, "lost")
+
+    relay = {"Relay": grpc.unary_stream_rpc_method_handler(fail)}
+    handlers = [grpc.method_handlers_generic_handler("fourtell.relay.v1.RelayService", relay)]
+    failing = grpc.server(ThreadPoolExecutor(1), handlers)
+    failing_port = failing.add_insecure_port("127.0.0.1:0")
+    failing.start()
+    with service("card", tmp_path) as card:
+        both = f"ipv4:127.0.0.1:{card.port},127.0.0.1:{failing_port}"
+        with (
+            service("gateway", tmp_path, ready=False, FOURTELL_CARD_ADDRESS=both) as gateway,
+            http_client(gateway.port) as http,
+        ):
+
+            def statuses(route, bodies):
+                return {http.post(f"/v1/card/{route}", json=body).status_code for body in bodies}
+
+            unnamed, named = payment(transaction_id=""), [payment(transaction_id=str(number)) for number in range(8)]
+            wait_for(lambda: statuses("score", [unnamed] * 2) == {200, 503}, "the replicas to take turns")
+            assert statuses("score", named[:4]) == statuses("score-batch", [{"items": named[4:]}] * 2) == {200}
+            assert statuses("score-batch", [{"items": [named[0], unnamed]}] * 2) == {200, 503}
+    failing.stop(None)
 
 
 def test_a_caller_in_a_hurry_does_not_cost_its_batch_mates_their_sarcasm(tmp_path, monkeypatch):

@@ -28,9 +28,9 @@ KEEP_ALIVE_OPTIONS: list[tuple[str, int | str]] = [
 ]
 # A server that is stopping cancels the calls that have reached it and that it has not begun, so these are sent again.
 _RETRY = {
-    "maxAttempts": 3,
-    "initialBackoff": "0.01s",
-    "maxBackoff": "0.1s",
+    "maxAttempts": 5,
+    "initialBackoff": "0.02s",
+    "maxBackoff": "0.2s",
     "backoffMultiplier": 2,
     "retryableStatusCodes": ["CANCELLED"],
 }
