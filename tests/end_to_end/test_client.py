@@ -56,6 +56,23 @@ def test_a_payment_whose_reply_was_lost_is_retried_and_counts_once(in_process):
     assert counts == [0, 1] and lost[0] > lost[1] > lost[2]
 
 
+@pytest.mark.parametrize("payment", [{}, {"transaction_id": ""}, {"transactionId": None}, {"transactionId": "own"}])
+@pytest.mark.parametrize("route", ["card/score", "card/score-batch"])
+def test_a_payment_in_json_is_retried_under_one_id(route, payment):
+    sent, body = [], {"items": [dict(payment)]} if route.endswith("batch") else dict(payment)
+
+    def lossy(request):
+        document = json.loads(request.body)
+        sent.extend(list(each.values()) for each in document.get("items", [document]))
+        return problem(503, "UNAVAILABLE") if len(sent) == 1 else (200, {}, b"{}")
+
+    with serving(lossy) as url, Client(url, KEY) as client:
+        client.post(route, body)
+    (first,), (second,) = sent
+    assert first and first == second == (payment.get("transactionId") or first)
+    assert body.get("items", [body]) == [payment]
+
+
 def test_a_change_that_may_have_been_made_is_not_repeated():
     answers = [problem(429, "OVERLOADED"), problem(503, "UNAVAILABLE"), (200, {}, b"{}")]
     with serving(lambda request: answers.pop(0)) as url, Client(url, KEY) as client, pytest.raises(errors.Unavailable):

@@ -9,22 +9,35 @@ import httpx
 from google.protobuf.message import Message
 
 from fourtell.card.v1 import card_pb2 as card
-from fourtell.client.exchange import STREAM_BATCH, Connection, Request, Response, as_json, parsed
+from fourtell.client.exchange import (
+    STREAM_BATCH,
+    Endpoint,
+    Exchange,
+    Outcome,
+    Request,
+    Response,
+    as_json,
+    parsed,
+    reply_in,
+)
 from fourtell.ponzi.v1 import ponzi_pb2 as ponzi
 from fourtell.sarcasm.v1 import sarcasm_pb2 as sarcasm
 from fourtell.sentiment.v1 import sentiment_pb2 as sentiment
 
 
-class AsyncSignal(Generic[Request, Response]):
-    def __init__(self, client: "AsyncClient", signal_name: str, response: type[Response]) -> None:
-        self._client, self._signal_name, self._response = client, signal_name, response
+class AsyncSignalClient(Generic[Request, Response]):
+    """The scoring calls of one signal."""
+
+    def __init__(self, client: "AsyncClient", name: str, request: type[Request], response: type[Response]) -> None:
+        """`request` is there for type checkers, which infer the class's parameters from it."""
+        self._client, self._name, self._response = client, name, response
 
     async def score(self, request: Request, *, timeout: float | None = None) -> Response:
-        return await self._client.call(f"{self._signal_name}/score", request, self._response, timeout=timeout)
+        return await self._client.call(f"{self._name}/score", request, self._response, timeout=timeout)
 
     async def score_batch(self, requests: Sequence[Request], *, timeout: float | None = None) -> list[Response]:
         body = {"items": list(map(as_json, requests))}
-        reply = await self._client.post(f"{self._signal_name}/score-batch", body, timeout=timeout)
+        reply = await self._client.post(f"{self._name}/score-batch", body, timeout=timeout)
         return [parsed(result, self._response) for result in reply["results"]]
 
     async def stream(
@@ -37,11 +50,12 @@ class AsyncSignal(Generic[Request, Response]):
                 for response in await self.score_batch(chunk, timeout=timeout):
                     yield response
                 chunk = []
-        for response in await self.score_batch(chunk, timeout=timeout) if chunk else ():
-            yield response
+        if chunk:
+            for response in await self.score_batch(chunk, timeout=timeout):
+                yield response
 
 
-class AsyncClient(Connection):
+class AsyncClient:
     """As `Client`, to be awaited."""
 
     def __init__(
@@ -52,14 +66,12 @@ class AsyncClient(Connection):
         timeout: float = 30.0,
         tls: ssl.SSLContext | None = None,
     ) -> None:
-        super().__init__(url, key, timeout)
+        self._endpoint = Endpoint(url, key, timeout)
         self._http = httpx.AsyncClient(verify=tls or True)
-        self.card = AsyncSignal[card.ScoreRequest, card.ScoreResponse](self, "card", card.ScoreResponse)
-        self.ponzi = AsyncSignal[ponzi.ScoreRequest, ponzi.ScoreResponse](self, "ponzi", ponzi.ScoreResponse)
-        self.sentiment = AsyncSignal[sentiment.ScoreRequest, sentiment.ScoreResponse](
-            self, "sentiment", sentiment.ScoreResponse
-        )
-        self.sarcasm = AsyncSignal[sarcasm.ScoreRequest, sarcasm.ScoreResponse](self, "sarcasm", sarcasm.ScoreResponse)
+        self.card = AsyncSignalClient(self, "card", card.ScoreRequest, card.ScoreResponse)
+        self.ponzi = AsyncSignalClient(self, "ponzi", ponzi.ScoreRequest, ponzi.ScoreResponse)
+        self.sentiment = AsyncSignalClient(self, "sentiment", sentiment.ScoreRequest, sentiment.ScoreResponse)
+        self.sarcasm = AsyncSignalClient(self, "sarcasm", sarcasm.ScoreRequest, sarcasm.ScoreResponse)
 
     async def __aenter__(self) -> Self:
         return self
@@ -76,14 +88,12 @@ class AsyncClient(Connection):
         return parsed(await self.post(route, as_json(request), timeout=timeout), response)
 
     async def post(self, route: str, body: dict[str, Any], *, timeout: float | None = None) -> dict[str, Any]:
-        exchange = self._exchange(route, body, timeout)
-        outcome: Any = None
-        try:
-            while True:
-                step = exchange.send(outcome)
-                try:
-                    outcome = await (self._http.send(step) if isinstance(step, httpx.Request) else asyncio.sleep(step))
-                except httpx.TransportError as failure:
-                    outcome = failure
-        except StopIteration as done:
-            return done.value
+        exchange = Exchange(self._endpoint, route, body, timeout)
+        while True:
+            try:
+                outcome: Outcome = await self._http.send(exchange.next_attempt())
+            except httpx.TransportError as failure:
+                outcome = failure
+            if (reply := reply_in(outcome)) is not None:
+                return reply
+            await asyncio.sleep(exchange.pause_after(outcome))

@@ -10,24 +10,36 @@ import httpx
 from google.protobuf.message import Message
 
 from fourtell.card.v1 import card_pb2 as card
-from fourtell.client.exchange import STREAM_BATCH, Connection, Request, Response, as_json, parsed
+from fourtell.client.exchange import (
+    STREAM_BATCH,
+    Endpoint,
+    Exchange,
+    Outcome,
+    Request,
+    Response,
+    as_json,
+    parsed,
+    reply_in,
+)
 from fourtell.ponzi.v1 import ponzi_pb2 as ponzi
 from fourtell.sarcasm.v1 import sarcasm_pb2 as sarcasm
 from fourtell.sentiment.v1 import sentiment_pb2 as sentiment
 
 
-class Signal(Generic[Request, Response]):
-    def __init__(self, client: "Client", signal_name: str, response: type[Response]) -> None:
-        self._client, self._signal_name, self._response = client, signal_name, response
+class SignalClient(Generic[Request, Response]):
+    """The scoring calls of one signal."""
+
+    def __init__(self, client: "Client", name: str, request: type[Request], response: type[Response]) -> None:
+        """`request` is there for type checkers, which infer the class's parameters from it."""
+        self._client, self._name, self._response = client, name, response
 
     def score(self, request: Request, *, timeout: float | None = None) -> Response:
-        return self._client.call(f"{self._signal_name}/score", request, self._response, timeout=timeout)
+        return self._client.call(f"{self._name}/score", request, self._response, timeout=timeout)
 
     def score_batch(self, requests: Sequence[Request], *, timeout: float | None = None) -> list[Response]:
         """A bad item's result has `error` set, and the others are answered."""
-        reply = self._client.post(
-            f"{self._signal_name}/score-batch", {"items": list(map(as_json, requests))}, timeout=timeout
-        )
+        body = {"items": list(map(as_json, requests))}
+        reply = self._client.post(f"{self._name}/score-batch", body, timeout=timeout)
         return [parsed(result, self._response) for result in reply["results"]]
 
     def stream(
@@ -39,7 +51,9 @@ class Signal(Generic[Request, Response]):
             yield from self.score_batch(chunk, timeout=timeout)
 
 
-class Client(Connection):
+class Client:
+    """Calls the gateway at `url` with `key`, which default to FOURTELL_URL and FOURTELL_API_KEY."""
+
     def __init__(
         self,
         url: str | None = None,
@@ -48,14 +62,12 @@ class Client(Connection):
         timeout: float = 30.0,
         tls: ssl.SSLContext | None = None,
     ) -> None:
-        super().__init__(url, key, timeout)
+        self._endpoint = Endpoint(url, key, timeout)
         self._http = httpx.Client(verify=tls or True)
-        self.card = Signal[card.ScoreRequest, card.ScoreResponse](self, "card", card.ScoreResponse)
-        self.ponzi = Signal[ponzi.ScoreRequest, ponzi.ScoreResponse](self, "ponzi", ponzi.ScoreResponse)
-        self.sentiment = Signal[sentiment.ScoreRequest, sentiment.ScoreResponse](
-            self, "sentiment", sentiment.ScoreResponse
-        )
-        self.sarcasm = Signal[sarcasm.ScoreRequest, sarcasm.ScoreResponse](self, "sarcasm", sarcasm.ScoreResponse)
+        self.card = SignalClient(self, "card", card.ScoreRequest, card.ScoreResponse)
+        self.ponzi = SignalClient(self, "ponzi", ponzi.ScoreRequest, ponzi.ScoreResponse)
+        self.sentiment = SignalClient(self, "sentiment", sentiment.ScoreRequest, sentiment.ScoreResponse)
+        self.sarcasm = SignalClient(self, "sarcasm", sarcasm.ScoreRequest, sarcasm.ScoreResponse)
 
     def __enter__(self) -> Self:
         return self
@@ -71,15 +83,13 @@ class Client(Connection):
         return parsed(self.post(route, as_json(request), timeout=timeout), response)
 
     def post(self, route: str, body: dict[str, Any], *, timeout: float | None = None) -> dict[str, Any]:
-        """The same in JSON. Give each payment a `transaction_id`, or a retry may count it twice."""
-        exchange = self._exchange(route, body, timeout)
-        outcome: Any = None
-        try:
-            while True:
-                step = exchange.send(outcome)
-                try:
-                    outcome = self._http.send(step) if isinstance(step, httpx.Request) else time.sleep(step)  # type: ignore[func-returns-value]
-                except httpx.TransportError as failure:
-                    outcome = failure
-        except StopIteration as done:
-            return done.value
+        """As `call`, with the request and the reply in JSON."""
+        exchange = Exchange(self._endpoint, route, body, timeout)
+        while True:
+            try:
+                outcome: Outcome = self._http.send(exchange.next_attempt())
+            except httpx.TransportError as failure:
+                outcome = failure
+            if (reply := reply_in(outcome)) is not None:
+                return reply
+            time.sleep(exchange.pause_after(outcome))

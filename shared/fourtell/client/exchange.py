@@ -2,9 +2,9 @@
 
 import os
 import random
+import re
 import time
 import uuid
-from collections.abc import Generator
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -13,34 +13,43 @@ from google.protobuf import json_format
 from google.protobuf.message import Message
 
 from fourtell import errors
-from fourtell.card.v1 import card_pb2 as card
 
 Request = TypeVar("Request", bound=Message)
 Response = TypeVar("Response", bound=Message)
-# Yields a request to send, or seconds to wait, and is sent each request's outcome.
-_Exchange = Generator[httpx.Request | float, Any, dict[str, Any]]
+# What came of one attempt.
+Outcome = httpx.Response | httpx.TransportError
 
 # Within every signal's limit for a batch.
 STREAM_BATCH = 100
-_FIRST_PAUSE, _MOST_ATTEMPTS = 0.05, 6
-_REPEATABLE = ("score", "score-batch", "record", "label", "report-outcome", "ingest", "assess", "replay")
+_FIRST_PAUSE_SECONDS, _MOST_ATTEMPTS, _LONGEST_TIMEOUT_MS = 0.05, 6, 9_999_999
+# The calls that do no harm when they are carried out twice.
+_REPEATABLE = re.compile("score|score-batch|record|label|report-outcome|ingest|assess|replay|(get|list|find|export)-.*")
 
 
 def as_json(request: Message) -> dict[str, Any]:
-    body = json_format.MessageToDict(request, preserving_proto_field_name=True)
-    if isinstance(request, card.ScoreRequest):
-        # The id is what makes a payment count once, however often it is sent.
-        body.setdefault("transaction_id", uuid.uuid4().hex)
-    if isinstance(request, card.ScoreBatchRequest):
-        body["items"] = [as_json(item) for item in request.items]
-    return body
+    return json_format.MessageToDict(request, preserving_proto_field_name=True)
 
 
 def parsed(document: dict[str, Any], kind: type[Response]) -> Response:
     return json_format.ParseDict(document, kind(), ignore_unknown_fields=True)
 
 
-def _failure(outcome: httpx.Response | httpx.TransportError) -> errors.FourtellError:
+def _with_id(payment: Any) -> Any:
+    if not isinstance(payment, dict) or payment.get("transaction_id") or payment.get("transactionId"):
+        return payment
+    return payment | {"transactionId" if "transactionId" in payment else "transaction_id": uuid.uuid4().hex}
+
+
+def _with_payment_ids(route: str, body: dict[str, Any]) -> dict[str, Any]:
+    """An id makes a payment count once, however often it is sent."""
+    if route == "card/score":
+        return _with_id(body)
+    if route == "card/score-batch" and isinstance(body.get("items"), list):
+        return body | {"items": list(map(_with_id, body["items"]))}
+    return body
+
+
+def _error_in(outcome: Outcome) -> errors.FourtellError:
     if isinstance(outcome, httpx.TimeoutException):
         return errors.DeadlineExceeded("the gateway did not answer before the deadline")
     if isinstance(outcome, httpx.TransportError):
@@ -50,40 +59,60 @@ def _failure(outcome: httpx.Response | httpx.TransportError) -> errors.FourtellE
     problem = outcome.json()
     error = errors.from_reason(problem["reason"], problem["detail"], problem.get("field", ""))
     error.trace_id = problem["trace_id"]
+    error.retry_seconds = float(outcome.headers.get("retry-after", error.retry_seconds))
     return error
 
 
-class Connection:
+def reply_in(outcome: Outcome) -> dict[str, Any] | None:
+    """None unless the gateway answered with success."""
+    if isinstance(outcome, httpx.Response) and outcome.is_success:
+        with suppress(ValueError):
+            return outcome.json()
+    return None
+
+
+class Endpoint:
+    """A gateway's URL, the key to send to it, and the default time that a call may take."""
+
     def __init__(self, url: str | None, key: str | None, timeout: float) -> None:
-        self._url = (url or os.environ.get("FOURTELL_URL") or "http://127.0.0.1:8080").rstrip("/")
-        self._key, self._timeout = (key or os.environ.get("FOURTELL_API_KEY", "")).strip(), timeout
+        self.url = (url or os.environ.get("FOURTELL_URL") or "http://127.0.0.1:8080").rstrip("/")
+        self.key, self.timeout = (key or os.environ.get("FOURTELL_API_KEY", "")).strip(), timeout
         try:
-            httpx.URL(self._url)
+            httpx.URL(self.url)
         except httpx.InvalidURL as error:
             raise errors.InvalidInput(f"the gateway's URL is not valid: {error}") from None
-        if not self._key:
+        if not self.key:
             raise errors.Unauthenticated("give a key, or set FOURTELL_API_KEY")
 
-    def _exchange(self, route: str, body: dict[str, Any], timeout: float | None) -> _Exchange:
-        """One deadline covers every attempt. A call that may have been carried out is repeated only if that is safe."""
-        deadline, method = time.monotonic() + (timeout or self._timeout), route.rpartition("/")[2]
-        repeatable, attempt = method in _REPEATABLE or method.startswith(("get-", "list-", "find-", "export-")), 0
-        while True:
-            left = max(0.001, deadline - time.monotonic())
-            headers = {"authorization": f"Bearer {self._key}", "x-timeout-ms": str(min(9_999_999, int(left * 1000)))}
-            limits = {"timeout": httpx.Timeout(left).as_dict()}
-            outcome = yield httpx.Request(
-                "POST", f"{self._url}/v1/{route}", json=body, headers=headers, extensions=limits
-            )
-            if isinstance(outcome, httpx.Response) and outcome.is_success:
-                with suppress(ValueError):
-                    return outcome.json()
-            error, attempt = _failure(outcome), attempt + 1
-            pause = _FIRST_PAUSE * 2**attempt * random.uniform(0.5, 1)
-            if isinstance(error, errors.Overloaded):
-                pause = max(pause, float(outcome.headers.get("retry-after", 0)))
-            not_begun = isinstance(error, errors.Overloaded) or isinstance(outcome, httpx.ConnectError)
-            may_retry = not_begun or (repeatable and isinstance(error, errors.Unavailable))
-            if not may_retry or attempt == _MOST_ATTEMPTS or time.monotonic() + pause >= deadline:
-                raise error
-            yield pause
+
+class Exchange:
+    """The attempts at one call, under one deadline. The client sends each attempt, and waits between them."""
+
+    def __init__(self, endpoint: Endpoint, route: str, body: dict[str, Any], timeout: float | None) -> None:
+        self._url, self._key = f"{endpoint.url}/v1/{route}", endpoint.key
+        self._body = _with_payment_ids(route, body)
+        self._is_repeatable = _REPEATABLE.fullmatch(route.rpartition("/")[2]) is not None
+        self._deadline, self._attempts = time.monotonic() + (timeout or endpoint.timeout), 0
+
+    def next_attempt(self) -> httpx.Request:
+        self._attempts += 1
+        seconds_left = max(0.001, self._deadline - time.monotonic())
+        timeout_ms = min(_LONGEST_TIMEOUT_MS, int(seconds_left * 1000))
+        return httpx.Request(
+            "POST",
+            self._url,
+            json=self._body,
+            headers={"authorization": f"Bearer {self._key}", "x-timeout-ms": str(timeout_ms)},
+            extensions={"timeout": httpx.Timeout(seconds_left).as_dict()},
+        )
+
+    def pause_after(self, failure: Outcome) -> float:
+        """The seconds to wait before the next attempt. Raises the failure's error if there must be no other."""
+        error, pause = _error_in(failure), _FIRST_PAUSE_SECONDS * 2**self._attempts * random.uniform(0.5, 1)
+        if isinstance(error, errors.Overloaded):
+            pause = max(pause, error.retry_seconds)
+        was_not_begun = isinstance(error, errors.Overloaded) or isinstance(failure, httpx.ConnectError)
+        may_retry = was_not_begun or (self._is_repeatable and isinstance(error, errors.Unavailable))
+        if not may_retry or self._attempts == _MOST_ATTEMPTS or time.monotonic() + pause >= self._deadline:
+            raise error
+        return pause
