@@ -3,6 +3,7 @@ import gzip
 import json
 import zipfile
 from datetime import UTC, datetime
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -17,6 +18,7 @@ from fourtell.offline.tables.moments import join_date_parts, written_times
 from fourtell.offline.tables.money import read_amounts
 from fourtell.offline.tables.reader import Columns, read_table
 
+CASES = Path(__file__).with_name("cases")
 ALIASES = {"text": ("headline",), "amount": (), "time": (), "date": (), "currency": (), "zone": ()}
 
 
@@ -286,3 +288,21 @@ def test_an_open_document_sheets_area_is_known_before_it_is_loaded(tmp_path, mon
         monkeypatch.delattr(workbooks, "CalamineWorkbook")
         with pytest.raises(TooLarge, match="1,000,002 rows by 31 columns"):
             read_table(path, ALIASES)
+
+
+def test_a_binary_sheets_area_is_known_before_it_is_loaded(tmp_path, monkeypatch):
+    def record(kind, index, length):
+        return bytes([kind, length]) + index.to_bytes(length, "little")
+
+    assert read_table(CASES / "far-format.xls", ALIASES).text("text").to_list() == ["a"]
+    row, blank, number = 0, 1, 5
+    sheet = record(row, 999_999, 25) + record(number, 30, 16) + record(row, 1_048_575, 25) + record(blank, 16_383, 8)
+    with zipfile.ZipFile(tmp_path / "far.xlsb", "w") as archive:
+        archive.writestr("xl/worksheets/sheet1.bin", sheet)
+    monkeypatch.delattr(workbooks, "CalamineWorkbook")
+    with pytest.raises(TooLarge, match="65,536 rows by 256 columns"):
+        read_table(CASES / "far-value.xls", ALIASES)
+    with pytest.raises(TooLarge, match="1,000,000 rows by 31 columns"):
+        read_table(tmp_path / "far.xlsb", ALIASES)
+    with pytest.raises(InvalidInput, match="not a workbook"):
+        read(tmp_path, "<html><table></table></html>", "statement.xls")

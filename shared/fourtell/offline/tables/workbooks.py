@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks, as rows of text."""
 
+import io
 import re
 import zipfile
 from collections.abc import Iterator
@@ -7,11 +8,12 @@ from datetime import date, time
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
+import olefile
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from fourtell.errors import InvalidInput, TooLarge
 from fourtell.offline.tables import limits
-from fourtell.offline.tables.extents import ods_extents, xlsx_extent
+from fourtell.offline.tables.extents import ods_extents, xls_extents, xlsb_extent, xlsx_extent
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # A spreadsheet keeps 15 digits of a number.
@@ -25,33 +27,41 @@ def _text(cell: object) -> str:
     return cell.isoformat() if isinstance(cell, date | time) else str(cell)
 
 
-def _checked_size(path: Path) -> int:
-    """The size of the workbook's content. A sheet takes memory for its whole area, so that is checked first.
+def _zipped_extents(archive: zipfile.ZipFile) -> Iterator[tuple[int, int]]:
+    for name in archive.namelist():
+        with archive.open(name) as part:
+            if name == "content.xml":
+                yield from ods_extents(part)
+            elif sheet := re.fullmatch(r"xl/.*sheets/[^/]+\.(xml|bin)", name.lower()):
+                yield xlsx_extent(part) if sheet[1] == "xml" else xlsb_extent(part)
 
-    The binary formats, .xls and .xlsb, can only be checked once a sheet is loaded.
-    """
-    if not zipfile.is_zipfile(path):
-        return path.stat().st_size
-    with zipfile.ZipFile(path) as archive:
-        if (size := sum(member.file_size for member in archive.infolist())) > limits.WORKBOOK_BYTES:
-            raise TooLarge(f"{path} unpacks to over {limits.WORKBOOK_BYTES >> 30} GiB: save it as CSV")
-        for name in archive.namelist():
-            if name == "content.xml" or re.fullmatch(r"(?i)xl/.*sheets/[^/]+\.xml", name):
-                with archive.open(name) as xml:
-                    for rows, columns in ods_extents(xml) if name == "content.xml" else [xlsx_extent(xml)]:
-                        limits.check_area(f"{path} has a sheet that", rows, columns, size)
-    return size
+
+def _check_size(path: Path) -> None:
+    """A loaded sheet takes memory for its whole area, so that is checked first."""
+    if olefile.isOleFile(str(path)):
+        # From memory, where a damaged header cannot ask for a read of many gigabytes.
+        with olefile.OleFileIO(io.BytesIO(path.read_bytes())) as container:
+            # Excel 5 called the stream Book.
+            streams = [container.openstream(name).read() for name in ("Workbook", "Book") if container.exists(name)]
+        size, extents = path.stat().st_size, [extent for stream in streams for extent in xls_extents(stream)]
+    elif zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if (size := sum(member.file_size for member in archive.infolist())) > limits.WORKBOOK_BYTES:
+                raise TooLarge(f"{path} unpacks to over {limits.WORKBOOK_BYTES >> 30} GiB: save it as CSV")
+            extents = list(_zipped_extents(archive))
+    else:
+        raise InvalidInput(f"{path} is not a workbook, despite its name: open it in a spreadsheet, and save it as CSV")
+    for rows, columns in extents:
+        limits.check_area(f"{path} has a sheet that", rows, columns, size)
 
 
 def sheets_of(path: Path) -> Iterator[tuple[str, list[list[str]]]]:
     """Each visible sheet's name, and its rows from the first."""
     try:
-        size = _checked_size(path)
+        _check_size(path)
         with CalamineWorkbook.from_path(path) as workbook:
             for name in (each.name for each in workbook.sheets_metadata if each.visible == SheetVisibleEnum.Visible):
                 sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-                last_row, last_column = sheet.end or (0, 0)
-                limits.check_area(f"{path} has a sheet that", last_row + 1, last_column + 1, size)
                 yield name, [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
-    except (CalamineError, zipfile.BadZipFile, ParseError, ValueError) as error:
+    except (CalamineError, zipfile.BadZipFile, ParseError, OverflowError, ValueError) as error:
         raise InvalidInput(f"cannot read the workbook {path}: {error}") from None
