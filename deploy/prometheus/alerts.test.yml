@@ -134,3 +134,15 @@ tests:
     exp_alerts:
     - exp_labels: {process: adapt, severity: ticket}
       exp_annotations: {summary: The adaptation worker has seen a shift., runbook: docs/how-to/runbook.md#fourtellsentimentalarm}
+- interval: 1m
+  input_series:
+  - {series: 'fourtell_feed_lag_seconds{process="feed",feed="webhook"}', values: 2x30 0+60x30}
+  alert_rule_test:
+  - eval_time: 29m
+    alertname: FourtellFeedBehind
+    exp_alerts: []
+  - eval_time: 58m
+    alertname: FourtellFeedBehind
+    exp_alerts:
+    - exp_labels: {process: feed, feed: webhook, severity: ticket}
+      exp_annotations: {summary: A feed's oldest event has waited for over five minutes., runbook: docs/how-to/runbook.md#fourtellfeedbehind}

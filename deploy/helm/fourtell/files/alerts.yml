@@ -81,3 +81,11 @@ groups:
     annotations:
       summary: The adaptation worker has seen a shift.
       runbook: docs/how-to/runbook.md#fourtellsentimentalarm
+  - alert: FourtellFeedBehind
+    expr: max by (process, feed) (fourtell_feed_lag_seconds) > 300
+    for: 5m
+    labels:
+      severity: ticket
+    annotations:
+      summary: A feed's oldest event has waited for over five minutes.
+      runbook: docs/how-to/runbook.md#fourtellfeedbehind
