@@ -139,6 +139,10 @@ def test_any_entity_is_read_as_of_any_time(card, tmp_path):
     assert table["device_age"].to_list() == [1800, 1800, None, None]
     assert table["label"].to_list() == ["1", "0", "1", "0"]
 
+    pl.DataFrame({"card_id": 4242424242424242, "time": at(), "label": 1}).write_parquet(tmp_path / "numbers.parquet")
+    run("features", "export", tmp_path / "numbers.parquet", "--out", tmp_path / "masked.parquet")
+    assert pl.read_parquet(tmp_path / "masked.parquet")["card_id", "label"].row(0) == ("[card number]", 1)
+
     context, one = card.servicer.context, GetEntityFeaturesRequest(entity="card", id="a")
     one.time.FromJsonString(at(minutes=30))
     features = RegistryServicer(context, BundleCache(context)).GetEntityFeatures(one, card.caller).features

@@ -20,6 +20,15 @@ _AT_ONCE = 1000
 _TIMES = {"time": ("timestamp", "event_timestamp", "datetime", "date"), "known_time": ()}
 
 
+def _masked(column: pl.Series) -> pl.Series:
+    """A Parquet file may hold card numbers as integers. Such a column becomes text."""
+    if column.dtype != pl.String and not column.dtype.is_integer():
+        return column
+    text = column.cast(pl.String)
+    masked = text.map_elements(mask, return_dtype=pl.String)
+    return column if masked.equals(text) else masked
+
+
 def feature_table(
     database: Database, source: Source, namespace: str, path: Path, columns: Columns
 ) -> tuple[list[str], Iterator[dict[str, Any]]]:
@@ -37,7 +46,7 @@ def feature_table(
     known_time = table.times("known_time").fill_null(time)
     table.require_clean()
     names = [name for name, kind in kind_of.items() if kind in ids]
-    own = table.frame.rename(table.headers).drop(names, strict=False)
+    own = pl.DataFrame(list(map(_masked, table.frame.rename(table.headers).drop(names, strict=False))))
 
     def rows() -> Iterator[dict[str, Any]]:
         with database.reading() as connection:
@@ -49,8 +58,6 @@ def feature_table(
                 # Through text, so that a float32 keeps its shortest decimals.
                 values = pl.DataFrame(found).fill_nan(None).cast(pl.String).cast(pl.Float64)
                 for given, features in zip(own[chunk].iter_rows(named=True), values.iter_rows(named=True), strict=True):
-                    yield {
-                        name: mask(cell) if isinstance(cell, str) else cell for name, cell in given.items()
-                    } | features
+                    yield given | features
 
     return [*own.columns, *names], rows()
