@@ -103,9 +103,9 @@ def now_micros() -> int:
 
 
 def stamp(model: Model, caller: Caller) -> dict[str, Any]:
-    """The fields that every response has. Ids sort by time, which keeps their index compact."""
+    """The fields that every response has. Ids sort by time, which orders a batch and keeps their index compact."""
     return {
-        "decision_id": f"{time.time_ns() // 1_000_000:012x}{_ids.getrandbits(80):020x}",
+        "decision_id": f"{time.time_ns():016x}{_ids.getrandbits(64):016x}",
         "trace_id": caller.trace_id,
         "model": {"name": model.manifest.method, "version": model.bundle.version},
     }

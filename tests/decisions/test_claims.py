@@ -50,6 +50,11 @@ def queue(database):
     return Queue(database)
 
 
+def test_the_reviews_of_one_batch_are_listed_in_the_batchs_order(queue):
+    listed = list_reviews(queue.context, "default", ListReviewsRequest()).reviews
+    assert [review.request["amount"] for review in listed] == list(range(6, 14))
+
+
 def test_analysts_who_ask_at_once_each_get_their_own_review(queue):
     with ThreadPoolExecutor(10) as pool:
         given = list(pool.map(queue.claim, "abcdefghij"))
