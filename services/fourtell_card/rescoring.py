@@ -13,7 +13,7 @@ from fourtell.decisions.log import Decision
 from fourtell.feature_store.versions import all_versions
 from fourtell.inference.histograms import SCORE
 from fourtell.inference.model import Model
-from fourtell.signal import Prediction, Rescorer, SignalContext
+from fourtell.signal import Prediction, Rescorer, Rescoring, SignalContext
 from fourtell_card.constants import LABELS
 from fourtell_card.features.snapshot import feature_columns, named_features
 from fourtell_card.policy.compiled import CompiledPolicy
@@ -25,7 +25,7 @@ from fourtell_card.store.declared import check_declared
 from fourtell_card.store.policies import get_policy
 
 
-class CardRescoring:
+class CardRescoring(Rescoring):
     def __init__(self, context: SignalContext) -> None:
         self._store = CardStore(context)
         self._compiled_policy = lru_cache(8)(self._load_policy)

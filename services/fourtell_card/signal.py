@@ -42,6 +42,7 @@ class CardSignal(api.Signal):
     }
     shown_details = ("policy_version",)
     is_ordered = True
+    request_id_field = "transaction_id"
     # A payment cannot wait for Triton to come back.
     falls_back = True
 

@@ -15,7 +15,7 @@ from fourtell.inference.histograms import SCORE
 from fourtell.inference.model import Model
 from fourtell.messages import optional_field
 from fourtell.ponzi.v1.ponzi_pb2 import ScoreResponse, Verdict
-from fourtell.signal import Prediction, Rescorer, SignalContext
+from fourtell.signal import Prediction, Rescorer, Rescoring, SignalContext
 from fourtell_ponzi.chain.state import on_real_storage
 from fourtell_ponzi.chain.view import ChainView, RecordedNode
 from fourtell_ponzi.classifier import Analysed, Classifier
@@ -27,7 +27,7 @@ from fourtell_ponzi.repository import CodeKey
 from fourtell_ponzi.store.repository import PonziStore
 
 
-class PonziRescoring:
+class PonziRescoring(Rescoring):
     def __init__(self, context: SignalContext) -> None:
         self._store = PonziStore(context.database)
 

@@ -8,7 +8,7 @@ from fourtell.decisions.log import Decision, as_items
 from fourtell.inference.histograms import SCORE
 from fourtell.inference.model import Model
 from fourtell.sarcasm.v1.sarcasm_pb2 import ScoreResponse
-from fourtell.signal import Prediction, Rescorer
+from fourtell.signal import Prediction, Rescorer, Rescoring
 from fourtell.text.clean import clean
 from fourtell.text.measures import text_measures
 from fourtell.text.places import copy_places
@@ -16,7 +16,7 @@ from fourtell_sarcasm.constants import LABELS
 from fourtell_sarcasm.core import SarcasmCore
 
 
-class SarcasmRescoring:
+class SarcasmRescoring(Rescoring):
     def rescorer(self, model: Model) -> Rescorer:
         core = SarcasmCore(model, NoDecisionLog())
 

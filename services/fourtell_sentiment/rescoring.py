@@ -7,7 +7,7 @@ from fourtell.decisions.log import Decision, as_items
 from fourtell.inference.histograms import SCORE
 from fourtell.inference.model import Model
 from fourtell.sentiment.v1.sentiment_pb2 import SENTIMENT_NEGATIVE, ScoreResponse
-from fourtell.signal import Prediction, Rescorer
+from fourtell.signal import Prediction, Rescorer, Rescoring
 from fourtell.text.clean import clean
 from fourtell.text.measures import text_measures
 from fourtell.text.places import copy_places
@@ -17,7 +17,7 @@ from fourtell_sentiment.core import SentimentCore
 _FROM_SARCASM = ("sarcasm_probability", "sarcasm_not_assessed")
 
 
-class SentimentRescoring:
+class SentimentRescoring(Rescoring):
     def rescorer(self, model: Model) -> Rescorer:
         core = SentimentCore(model, NoDecisionLog())
 

@@ -7,6 +7,7 @@ import sys
 
 
 def skip_unused_imports() -> None:
+    """Call it before NumPy and XGBoost are imported."""
     # Serving multiplies no large matrix, so these threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # XGBoost imports scikit-learn if it can, which serving never uses: 57 MB and most of the start-up time.

@@ -68,7 +68,7 @@ def check(message: M) -> M:
 
 
 def _refuse_misleading_values(value: object, field: Any, depth: int = 0) -> None:
-    """Those that protobuf's parser would accept, or would refuse without saying what to change."""
+    """Refuses values that protobuf's parser would accept, or would refuse without saying what to change."""
     if field.message_type is Timestamp.DESCRIPTOR and isinstance(value, str) and _LOCAL_TIME.fullmatch(value):
         raise InvalidInput(
             "has no UTC offset: add one, as in 2026-01-31T14:05:00Z or 2026-01-31T14:05:00+01:00", field=field.name
@@ -86,7 +86,7 @@ def _refuse_misleading_values(value: object, field: Any, depth: int = 0) -> None
 
 
 def from_json(document: object, message: M) -> M:
-    """Fill `message` from parsed JSON, a field at a time, so that an error can name the one at fault."""
+    """Fills `message` from parsed JSON, a field at a time, so that an error can name the one at fault."""
     if not isinstance(document, dict):
         raise InvalidInput("expected a JSON object")
     descriptor = message.DESCRIPTOR
@@ -98,9 +98,9 @@ def from_json(document: object, message: M) -> M:
             known = ", ".join(descriptor.fields_by_name)
             raise InvalidInput(f"is not a field; the fields are {known}", field=mask(name)[:64])
         # The protobuf parser would let the last member of a oneof win, and take true for 1.
-        rival = field.containing_oneof and message.WhichOneof(field.containing_oneof.name)
-        if rival and value is not None:
-            raise InvalidInput(f"cannot be given together with {rival}", field=field.name)
+        other_member = field.containing_oneof and message.WhichOneof(field.containing_oneof.name)
+        if other_member and value is not None:
+            raise InvalidInput(f"cannot be given together with {other_member}", field=field.name)
         if field.type == field.TYPE_STRING and isinstance(value, str) and value.isascii() and not field.is_repeated:
             # Most of a request, and far quicker than the parser.
             setattr(message, field.name, value)
@@ -141,6 +141,11 @@ def to_json(message: Message) -> dict[str, Any]:
 def optional_field(message: Message, name: str) -> Any:
     """The field's value, or None if it is unset."""
     return getattr(message, name) if message.HasField(name) else None
+
+
+def optional_time(message: Message, name: str) -> int | None:
+    """A timestamp field in microseconds since 1970, or None if it is unset."""
+    return getattr(message, name).ToMicroseconds() if message.HasField(name) else None
 
 
 def error_message(error: FourtellError) -> Error:

@@ -31,7 +31,8 @@ class Ranking:
         true, false = self.counts(weights)
         return float(np.trapezoid(np.append(0, true), np.append(0, false)) / (true[-1] * false[-1]))
 
-    def recall_at_one_in_a_thousand(self, weights: np.ndarray) -> float:
+    def recall_at_low_fpr(self, weights: np.ndarray) -> float:
+        """Recall at a false positive rate of one in a thousand."""
         true, false = self.counts(weights)
         return float(true[false <= false[-1] / 1000].max(initial=0) / true[-1])
 

@@ -138,7 +138,7 @@ class Settings(BaseSettings):
 
 
 def load(kind: type[S]) -> S:
-    """Read settings from the environment. An error names the variable and never repeats its value."""
+    """Reads settings from the environment. An error names the variable and never repeats its value."""
     try:
         return kind()
     except ValidationError as error:

@@ -7,13 +7,14 @@ annotations, this module also names the types that those methods take and give.
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 from google.protobuf.descriptor import ServiceDescriptor
 from google.protobuf.message import Message
@@ -60,24 +61,26 @@ class Prediction:
         return cls(classes[flagged], (1 - probability, probability), action)
 
 
-class Rescoring(Protocol):
-    """Reads a signal's stored decisions, for replay, shadowing, comparison and drift."""
+class Rescoring(ABC):
+    """Reads a signal's stored decisions, for replay, shadowing, comparison, drift and export."""
 
+    @abstractmethod
     def rescorer(self, model: Model) -> Rescorer:
         """Raises if the signal cannot serve this model."""
 
+    @abstractmethod
     def prediction(self, response: Any) -> Prediction: ...
 
+    @abstractmethod
     def drift_values(self, decisions: Sequence[Decision]) -> list[dict[str, float]]:
         """The score and features of each assessed decision, under the names in a bundle's `profile`."""
 
-
-@runtime_checkable
-class ColumnarFeatures(Protocol):
-    """A `Rescoring` may also have this, which makes an export far quicker than `drift_values` does."""
-
     def feature_columns(self, decisions: Sequence[Decision]) -> Mapping[str, Any]:
-        """For each feature, an array of floats with NaN where it is unknown. It also takes unassessed decisions."""
+        """Each feature's values, with NaN where it is unknown. A signal with many features has a quicker way."""
+        assessed = [decision for decision in decisions if self.prediction(decision.response).predicted]
+        by_id = {each.decision_id: row for each, row in zip(assessed, self.drift_values(assessed), strict=True)}
+        rows = [by_id.get(decision.decision_id, {}) for decision in decisions]
+        return {name: [row.get(name, math.nan) for row in rows] for name in set().union(*rows)}
 
 
 class Labelling:
@@ -192,6 +195,8 @@ class Signal(ABC):
     burst: ClassVar[int] = 0
     # Whether each item of a call must see the ones before it, so that a call is never spread over workers.
     is_ordered: ClassVar[bool] = False
+    # The field of a request that holds the caller's own id for it, by which a repeat is recognised.
+    request_id_field: ClassVar[str] = ""
     # Whether the model runs in process when Triton does not answer.
     falls_back: ClassVar[bool] = False
     # The entries of a decision's `details` that a replay shows.
@@ -227,7 +232,7 @@ class Signal(ABC):
         return decisions
 
     def decision_id_of(self, context: SignalContext, namespace: str, transaction_id: str) -> str | None:
-        """The decision on a caller's own id, for a signal whose requests have one."""
+        """The decision on a caller's own id, for a signal that has a `request_id_field`."""
         return None
 
     def is_repeatable(self, request: Any) -> bool:

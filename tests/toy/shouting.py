@@ -8,7 +8,7 @@ from shouting_pb2 import DESCRIPTOR, ScoreResponse
 from fourtell.core import DecisionRecord, NoDecisionLog, stamp
 from fourtell.decisions.log import SqlDecisionLog, as_items
 from fourtell.serving.servicer import Servicer
-from fourtell.signal import Prediction, Signal
+from fourtell.signal import Prediction, Rescoring, Signal
 
 CLASSES = ["calm", "shouting"]
 
@@ -36,7 +36,7 @@ class ShoutingCore:
         return [record.response for record in records]
 
 
-class ShoutingRescoring:
+class ShoutingRescoring(Rescoring):
     def rescorer(self, model):
         return lambda decisions: ShoutingCore(model, NoDecisionLog()).score(as_items(decisions))
 

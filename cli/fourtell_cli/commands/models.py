@@ -43,7 +43,8 @@ def list_models(
 @models.command()
 def add(bundle: Annotated[Path, typer.Argument(exists=True, file_okay=False)]) -> None:
     """Check a bundle, store it, and print its version. It takes no traffic yet."""
-    from fourtell.registry.archives import PART_BYTES, pack
+    from fourtell.registry.archives import pack
+    from fourtell.registry.uploads import PART_BYTES
 
     signal_name = signal_of_bundle(bundle).name
     archive = pack(bundle_for(signal_name, bundle))

@@ -8,7 +8,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from fourtell.db.backend import LOCK_WAIT_SECONDS, Backend
 from fourtell.db.backend import metadata as metadata
-from fourtell.db.releases import too_old, write_heartbeat
+from fourtell.db.releases import why_too_old, write_heartbeat
 from fourtell.db.sqlite import Sqlite
 from fourtell.errors import SetupError, Unavailable
 from fourtell.settings import Settings
@@ -85,7 +85,7 @@ class Database:
     def ping(self) -> None:
         """Raises unless this release may use the store, and a write succeeds, which on a full disk it does not."""
         with self.writing() as connection:
-            if reason := too_old(connection):
+            if reason := why_too_old(connection):
                 raise Unavailable(reason)
             write_heartbeat(connection)
 

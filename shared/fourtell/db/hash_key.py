@@ -17,8 +17,8 @@ hash_key = sa.Table(
 )
 
 
-def _key(settings: Settings, stored: str | None) -> tuple[bytes, str]:
-    """The key and its fingerprint. With a missing or different one, every stored id would silently look new."""
+def _key_and_fingerprint(settings: Settings, stored: str | None) -> tuple[bytes, str]:
+    """Refuses a key that is missing or different, with which every stored id would silently look new."""
     path = settings.home / "hash.key"
     if not (settings.hash_key or path.exists() or stored is None):
         raise SetupError(f"this database's hashing key is missing: restore {path}, or set FOURTELL_HASH_KEY")
@@ -34,7 +34,7 @@ def check_hash_key(settings: Settings, database: Database) -> bytes | None:
     """Gives the key, if the database has been used with one. It only reads."""
     with database.reading() as connection:
         stored = connection.scalar(sa.select(hash_key.c.fingerprint))
-    return _key(settings, stored)[0] if stored else None
+    return _key_and_fingerprint(settings, stored)[0] if stored else None
 
 
 def load_hash_key(settings: Settings, database: Database) -> bytes:
@@ -43,6 +43,6 @@ def load_hash_key(settings: Settings, database: Database) -> bytes:
         return key
     with database.writing() as connection:
         lock(connection, "hash key")
-        key, fingerprint = _key(settings, connection.scalar(sa.select(hash_key.c.fingerprint)))
+        key, fingerprint = _key_and_fingerprint(settings, connection.scalar(sa.select(hash_key.c.fingerprint)))
         connection.execute(database.upsert(hash_key).on_conflict_do_nothing(), {"id": 1, "fingerprint": fingerprint})
     return key

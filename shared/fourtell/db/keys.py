@@ -93,6 +93,11 @@ class Keys:
             row = connection.execute(query).first()
         return Principal(row.namespace, row.name, key, frozenset(row.scopes.split()), row.rate) if row else None
 
+    def namespaces(self) -> set[str]:
+        """Those that have, or have had, a key."""
+        with self._database.reading() as connection:
+            return set(connection.scalars(sa.select(api_keys.c.namespace)))
+
     def all(self) -> Sequence[Any]:
         query = sa.select(_key_id.label("id"), *api_keys.c["namespace", "name", "scopes", "rate", "revoke_time"])
         with self._database.reading() as connection:

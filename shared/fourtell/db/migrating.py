@@ -23,7 +23,7 @@ _LOCK_NOT_AVAILABLE, _DEADLOCK = "55P03", "40P01"
 
 
 class _NotYet(Exception):
-    """Something that may soon end is in the way. Nothing of the step was kept."""
+    """An older release or a long transaction is in the way. The step was rolled back, and can be tried again."""
 
 
 def migrate(database: Database) -> None:
@@ -74,8 +74,8 @@ def _step(database: Database, table_wait: str) -> None:
             if getattr(driver_error(error), "sqlstate", "") not in (_LOCK_NOT_AVAILABLE, _DEADLOCK):
                 raise
             raise _NotYet("a long transaction, such as a backup or an export, is using a table that changes") from error
-        if raised := [needed[revision] for revision in pending if revision in needed]:
-            set_oldest_release(connection, max(raised))
+        if oldest_releases := [needed[revision] for revision in pending if revision in needed]:
+            set_oldest_release(connection, max(oldest_releases))
 
 
 def _wait_for_locks(connection: sa.Connection, duration: str) -> None:

@@ -40,7 +40,7 @@ _WRITES_OF_FIRST_RELEASE = sa.text("""
 """)
 
 
-def too_old(connection: sa.Connection) -> str:
+def why_too_old(connection: sa.Connection) -> str:
     """Why this release may not use the store. Empty if it may."""
     oldest = connection.scalars(oldest_release.select()).one()
     if Version(fourtell.__version__) >= Version(oldest):

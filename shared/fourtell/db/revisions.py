@@ -11,7 +11,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from packaging.version import Version
 
-from fourtell.db.releases import too_old
+from fourtell.db.releases import why_too_old
 from fourtell.errors import SetupError
 from fourtell.signal import installed_signals
 
@@ -66,6 +66,6 @@ def pending_revisions(connection: sa.Connection) -> list[Revision]:
         current = current_revision(connection, version_table)
         if current is None or current in {revision.number for revision in known}:
             pending += [revision for revision in known if revision.number > (current or "")]
-        elif reason := too_old(connection):
+        elif reason := why_too_old(connection):
             raise SetupError(f"{reason}. It was not changed")
     return sorted(pending, key=lambda revision: revision.number)

@@ -47,11 +47,12 @@ class Claimant:
             for decision_id, claim in live_claims(connection, signal_name, caller.namespace).items()
             if claim != self._claim
         }
+        # This drops the claims that have expired, and the claimant's own.
         others = review_claims.c.decision_id.in_(self.held_by_others)
         connection.execute(review_claims.delete().filter_by(**self._queue).where(~others))
 
     def take(self, decision_id: str) -> bool:
-        """Says whether that decision waits. One that does not is held too, in case its label is withdrawn."""
+        """Claims a decision, and says whether it is in the queue. If not, withdrawing its label may put it back."""
         if decision_id not in self.held_by_others:
             self._hold(decision_id)
         waiting = reviews.select().filter_by(**self._queue, decision_id=decision_id)
@@ -62,8 +63,8 @@ class Claimant:
         first = waiting_reviews(self._connection, filters, None, len(self.held_by_others) + len(skipped) + 1)
         free = [each.decision_id for each in first if each.decision_id not in self.held_by_others]
         # The one that was skipped longest ago comes back first.
-        turns = {decision_id: turn for turn, decision_id in enumerate(skipped)}
-        if chosen := min(free, key=lambda decision_id: turns.get(decision_id, -1), default=None):
+        skip_order = {decision_id: position for position, decision_id in enumerate(skipped)}
+        if chosen := min(free, key=lambda decision_id: skip_order.get(decision_id, -1), default=None):
             self._hold(chosen)
         return chosen
 

@@ -15,7 +15,7 @@ import polars.selectors as cs
 from fourtell.db.schema import store_id
 from fourtell.decisions.flattening import flatten
 from fourtell.decisions.page_tokens import Position, read_token, write_token
-from fourtell.decisions.search import Filters, Search
+from fourtell.decisions.search import DecisionSearch, Filters
 from fourtell.errors import Conflict, InvalidInput
 from fourtell.file_locks import file_lock
 from fourtell.files import FORMULA_STARTS, staged_file
@@ -24,7 +24,7 @@ from fourtell.progress import note, progress
 from fourtell.signal import SignalContext
 
 _CHUNK_ROWS = 2000
-# Of decisions in memory. It bounds both what an export holds and what a stopped one loses.
+# A part's size in memory, which bounds both what an export holds and what a stopped one loses.
 PART_BYTES = 16 * 2**20
 
 
@@ -99,7 +99,7 @@ def export_decisions(context: SignalContext, filters: Filters, out: Path, after_
         raise Conflict(f"{out} exists, and was left as it is")
     if not out.absolute().parent.is_dir():
         raise InvalidInput(f"there is no folder {out.parent}", field="--out")
-    search = Search(context, filters)
+    search = DecisionSearch(context, filters)
     after = read_token(after_token, search.identity, "--after")
     with _folder_of_parts(out) as folder:
         parts = _Parts(folder, (search.identity, after, store_id(context.database)))

@@ -1,6 +1,6 @@
 """Turns decisions into a flat table: the request, the reply, the standing label and the features."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,13 +8,14 @@ import orjson
 import polars as pl
 from google.protobuf import json_format
 from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from fourtell.decisions.log import Decision
 from fourtell.decisions.results import Results
 from fourtell.decisions.search import Match
 from fourtell.inference.histograms import SCORE
-from fourtell.signal import ColumnarFeatures, Rescoring, SignalContext
+from fourtell.signal import Rescoring, SignalContext
 
 PRESUMED = "presumed"
 _TIME = pl.Datetime("us", "UTC")
@@ -32,11 +33,11 @@ def _times(name: str, micros: list[int | None]) -> pl.Series:
     return pl.Series(name, micros, pl.Int64).cast(_TIME)
 
 
-def _plain(value: Any) -> Any:
+def _as_json_value(value: Any) -> Any:
     """For orjson: a message, a list or a map of protobuf's, as a dict or a list."""
-    if hasattr(value, "DESCRIPTOR"):
+    if isinstance(value, Message):
         return json_format.MessageToDict(value, preserving_proto_field_name=True)
-    return dict(value) if hasattr(value, "keys") else list(value)
+    return dict(value) if isinstance(value, Mapping) else list(value)
 
 
 def _field_columns(field: Any, messages: Sequence[Any], prefix: str = "") -> Iterator[pl.Series]:
@@ -52,9 +53,8 @@ def _field_columns(field: Any, messages: Sequence[Any], prefix: str = "") -> Ite
     else:
         values = [getattr(message, name) for message in messages]
     if field.is_repeated or (kind and kind is not Timestamp.DESCRIPTOR):
-        yield pl.Series(
-            column, [orjson.dumps(value, _plain).decode() if value else None for value in values], pl.String
-        )
+        documents = [orjson.dumps(value, _as_json_value).decode() if value else None for value in values]
+        yield pl.Series(column, documents, pl.String)
     elif kind:
         yield _times(column, [None if value is None else value.ToMicroseconds() for value in values])
     elif field.enum_type:
@@ -83,18 +83,15 @@ def _label_columns(context: SignalContext, matches: Sequence[Match]) -> list[pl.
 
 
 def _feature_columns(rescoring: Rescoring, decisions: Sequence[Decision]) -> list[pl.Series]:
-    if isinstance(rescoring, ColumnarFeatures):
-        columns = rescoring.feature_columns(decisions)
-    else:
-        assessed = [row for row, decision in enumerate(decisions) if rescoring.prediction(decision.response).predicted]
-        by_row = dict(zip(assessed, rescoring.drift_values([decisions[row] for row in assessed]), strict=True))
-        rows = [by_row.get(row, {}) for row in range(len(decisions))]
-        columns = {name: np.array([row.get(name) for row in rows], float) for name in set().union(*rows) - {SCORE}}
-    return [pl.Series(f"feature_{name}", columns[name], nan_to_null=True) for name in sorted(columns)]
+    columns = rescoring.feature_columns(decisions)
+    return [
+        pl.Series(f"feature_{name}", np.asarray(columns[name], float), nan_to_null=True)
+        for name in sorted(columns.keys() - {SCORE})
+    ]
 
 
 def flatten(context: SignalContext, matches: Sequence[Match]) -> pl.DataFrame:
-    """The columns are the same for all of a signal's decisions, but for the features, which come last."""
+    """The columns are the same for all of a signal's decisions, apart from the features, which come last."""
     decisions, results = [match.decision for match in matches], Results(context)
     columns = [
         pl.Series("decision_id", [decision.decision_id for decision in decisions], pl.String),

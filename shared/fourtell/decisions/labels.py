@@ -60,6 +60,10 @@ class Label:
     def rank(self) -> tuple[int, int, int]:
         return self.precedence, self.known_time, self.revision
 
+    @property
+    def content(self) -> tuple[str, str, str]:
+        return self.label, self.source, self.note
+
     def as_message(self) -> common_pb2.Label:
         message = common_pb2.Label(label=self.label, source=self.source, author=self.author)
         message.known_time.FromMicroseconds(self.known_time)
@@ -102,6 +106,7 @@ def label_histories(
 
 
 def _standing_on_decisions(signal_name: str, namespace: str, label: str) -> sa.Select:
+    """Selects the labels of one class that belong to a decision, and that no other label outranks."""
     other = labels.alias("other")
     outranked = sa.exists().where(
         *(other.c[name] == labels.c[name] for name in ("namespace", "signal", "subject")),
@@ -128,14 +133,14 @@ def lock_labels(connection: sa.Connection, signal_name: str, namespace: str) -> 
     lock(connection, f"labels {signal_name} {namespace}")
 
 
-def _stale_view(new: NewLabel, author: str, history: Sequence[Label]) -> Conflict | None:
-    """Refuses a verdict that was given without sight of someone else's."""
+def _conflict_with_unseen_label(new: NewLabel, author: str, history: Sequence[Label]) -> Conflict | None:
+    """Refuses a verdict whose sender had not seen another person's."""
     if not (current := standing(history)):
         return None
     if new.seen_labels is not None:
         is_stale = new.seen_labels < len(history)
     else:
-        # Imported history and outside facts, such as chargebacks, are not anyone's view of the store.
+        # Imported history, and outside facts such as chargebacks, are not verdicts and never conflict.
         is_verdict = new.known_time is None and new.precedence == 0
         is_stale = (
             is_verdict and current.source == new.source and current.author != author and current.label != new.label
@@ -177,10 +182,11 @@ def add_labels(
             known_time,
             new.decision_id,
         )
-        peer = standing([each for each in history if each.precedence == label.precedence], known_time)
-        is_new = not peer or (peer.label, peer.source, peer.note) != (label.label, label.source, label.note)
+        # A label is new unless it repeats the one that stood, among those of its own precedence.
+        previous = standing([each for each in history if each.precedence == label.precedence], known_time)
+        is_new = not previous or previous.content != label.content
         if is_new:
-            if conflict := _stale_view(new, caller.key_name, history):
+            if conflict := _conflict_with_unseen_label(new, caller.key_name, history):
                 results.append(conflict)
                 continue
             history.append(label)
@@ -209,7 +215,6 @@ def label_decisions(
 
 
 def delete_labels(connection: sa.Connection, signal_name: str, namespace: str, subjects: Sequence[str]) -> None:
+    delete = labels.delete().filter_by(namespace=namespace, signal=signal_name)
     for some in in_chunks(subjects):
-        connection.execute(
-            labels.delete().filter_by(namespace=namespace, signal=signal_name).where(labels.c.subject.in_(some))
-        )
+        connection.execute(delete.where(labels.c.subject.in_(some)))

@@ -3,15 +3,14 @@
 import time
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any
 
 from fourtell.decisions.finding import decision_ids_named
 from fourtell.decisions.labels import Label, label_histories, latest_labels
 from fourtell.decisions.log import Decision, load_decisions
 from fourtell.decisions.page_tokens import Position, read_token, write_token
 from fourtell.decisions.results import Results
-from fourtell.decisions.search import Filters, Search
-from fourtell.messages import to_json
+from fourtell.decisions.search import DecisionSearch, Filters
+from fourtell.messages import optional_time, to_json
 from fourtell.registry.v1 import registry_pb2 as registry
 from fourtell.signal import SignalContext
 
@@ -21,11 +20,7 @@ PAGE_BYTES, _SEARCH_SECONDS = 2 * 2**20, 1.0
 _SEARCH_CHUNK_ROWS = 1000
 
 
-def optional_time(request: Any, name: str) -> int | None:
-    return getattr(request, name).ToMicroseconds() if request.HasField(name) else None
-
-
-def describe(listed: registry.ListedDecision | registry.Review, decision: Decision) -> None:
+def fill_in_decision(listed: registry.ListedDecision | registry.Review, decision: Decision) -> None:
     listed.decision_id = decision.decision_id
     listed.decision_time.FromMicroseconds(decision.time)
     listed.request.update(to_json(decision.request))
@@ -36,7 +31,7 @@ def _listed(results: Results, decision: Decision, labels: Sequence[Label]) -> re
     listed = registry.ListedDecision(
         result=results.of(decision.response), labels=[label.as_message() for label in labels]
     )
-    describe(listed, decision)
+    fill_in_decision(listed, decision)
     return listed
 
 
@@ -54,7 +49,7 @@ def list_decisions(
         (request.entity.kind, request.entity.value) if request.HasField("entity") else None,
         request.newest_first,
     )
-    page, search = registry.ListDecisionsResponse(), Search(context, filters)
+    page, search = registry.ListDecisionsResponse(), DecisionSearch(context, filters)
     after = read_token(request.page_token, search.identity)
     position, has_more = _fill_page(page, search, after, request.page_size or DEFAULT_PAGE_SIZE)
     token = write_token(position, search.identity)
@@ -64,7 +59,7 @@ def list_decisions(
 
 
 def _fill_page(
-    page: registry.ListDecisionsResponse, search: Search, after: Position | None, page_size: int
+    page: registry.ListDecisionsResponse, search: DecisionSearch, after: Position | None, page_size: int
 ) -> tuple[Position, bool]:
     """Gives the position that the page reaches, and whether more may follow it."""
     deadline, page_bytes, position = time.monotonic() + _SEARCH_SECONDS, 0, Position(0)

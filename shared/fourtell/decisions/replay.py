@@ -17,7 +17,7 @@ from fourtell.registry.v1.registry_pb2 import Replayed, ReplayRequest, ReplayRes
 from fourtell.signal import Rescorer, SignalContext
 
 _MOST_IN_A_TRACE = 100
-_SHOWN = ("stage_ms", "inference", "runtime")
+_SHOWN_DETAILS = ("stage_ms", "inference", "runtime")
 # These say how an answer was given, and not what it was.
 _CARRIED_OVER = ("decision_id", "trace_id", "fallback")
 
@@ -31,7 +31,7 @@ class Models(Protocol):
     def bundle(self, version: str) -> Bundle: ...
 
 
-def _judged(
+def _compared(
     context: SignalContext, models: Models, decision: Decision, stored: dict[str, Any], again: dict[str, Any]
 ) -> Replayed:
     """Another runtime excuses only small moves in numbers, and in rankings of them. A changed label is a difference."""
@@ -59,29 +59,23 @@ def _replayed(context: SignalContext, models: Models, decision: Decision, histor
     stored, response = to_json(decision.response), _rescored(models, decision)
     again = {"error": to_json(error_message(response))} if isinstance(response, FourtellError) else to_json(response)
     again |= {name: stored[name] for name in _CARRIED_OVER if name in stored}
-    found = _judged(context, models, decision, stored, again)
+    found = _compared(context, models, decision, stored, again)
     found.decision_time.FromMicroseconds(decision.time)
-    if context.rescoring.prediction(decision.response).predicted:
-        (values,) = context.rescoring.drift_values([decision])
-        found.details["features"] = {
-            name: value for name, value in values.items() if name != SCORE and math.isfinite(value)
-        }
-    for struct, document in (
-        (found.request, to_json(decision.request)),
-        (found.stored, stored),
-        (found.replayed, again),
-        (
-            found.details,
-            {
-                name: decision.details[name]
-                for name in (*_SHOWN, *context.signal.shown_details)
-                if name in decision.details
-            },
-        ),
-    ):
-        struct.update(document)
+    found.request.update(to_json(decision.request))
+    found.stored.update(stored)
+    found.replayed.update(again)
+    found.details.update(_shown_details(context, decision))
     found.labels.extend(label.as_message() for label in history)
     return found
+
+
+def _shown_details(context: SignalContext, decision: Decision) -> dict[str, Any]:
+    names = (*_SHOWN_DETAILS, *context.signal.shown_details)
+    shown = {name: decision.details[name] for name in names if name in decision.details}
+    if context.rescoring.prediction(decision.response).predicted:
+        (values,) = context.rescoring.drift_values([decision])
+        shown["features"] = {name: value for name, value in values.items() if name != SCORE and math.isfinite(value)}
+    return shown
 
 
 def _rescored(models: Models, decision: Decision) -> Any:

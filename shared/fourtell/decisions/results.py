@@ -8,6 +8,8 @@ NOT_ASSESSED = "NOT_ASSESSED"
 
 
 class Results:
+    """`names` lists the results that the signal can give, and `of` reads one from a response."""
+
     def __init__(self, context: SignalContext) -> None:
         self._context, self._field = context, context.signal.result_field
         self._enum_names: dict[int, str] = {}

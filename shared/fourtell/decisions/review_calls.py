@@ -2,13 +2,15 @@
 
 from fourtell.core import Caller
 from fourtell.decisions.claims import Claimant, live_claims
-from fourtell.decisions.listing import DEFAULT_PAGE_SIZE, PAGE_BYTES, describe, optional_time
+from fourtell.decisions.listing import DEFAULT_PAGE_SIZE, PAGE_BYTES, fill_in_decision
 from fourtell.decisions.log import load_decisions
 from fourtell.decisions.page_tokens import read_token, write_token
 from fourtell.decisions.reviews import ReviewFilters, count_reviews, waiting_reviews
+from fourtell.messages import optional_time
 from fourtell.registry.v1 import registry_pb2 as registry
 from fourtell.signal import SignalContext
 
+# The column that each order sorts by, and whether it descends.
 _ORDERS = {
     registry.REVIEW_ORDER_NEWEST: ("time", True),
     registry.REVIEW_ORDER_RISK: ("risk", True),
@@ -45,7 +47,8 @@ def list_reviews(
             page.next_page_token = write_token(positions[listed - 1], filters)
             break
         claim = claims.get(position.decision_id)
-        describe(review := page.reviews.add(claimed_by=claim.key_name if claim else ""), by_id[position.decision_id])
+        review = page.reviews.add(claimed_by=claim.key_name if claim else "")
+        fill_in_decision(review, by_id[position.decision_id])
         page_bytes += review.ByteSize()
     return page
 
@@ -62,6 +65,6 @@ def claim_review(
         found = load_decisions(connection, context.signal, [(caller.namespace, decision_id)] if decision_id else [])
     response = registry.ClaimReviewResponse()
     for decision in found:
-        describe(response.review, decision)
+        fill_in_decision(response.review, decision)
         response.review.claimed_by = claimant.held_by_others.get(decision.decision_id, "")
     return response

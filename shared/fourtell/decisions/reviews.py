@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from fourtell.core import DecisionRecord
-from fourtell.db.bulk import insert_rows
+from fourtell.db.bulk import in_chunks, insert_rows
 from fourtell.db.database import metadata
 from fourtell.decisions.page_tokens import Position
 from fourtell.signal import Signal
@@ -63,9 +63,9 @@ def queue_reviews(
 
 
 def close_reviews(connection: sa.Connection, namespace: str, signal_name: str, subjects: Collection[str]) -> None:
-    connection.execute(
-        reviews.delete().filter_by(namespace=namespace, signal=signal_name).where(reviews.c.subject.in_(subjects))
-    )
+    delete = reviews.delete().filter_by(namespace=namespace, signal=signal_name)
+    for some in in_chunks(list(subjects)):
+        connection.execute(delete.where(reviews.c.subject.in_(some)))
 
 
 def _matching(query: sa.Select, filters: ReviewFilters) -> sa.Select:

@@ -54,7 +54,9 @@ def _check_choice(name: str, value: str, choices: list[str]) -> None:
         raise InvalidInput(f"must be one of {', '.join(choices)}", field=name)
 
 
-class Search:
+class DecisionSearch:
+    """Raises `InvalidInput` for a filter that the signal does not have."""
+
     def __init__(self, context: SignalContext, filters: Filters) -> None:
         self._context, self._filters, self.results = context, filters, Results(context)
         signal = context.signal
@@ -100,7 +102,7 @@ class Search:
         return query.where(time.between(position.key, edge)).order_by(time)
 
     def _edge(self, connection: sa.Connection, position: Position, final_time: int) -> int:
-        """The time at which the next query stops. Only one that SQL filters can run long without filling its limit."""
+        """The time at which the next query stops. It is early only where a filter in SQL might match few rows."""
         if not (self._filters.model_version or (self._entity and self._entity.is_in_request)):
             return final_time
         times = self._between(sa.select(decisions.c.time), position, final_time)

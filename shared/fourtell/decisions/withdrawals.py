@@ -1,4 +1,4 @@
-"""Takes back a label that was a slip. It then counts as never given, and only this table remembers it."""
+"""Withdraws a label that was given by mistake. It then counts as never given, and only this table remembers it."""
 
 import sqlalchemy as sa
 
@@ -32,9 +32,9 @@ def withdrawals_of(connection: sa.Connection, signal_name: str, namespace: str, 
     found = []
     for row in connection.execute(query.order_by(withdrawn_labels.c.withdraw_time)):
         label = common_pb2.Label(label=row.label, source=row.source, author=row.author)
-        found.append(each := WithdrawnLabel(label=label))
-        each.label.known_time.FromMicroseconds(row.known_time)
-        each.withdraw_time.FromMicroseconds(row.withdraw_time)
+        label.known_time.FromMicroseconds(row.known_time)
+        found.append(WithdrawnLabel(label=label))
+        found[-1].withdraw_time.FromMicroseconds(row.withdraw_time)
     return found
 
 
@@ -47,7 +47,7 @@ def _own_latest(history: list[Label], caller: Caller, seen_labels: int) -> Label
     return latest
 
 
-def _set_aside(connection: sa.Connection, signal_name: str, decision: Decision, label: Label) -> None:
+def _move_to_withdrawn(connection: sa.Connection, signal_name: str, decision: Decision, label: Label) -> None:
     subject = {"namespace": decision.namespace, "signal": signal_name, "subject": label.subject}
     connection.execute(labels.delete().filter_by(**subject, revision=label.revision))
     row = subject | {name: getattr(label, name) for name in ("label", "source", "author", "known_time")}
@@ -66,7 +66,7 @@ def withdraw_label(context: SignalContext, caller: Caller, request: WithdrawLabe
         decision, subject = found[0], signal.subject_of(found[0])
         history = label_histories(connection, signal.name, caller.namespace, [subject])[subject]
         history.remove(label := _own_latest(history, caller, request.seen_labels))
-        _set_aside(connection, signal.name, decision, label)
+        _move_to_withdrawn(connection, signal.name, decision, label)
         context.labelling.after_withdrawal(connection, caller.namespace, subject)
         if not history and label.decision_id:
             # Where decisions share a subject, the label's own is the one that it took off the queue.

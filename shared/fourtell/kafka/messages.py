@@ -16,8 +16,6 @@ from fourtell.signal import Signal
 
 Format = Literal["json", "protobuf"]
 
-# The field by which a signal that has it knows a repeated request.
-_ID = "transaction_id"
 _TRACE_HEADERS = ("traceparent", "tracestate")
 
 
@@ -47,10 +45,10 @@ class MessageFormat:
             request = self._parse(message.value())
         except InvalidInput as problem:
             return problem
-        if not getattr(request, _ID, True):
+        if (id_field := self.signal.request_id_field) and not getattr(request, id_field):
             # The same whenever this message is read again, and different in a topic that has been made anew.
             digest = hashlib.blake2b(f"{_source(message)}/{message.timestamp()[1]}".encode(), digest_size=15).digest()
-            setattr(request, _ID, "kafka-" + b32encode(digest).decode())
+            setattr(request, id_field, "kafka-" + b32encode(digest).decode())
         return request
 
     def _parse(self, value: bytes | None) -> Any:
@@ -66,14 +64,19 @@ class MessageFormat:
 
     def answer(self, message: Any, request: Any, response: Any, trace_context: dict[str, str]) -> Outgoing:
         headers: Headers = [*trace_context.items(), ("fourtell-source", _source(message))]
-        ids = {_ID: mask(getattr(request, _ID))} if hasattr(request, _ID) else {}
+        id_field = self.signal.request_id_field
+        ids = {id_field: mask(getattr(request, id_field))} if id_field else {}
         headers += [("fourtell-transaction-id", value) for value in ids.values()]
         value = orjson.dumps(ids | to_json(response)) if self.format == "json" else response.SerializeToString()
         return Outgoing(self.answers_topic, _without_card_numbers(message.key()), value, headers)
 
     def dead_letter(self, message: Any, error: FourtellError, *, with_content: bool = True) -> Outgoing:
-        told = error_message(error)
+        problem = error_message(error)
         headers: Headers = [*trace_headers(message).items(), ("fourtell-source", _source(message))]
-        headers += [("fourtell-reason", told.reason), ("fourtell-error", told.message), ("fourtell-field", told.field)]
+        headers += [
+            ("fourtell-reason", problem.reason),
+            ("fourtell-error", problem.message),
+            ("fourtell-field", problem.field),
+        ]
         key, value = (message.key(), message.value()) if with_content else (None, None)
         return Outgoing(self.dead_letters_topic, _without_card_numbers(key), _without_card_numbers(value), headers)

@@ -28,9 +28,10 @@ from fourtell.telemetry.tracing import outgoing
 _log = logging.getLogger(__name__)
 
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.05, 5.0
-# An internal error may be the request's doing, so the request is given up on after a few attempts. If that befalls
-# many with no answer between them, it is the service's doing, and they wait for it instead.
-_INTERNAL_ATTEMPTS, _MOST_GIVEN_UP = 6, 3
+# A request may cause an internal error, so it becomes a dead letter after this many attempts.
+_INTERNAL_ATTEMPTS = 6
+# When more than this many fail so with no answer between them, the fault is the service's, and they wait for it.
+_MOST_GIVEN_UP = 3
 
 
 class Stopped(Exception):
@@ -38,6 +39,8 @@ class Stopped(Exception):
 
 
 class Backoff:
+    """Pauses between attempts, each twice as long as the last."""
+
     def __init__(self, stop: threading.Event) -> None:
         self._stop, self._pause, self.attempts = stop, _FIRST_PAUSE_SECONDS, 1
 
@@ -62,7 +65,7 @@ class BatchScorer:
         )
 
     def score(self, requests: Sequence[Any]) -> list[Any]:
-        """For each request, its response, or an error that another attempt would not mend. Errors pass through."""
+        """For each request, its response, or an error that another attempt would not mend. An error is passed on."""
         results, backoff = list(requests), Backoff(self._stop)
         waiting = [position for position, request in enumerate(requests) if not isinstance(request, FourtellError)]
         while waiting:
@@ -78,7 +81,7 @@ class BatchScorer:
             else:
                 backoff = Backoff(self._stop)
             waiting = again + later
-        # Slowly, since it may have been lowered by a call that took until its deadline.
+        # Calls grow back slowly, since one that is too large may fail only at its deadline.
         self._call_size = min(self.most_items, self._call_size + 1 + self._call_size // 20)
         return results
 
@@ -104,6 +107,7 @@ class BatchScorer:
         ]
 
     def _to_repeat(self, sent: list[int], results: list[Any], attempts: int) -> list[int]:
+        """The positions, among those that were sent, whose failure may pass."""
         if not all(isinstance(results[position], FourtellError) for position in sent):
             self._given_up = 0
         internal = {position for position in sent if type(results[position]) is FourtellError}

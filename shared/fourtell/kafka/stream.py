@@ -16,7 +16,7 @@ from confluent_kafka import Consumer, KafkaException, TopicPartition
 from opentelemetry import trace
 
 from fourtell.errors import FourtellError, SetupError, TooLarge
-from fourtell.kafka.clients import Sender
+from fourtell.kafka.clients import Outgoing, Sender
 from fourtell.kafka.messages import MessageFormat, trace_headers
 from fourtell.kafka.scoring import Backoff, BatchScorer, Stopped
 from fourtell.telemetry import metrics
@@ -78,15 +78,16 @@ class Stream:
         with trace.use_span(consumer_span(f"process {messages[0].topic()}", parents), end_on_exit=True):
             return _ScoredBatch(messages, requests, self.scorer.score(requests), outgoing())
 
+    def _outgoing(self, batch: _ScoredBatch, position: int) -> Outgoing:
+        message, result = batch.messages[position], batch.results[position]
+        if isinstance(result, FourtellError):
+            return self.format.dead_letter(message, result)
+        trace_context = trace_headers(message) or batch.trace_context
+        return self.format.answer(message, batch.requests[position], result, trace_context)
+
     def _write(self, batch: _ScoredBatch) -> None:
-        unsent = {
-            position: self.format.dead_letter(message, result)
-            if isinstance(result, FourtellError)
-            else self.format.answer(message, request, result, trace_headers(message) or batch.trace_context)
-            for position, (message, request, result) in enumerate(
-                zip(batch.messages, batch.requests, batch.results, strict=True)
-            )
-        }
+        """Until the brokers have an answer or a dead letter for every message."""
+        unsent = {position: self._outgoing(batch, position) for position in range(len(batch.messages))}
         dead = {position for position, result in enumerate(batch.results) if isinstance(result, FourtellError)}
         backoff = Backoff(self.stop)
         while unsent:

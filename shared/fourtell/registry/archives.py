@@ -1,6 +1,5 @@
 """Bundles as zip archives in the store, from which any replica can fetch them."""
 
-import hashlib
 import io
 import zipfile
 import zlib
@@ -15,9 +14,8 @@ from fourtell.db.database import Database, metadata
 from fourtell.errors import InvalidInput, NotFound, TooLarge
 from fourtell.inference.bundle import MANIFEST, MODEL_CARD, Bundle
 
-PART_BYTES, MAX_BUNDLE_BYTES = 8 * 2**20, 512 * 2**20
+MAX_BUNDLE_BYTES = 512 * 2**20
 _MAX_FILES = 100
-_ABANDONED_AFTER = 3600 * 10**6
 
 bundles = sa.Table(
     "bundles",
@@ -29,17 +27,6 @@ bundles = sa.Table(
     # When a replica last tried to start with it as its configured model.
     sa.Column("start_time", sa.BigInteger),
     sa.Column("archive", sa.LargeBinary, nullable=False),
-)
-
-# An upload's parts may reach different replicas.
-bundle_parts = sa.Table(
-    "bundle_parts",
-    metadata,
-    sa.Column("sha256", sa.Text, primary_key=True),
-    sa.Column("parts", sa.Integer, primary_key=True),
-    sa.Column("part", sa.Integer, primary_key=True),
-    sa.Column("content", sa.LargeBinary, nullable=False),
-    sa.Column("time", sa.BigInteger, nullable=False),
 )
 
 
@@ -66,13 +53,14 @@ def unpack(content: bytes, folder: Path) -> None:
 
 
 def store_bundle(database: Database, bundle: Bundle, *, starting: bool = False) -> None:
-    mine = bundles.c.version == bundle.version
+    """Stores it unless it is there. `starting` also records that a replica is starting with it."""
+    this_bundle = bundles.c.version == bundle.version
     with database.reading() as connection:
-        present = connection.scalar(sa.select(bundles.c.version).where(mine))
+        is_stored = connection.scalar(sa.select(bundles.c.version).where(this_bundle))
     row = {"version": bundle.version, "signal": bundle.manifest.domain, "method": bundle.manifest.method}
-    archive = b"" if present else pack(bundle)
+    archive = b"" if is_stored else pack(bundle)
     with database.writing() as connection:
-        if not present:
+        if not is_stored:
             # Out of the pool, where its driver would keep a copy of the archive.
             connection.detach()
             database.allow_long_transaction(connection)
@@ -80,7 +68,7 @@ def store_bundle(database: Database, bundle: Bundle, *, starting: bool = False) 
                 database.upsert(bundles).on_conflict_do_nothing(), row | {"archive": archive, "add_time": now_micros()}
             )
         if starting:
-            connection.execute(bundles.update().where(mine).values(start_time=now_micros()))
+            connection.execute(bundles.update().where(this_bundle).values(start_time=now_micros()))
 
 
 def stored_archive(database: Database, signal_name: str, version: str) -> bytes:
@@ -94,25 +82,3 @@ def stored_archive(database: Database, signal_name: str, version: str) -> bytes:
 def list_bundles(connection: sa.Connection, signal_name: str) -> Sequence[Any]:
     query = sa.select(*bundles.c["version", "method", "add_time", "start_time"]).filter_by(signal=signal_name)
     return connection.execute(query.order_by(bundles.c.add_time)).all()
-
-
-def add_part(database: Database, sha256: str, parts: int, part: int, content: bytes) -> bytes | None:
-    """The whole archive, if this part completes it."""
-    upload = {"sha256": sha256, "parts": parts}
-    with database.writing() as connection:
-        connection.execute(bundle_parts.delete().where(bundle_parts.c.time < now_micros() - _ABANDONED_AFTER))
-        row = upload | {"part": part, "content": content, "time": now_micros()}
-        connection.execute(database.upsert(bundle_parts).on_conflict_do_nothing(), row)
-    with database.writing() as connection:
-        if connection.scalar(sa.select(sa.func.count()).select_from(bundle_parts).filter_by(**upload)) != parts:
-            return None
-        database.allow_long_transaction(connection)
-        taken = connection.execute(
-            bundle_parts.delete().filter_by(**upload).returning(*bundle_parts.c["part", "content"])
-        ).all()
-    if not taken:
-        return None
-    whole = b"".join(piece for _, piece in sorted(taken))
-    if hashlib.sha256(whole).hexdigest() != sha256:
-        raise InvalidInput("does not match the parts, which have been dropped", field="sha256")
-    return whole

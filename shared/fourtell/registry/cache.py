@@ -20,6 +20,7 @@ class BundleCache:
     def __init__(self, context: SignalContext) -> None:
         self._context, self._signal = context, context.signal
         self._folder = context.settings.home / "models"
+        # Two, for the active model and a candidate.
         self.rescorer = lru_cache(2)(self._rescorer)
 
     def bundle(self, version: str) -> Bundle:
@@ -38,11 +39,11 @@ class BundleCache:
             return self._open(path)
 
     def add(self, archive: bytes) -> Bundle:
-        """Store a bundle, if it is whole, runs, and is one that this signal can serve."""
+        """Stores a bundle, if it is whole, runs, and is one that this signal can serve."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".", dir=self._folder) as folder, refusing("the bundle", folder):
+        with tempfile.TemporaryDirectory(prefix=".", dir=self._folder) as folder, _as_bad_input("the bundle", folder):
             unpack(archive, Path(folder))
-            self._warmed(bundle := self._open(Path(folder)))
+            self._checked_rescorer(bundle := self._open(Path(folder)))
             store_bundle(self._context.database, bundle)
         return bundle
 
@@ -60,10 +61,10 @@ class BundleCache:
         return open_bundle(path, self._signal.name, self._signal.features_versions)
 
     def _rescorer(self, version: str) -> Rescorer:
-        with refusing(f"model {version}", str(self._path(version))):
-            return self._warmed(self.bundle(version))
+        with _as_bad_input(f"model {version}", str(self._path(version))):
+            return self._checked_rescorer(self.bundle(version))
 
-    def _warmed(self, bundle: Bundle) -> Rescorer:
+    def _checked_rescorer(self, bundle: Bundle) -> Rescorer:
         if sorted(bundle.manifest.labels) != sorted(self._signal.classes):
             raise SetupError(f"its labels must be {', '.join(self._signal.classes)}")
         model = self._in_process(bundle)
@@ -72,7 +73,7 @@ class BundleCache:
 
 
 @contextmanager
-def refusing(what: str, folder: str) -> Iterator[None]:
+def _as_bad_input(what: str, folder: str) -> Iterator[None]:
     """Reports any library's failure on a bundle's files as bad input, without the folder's path."""
     try:
         yield

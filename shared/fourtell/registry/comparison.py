@@ -1,29 +1,27 @@
 """Compares two models on the same stored decisions: on their labels, and on what each would do to the traffic."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from fourtell.core import now_micros
 from fourtell.decisions.log import Decision, latest_decisions
 from fourtell.decisions.shadow_scores import save_predictions, saved_predictions
-from fourtell.ranking import Ranking, with_intervals
 from fourtell.registry.cache import BundleCache
 from fourtell.registry.evidence import LabelledDecision, gather_evidence, scarce_classes
+from fourtell.registry.measures import finding_of, paired_measures
 from fourtell.registry.v1 import registry_pb2 as registry
 from fourtell.signal import Prediction, SignalContext
 
 NOT_ASSESSED = "not assessed"
 _FEWEST_LABELS, _MOST_EXAMPLES = 30, 20
 _TRAFFIC_ROWS, _RESCORED_AT_ONCE = 1000, 100
+# A candidate that cannot assess more than this share of what the active model can is worse.
 _MOST_UNASSESSED = 0.1
-# Two runs of one graph differ in the last digits, which is no difference.
-_ROUNDING = 1e-4
 
 # A decision, with the active model's prediction and the candidate's.
 _Pair = tuple[Decision, Prediction, Prediction]
-_Metric = Callable[[np.ndarray], float]
 
 
 def _is_sharp(before: int, after: int, total: int) -> bool:
@@ -46,53 +44,6 @@ def _shares(pairs: Sequence[_Pair]) -> list[registry.TrafficShare]:
         )
         for name in sorted(before | after)
     ]
-
-
-def _metrics(labels: np.ndarray, probabilities: np.ndarray, with_brier: bool) -> dict[str, _Metric]:
-    """Each takes the rows' weights."""
-    right = probabilities.argmax(axis=1) == labels
-    squared_errors = ((probabilities - np.eye(probabilities.shape[1])[labels]) ** 2).sum(axis=1) / 2
-    found: dict[str, _Metric] = {}
-    if probabilities.shape[1] > 2:
-        found["accuracy"] = lambda weights: float(np.average(right, weights=weights))
-    else:
-        found["pr_auc"] = Ranking(labels, probabilities[:, 1]).pr_auc
-    if with_brier:
-        found["brier"] = lambda weights: float(np.average(squared_errors, weights=weights))
-    return found
-
-
-def _paired_measures(old: dict[str, _Metric], new: dict[str, _Metric], weights: np.ndarray) -> list[registry.Measure]:
-    def difference(name: str) -> _Metric:
-        return lambda resampled: new[name](weights * resampled) - old[name](weights * resampled)
-
-    found = with_intervals({name: difference(name) for name in old}, np.arange(len(weights)))
-    return [
-        registry.Measure(
-            name=name,
-            active=old[name](weights),
-            candidate=new[name](weights),
-            difference_low=found[f"{name}_interval"][0],
-            difference_high=found[f"{name}_interval"][1],
-        )
-        for name in old
-    ]
-
-
-def _beats_chance(labels: np.ndarray, probabilities: np.ndarray) -> bool:
-    """People label a model's mistakes first, and on those even a constant can look better than it does."""
-    last = probabilities.shape[1] - 1
-    ranking = Ranking(labels == last, probabilities[:, last])
-    return with_intervals({"roc_auc": ranking.roc_auc}, np.arange(len(labels)))["roc_auc_interval"][0] > 0.5
-
-
-def _finding(measures: Sequence[registry.Measure], beats_chance: bool) -> registry.Finding.ValueType:
-    for measure in measures:
-        if measure.difference_low > _ROUNDING or measure.difference_high < -_ROUNDING:
-            if (measure.difference_low > 0) == (measure.name == "brier"):
-                return registry.FINDING_WORSE
-            return registry.FINDING_BETTER if beats_chance else registry.FINDING_NO_CLEAR_DIFFERENCE
-    return registry.FINDING_NO_CLEAR_DIFFERENCE
 
 
 class Comparison:
@@ -134,7 +85,7 @@ class Comparison:
             for decision, old, new in pairs
             if decision.decision_id in labelled and new.predicted
         ]
-        self._judge_on_labels(report, rows, evidence.is_representative)
+        self._measure_on_labels(report, rows, evidence.is_representative)
         unassessed = sum(not new.predicted for _, _, new in pairs)
         if len(pairs) >= _FEWEST_LABELS and unassessed > _MOST_UNASSESSED * len(pairs):
             report.finding = registry.FINDING_WORSE
@@ -143,7 +94,7 @@ class Comparison:
             )
         return report
 
-    def _judge_on_labels(
+    def _measure_on_labels(
         self,
         report: registry.CompareModelsResponse,
         rows: Sequence[tuple[LabelledDecision, Prediction, Prediction]],
@@ -159,17 +110,11 @@ class Comparison:
         if not is_representative:
             report.notes.append("Most decisions have no label, so which model is better calibrated cannot be known.")
         labels = np.array([classes.index(row.label) for row, _, _ in rows])
-        old, new = (
-            np.array([old.probabilities for _, old, _ in rows]),
-            np.array([new.probabilities for _, _, new in rows]),
-        )
+        active = np.array([old.probabilities for _, old, _ in rows])
+        candidate = np.array([new.probabilities for _, _, new in rows])
         weights = np.array([row.weight for row, _, _ in rows])
-        report.measures.extend(
-            _paired_measures(
-                _metrics(labels, old, is_representative), _metrics(labels, new, is_representative), weights
-            )
-        )
-        report.finding = _finding(report.measures, _beats_chance(labels, new))
+        report.measures.extend(paired_measures(labels, active, candidate, weights, with_brier=is_representative))
+        report.finding = finding_of(report.measures, labels, candidate)
 
     def _pairs(self, namespace: str, decisions: Sequence[Decision]) -> list[_Pair]:
         old, new = (self._predictions(version, namespace, decisions) for version in (self._active, self._candidate))

@@ -7,7 +7,7 @@ from fourtell.decisions.feed.outbox import DRIFT, Event, publish
 from fourtell.inference.histograms import SCORE
 from fourtell.registry.v1.registry_pb2 import GetQualityResponse
 
-# Of the score's population stability index. Between the two, an alarm is neither raised nor cleared.
+# The score's population stability index raises an alarm above the first of these, and clears it below the second.
 _SHIFTED, _STEADY = 0.25, 0.1
 _FEATURES_NAMED = 5
 

@@ -36,6 +36,7 @@ class Evidence:
 
 
 def _explicit(context: SignalContext, connection: sa.Connection, namespace: str) -> list[LabelledDecision]:
+    """The decisions with the latest labels of each class."""
     signal = context.signal
     totals = {name: count_labels(connection, signal.name, namespace, name) for name in signal.classes}
     # Where the common class is presumed, every label that was sent is of a rare kind.
@@ -55,6 +56,7 @@ def _presumed(
     signal, labelling = context.signal, context.labelling
     if labelling.settling_time is None:
         return []
+    # A new decision may have settled too, if it is about an old event.
     settled = latest_decisions(connection, signal, namespace, WINDOW, now_micros() + 1)
     settled += latest_decisions(connection, signal, namespace, WINDOW, now_micros() - labelling.settling_time)
     by_subject = {signal.subject_of(decision): decision for decision in settled}

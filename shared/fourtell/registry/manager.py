@@ -70,17 +70,19 @@ class ModelManager(Generic[T]):
         failed_state, retry_at = None, 0.0
         while True:
             time.sleep(_POLL_SECONDS)
-            state = None
             try:
                 state = state_of(self._context.database, self._context.signal.name)
-                if state != failed_state or time.monotonic() > retry_at:
-                    self._apply(state)
+            except Exception:
+                # Readiness already reports a store that fails.
+                continue
+            if state == failed_state and time.monotonic() < retry_at:
+                continue
+            try:
+                self._apply(state)
             except Exception as error:
-                # Readiness already reports a store that is down.
-                if state:
-                    failed_state, retry_at = state, time.monotonic() + _RETRY_SECONDS
-                    metrics.MODEL_LOAD_FAILURES.inc()
-                    _log.error("cannot load a model, so %s serves on: %s", self.model.bundle.version, error)
+                failed_state, retry_at = state, time.monotonic() + _RETRY_SECONDS
+                metrics.MODEL_LOAD_FAILURES.inc()
+                _log.error("cannot load a model, so %s serves on: %s", self.model.bundle.version, error)
 
     def _apply(self, state: RegistryState) -> None:
         if state.promoted and state.promoted[-1] != self.model.bundle.version:
@@ -90,7 +92,7 @@ class ModelManager(Generic[T]):
             self._switch_to(model)
             self._retire(replaced)
             _log.info("now serving", extra={"model": model.bundle.serving_name})
-        if self._shadow and state.shadow != (self._shadow.candidate or ("",))[0]:
+        if self._shadow and state.shadow != self._shadow.version:
             self._shadow.candidate = None
             if state.shadow:
                 self._shadow.candidate = (state.shadow, self.bundles.rescorer(state.shadow))

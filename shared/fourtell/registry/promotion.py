@@ -16,14 +16,12 @@ def check_candidate(context: SignalContext, bundles: BundleCache, active: str, c
     comparison = Comparison(context, bundles, active, candidate)
     report = comparison.report(DEFAULT_NAMESPACE)
     if report.finding == FINDING_WORSE:
-        shown = [f"Its {each.name} is {each.candidate:.3f} against {each.active:.3f}." for each in report.measures]
-        raise Conflict(
-            " ".join([f"model {candidate} is measurably worse than {active}.", *shown, *report.notes, _FORCE])
-        )
-    others = {key.namespace for key in Keys(context.database).all()} - {DEFAULT_NAMESPACE, DEMO_NAMESPACE}
-    shares = {DEFAULT_NAMESPACE: list(report.shares)} | {
-        name: comparison.traffic_shares(name) for name in sorted(others)
-    }
+        figures = [f"Its {each.name} is {each.candidate:.3f} against {each.active:.3f}." for each in report.measures]
+        verdict = f"model {candidate} is measurably worse than {active}."
+        raise Conflict(" ".join([verdict, *figures, *report.notes, _FORCE]))
+    shares = {DEFAULT_NAMESPACE: list(report.shares)}
+    for namespace in sorted(Keys(context.database).namespaces() - {DEFAULT_NAMESPACE, DEMO_NAMESPACE}):
+        shares[namespace] = comparison.traffic_shares(namespace)
     for namespace, found in shares.items():
         if sharp := [f"{each.result} from {each.active:.1%} to {each.candidate:.1%}" for each in found if each.sharp]:
             change = f"would sharply change the latest traffic in `{namespace}`: {', '.join(sharp)}"

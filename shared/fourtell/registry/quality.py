@@ -85,7 +85,7 @@ def quality_of(context: SignalContext, bundles: BundleCache, version: str, names
 
 
 def publish_quality(context: SignalContext, bundles: BundleCache, version: str) -> None:
-    namespaces = {key.namespace for key in Keys(context.database).all()}
+    namespaces = Keys(context.database).namespaces()
     found = {namespace: quality_of(context, bundles, version, namespace) for namespace in namespaces}
     for gauge in (metrics.DRIFT, metrics.QUALITY):
         gauge.clear()

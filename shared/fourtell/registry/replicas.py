@@ -9,8 +9,8 @@ from fourtell.core import now_micros
 from fourtell.db.database import Database, metadata
 
 REPORT_SECONDS = 5
-# A replica that has missed three reports has died.
-_SILENCE, _KEPT = 3 * REPORT_SECONDS * 10**6, 86_400 * 10**6
+# A replica that has missed three reports has died. Its row is deleted after a day.
+_DEAD_AFTER, _DELETED_AFTER = 3 * REPORT_SECONDS * 10**6, 86_400 * 10**6
 
 replicas = sa.Table(
     "replicas",
@@ -41,9 +41,8 @@ class Replica:
         insert = self._database.upsert(replicas).values(self._row | changed)
         with self._database.writing() as connection:
             connection.execute(insert.on_conflict_do_update(index_elements=["replica"], set_=changed))
-            connection.execute(
-                replicas.delete().filter_by(signal=self._row["signal"]).where(replicas.c.seen_time < now - _KEPT)
-            )
+            is_old = replicas.c.seen_time < now - _DELETED_AFTER
+            connection.execute(replicas.delete().filter_by(signal=self._row["signal"]).where(is_old))
         self._version, self._seen_time = version, now
 
     def stop(self) -> None:
@@ -53,7 +52,7 @@ class Replica:
 
 
 def _is_live() -> sa.ColumnElement[bool]:
-    return ~replicas.c.stopped & (replicas.c.seen_time > now_micros() - _SILENCE)
+    return ~replicas.c.stopped & (replicas.c.seen_time > now_micros() - _DEAD_AFTER)
 
 
 def live_versions(connection: sa.Connection, signal_name: str) -> Counter[str]:

@@ -13,7 +13,7 @@ from fourtell.feature_store.entity_features import one_entity
 from fourtell.feature_store.store import FeatureStore
 from fourtell.inference.choice import inference_for
 from fourtell.inference.model import Model
-from fourtell.registry.archives import add_part, list_bundles
+from fourtell.registry.archives import list_bundles
 from fourtell.registry.cache import BundleCache
 from fourtell.registry.comparison import Comparison
 from fourtell.registry.history import RegistryState, active_version, change, changes, promote, require_active, state_of
@@ -21,13 +21,14 @@ from fourtell.registry.probing import probe_on_triton
 from fourtell.registry.promotion import check_candidate
 from fourtell.registry.quality import quality_of
 from fourtell.registry.replicas import live_versions
+from fourtell.registry.uploads import add_part
 from fourtell.registry.v1 import registry_pb2 as registry
 from fourtell.scopes import LABEL, require
 from fourtell.signal import SignalContext
 from fourtell.v1 import common_pb2
 
 _CHANGES_LISTED = 200
-# A rollback this soon after another is more likely a second person's answer to the same trouble.
+# A rollback this soon after another is probably a second person's response to the same incident.
 _SAME_INCIDENT = 60 * 10**6
 
 
@@ -46,11 +47,12 @@ class RegistryServicer:
             raise NotFound(f"no {self._name} model has served from this store")
         return active
 
-    def _warm(self, version: str, caller: Caller) -> None:
+    def _check_runs(self, version: str, caller: Caller) -> None:
         """Raises unless the model runs, here and on Triton."""
         settings = self._context.settings
         self._bundles.rescorer(version)
         if settings.triton_follows:
+            # The follower beside each Triton loads the versions of the latest changes.
             change(self._database, self._name, "load", version, caller.key_name)
         bundle = self._bundles.bundle(version)
         probe_on_triton(self._context, Model(bundle, inference_for(bundle, settings)))
@@ -100,7 +102,7 @@ class RegistryServicer:
         _require_default_namespace(caller)
         active, response = active_version(self._database, self._name), registry.PromoteModelResponse()
         require_active(active, request.replaces or active)
-        self._warm(request.version, caller)
+        self._check_runs(request.version, caller)
         if active and not request.force:
             response = check_candidate(self._context, self._bundles, active, request.version)
         promote(self._database, self._name, request.version, active, caller.key_name, request.force)
@@ -115,7 +117,7 @@ class RegistryServicer:
             self._refuse_second_rollback()
         expected = request.replaces or promoted[-1]
         require_active(promoted[-1], expected)
-        self._warm(promoted[-2], caller)
+        self._check_runs(promoted[-2], caller)
 
         def roll_back(state: RegistryState) -> RegistryState:
             require_active(state.promoted[-1], expected)

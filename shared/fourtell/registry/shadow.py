@@ -12,7 +12,7 @@ from fourtell.telemetry import metrics
 
 _log = logging.getLogger(__name__)
 
-_WAITING, _AT_ONCE = 2048, 16
+_MOST_WAITING, _AT_ONCE = 2048, 16
 
 
 class Shadow:
@@ -24,10 +24,14 @@ class Shadow:
         self._offered = threading.Event()
         threading.Thread(target=self._work, name="shadow", daemon=True).start()
 
+    @property
+    def version(self) -> str:
+        return self.candidate[0] if self.candidate else ""
+
     def offer(self, namespace: str, decision_ids: Iterable[str]) -> None:
         if self.candidate:
             for decision_id in decision_ids:
-                if len(self._waiting) < _WAITING:
+                if len(self._waiting) < _MOST_WAITING:
                     self._waiting.append((namespace, decision_id))
                 else:
                     metrics.SHADOW_ITEMS.labels("dropped").inc()

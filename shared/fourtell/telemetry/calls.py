@@ -46,7 +46,7 @@ class ObservedCall:
         outcome, seconds = "OK", self.seconds
         if isinstance(error, Exception):
             self.error = as_known(error)
-            # They lead back to the caller's frame, in a cycle that would keep its request until the next collection.
+            # These refer to the caller's frame: a cycle, which would keep its request until the next collection.
             self.error.__traceback__ = self.error.__context__ = self.error.__cause__ = None
             outcome = self.error.reason
         elif isinstance(error, asyncio.CancelledError):

@@ -1,4 +1,4 @@
-"""Alembic's entry point. `fourtell.db.schema.migrate` supplies the connection and the version table."""
+"""Alembic's entry point. `Revision.apply` supplies the connection and the version table."""
 
 from alembic import context
 

@@ -71,7 +71,7 @@ class Postgres:
                 if write:
                     connection.commit()
         except (sa.exc.DBAPIError, sa.exc.TimeoutError, psycopg.Error) as error:
-            if not _may_pass(error):
+            if not _is_outage(error):
                 raise
             raise store_failed(error) from error
 
@@ -93,7 +93,7 @@ class Postgres:
 
 
 def _check_while_idle(reference: weakref.ref[Postgres]) -> None:
-    """Until the backend is garbage."""
+    """Runs until the backend is no longer used. It holds no reference to it while it sleeps."""
     while backend := reference():
         backend.check_if_idle()
         del backend
@@ -104,7 +104,7 @@ def _driver(connection: sa.Connection) -> WatchedConnection:
     return cast(WatchedConnection, connection.connection.dbapi_connection)
 
 
-def _may_pass(error: Exception) -> bool:
-    """Whether the error is an outage, rather than a fault in the statement."""
+def _is_outage(error: Exception) -> bool:
+    """Any other error is a fault in the statement."""
     is_lost = getattr(error, "connection_invalidated", False)
     return is_lost or isinstance(driver_error(error), psycopg.OperationalError | sa.exc.TimeoutError)

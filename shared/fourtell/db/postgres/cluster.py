@@ -24,7 +24,7 @@ class Cluster:
     def __init__(self, parameters: dict[str, Any], adapters: Any) -> None:
         """`parameters` are libpq's."""
         self._parameters, self._adapters = _DEFAULTS | parameters, adapters
-        # libpq's own test is not the default, since it trusts a status that PgBouncer keeps after a promotion.
+        # We check for the primary ourselves: libpq's check trusts a status that PgBouncer keeps after a promotion.
         self.needs_primary = "target_session_attrs" not in parameters
         self._last_good: dict[str, Any] = {}
         self._asking = threading.Lock()

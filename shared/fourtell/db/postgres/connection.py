@@ -49,7 +49,7 @@ class _NoReply(psycopg.OperationalError):
 class WatchedConnection(psycopg.Connection):
     """It is in autocommit mode, so that `begin` is the only statement that starts a transaction."""
 
-    # libpq's, for the one host that it reached.
+    # libpq's connection parameters, for the one host that it reached.
     parameters: dict[str, Any]
     # Whether the server is working for a backend process, or None if it cannot be asked.
     is_working: Callable[[int], bool | None] | None = None
@@ -85,7 +85,7 @@ class WatchedConnection(psycopg.Connection):
 
     def _watched(self, exchange: Generator[Any, Any, T]) -> Generator[Any, Any, T]:
         """psycopg resumes an exchange when the socket is ready, and ten times a second while it is not."""
-        last_sign = last_asked = time.monotonic()
+        last_heard = last_asked = time.monotonic()
         is_lost = False
         try:
             wanted = next(exchange)
@@ -93,17 +93,17 @@ class WatchedConnection(psycopg.Connection):
                 ready = yield wanted
                 now = time.monotonic()
                 if ready:
-                    last_sign, is_lost = now, False
+                    last_heard, is_lost = now, False
                 # The socket has had one more look since the answer, in case the reply was on its way.
                 elif is_lost:
                     raise _NoReply(f"{self.address} has not replied, and the primary is not running the statement")
-                elif now - last_sign > self.silence_seconds:
+                elif now - last_heard > self.silence_seconds:
                     raise _NoReply(f"{self.address} has not replied for {self.silence_seconds:g} s")
-                elif self.is_working and now - max(last_sign, last_asked) > ASK_SECONDS:
+                elif self.is_working and now - max(last_heard, last_asked) > ASK_SECONDS:
                     answer = self.is_working(self._backend_pid)
                     last_asked, is_lost = time.monotonic(), answer is False
                     if answer:
-                        last_sign = last_asked
+                        last_heard = last_asked
                 wanted = exchange.send(ready)
         except StopIteration as end:
             return end.value

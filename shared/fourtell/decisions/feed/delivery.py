@@ -35,6 +35,8 @@ def _body(row: sa.Row, decision: Decision | None) -> Body:
 
 
 class Delivery:
+    """Moves one feed's events from the outbox to their destination."""
+
     def __init__(
         self, database: Database, namespace: str, feed: str, destination: Destination, first_pause_seconds: float
     ) -> None:

@@ -37,9 +37,9 @@ def _calibration(happened: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
 
 def compute_metrics(predictions: Predictions) -> dict[str, Any]:
     """Rows that were not assessed are counted, and left out of every measure."""
-    assessed = ~np.isnan(predictions.probabilities).any(axis=1)
+    assessed = predictions.is_assessed
     true_labels, probabilities = predictions.true_labels[assessed], predictions.probabilities[assessed]
-    groups = (np.arange(len(assessed)) if predictions.groups is None else predictions.groups)[assessed]
+    groups = predictions.row_groups[assessed]
     if not len(true_labels):
         raise InvalidInput("no labelled row could be assessed; `fourtell score` shows why")
     found: dict[str, Any] = {"evaluated_on": predictions.rows, "rows": len(assessed)}
@@ -48,17 +48,16 @@ def compute_metrics(predictions: Predictions) -> dict[str, Any]:
         found |= _binary_metrics(true_labels, probabilities[:, 1], predictions.threshold, groups)
         return found | _recall_by_pattern(predictions)
     predicted_labels = probabilities.argmax(axis=1)
-    found |= with_intervals(
-        {"accuracy": lambda weights: np.average(predicted_labels == true_labels, weights=weights)}, groups
-    )
+    is_right = predicted_labels == true_labels
+    found |= with_intervals({"accuracy": lambda weights: np.average(is_right, weights=weights)}, groups)
     found["macro_f1"] = float(metrics.f1_score(true_labels, predicted_labels, average="macro"))
-    return found | _calibration(predicted_labels == true_labels, probabilities.max(axis=1))
+    return found | _calibration(is_right, probabilities.max(axis=1))
 
 
 def _recall_by_pattern(predictions: Predictions) -> dict[str, Any]:
     if predictions.patterns is None:
         return {}
-    positive = (predictions.true_labels == 1) & ~np.isnan(predictions.probabilities[:, 1])
+    positive = (predictions.true_labels == 1) & predictions.is_assessed
     patterns, caught = predictions.patterns[positive], predictions.probabilities[positive, 1] >= predictions.threshold
     table = [
         {"pattern": name, "positives": int((patterns == name).sum()), "recall": float(caught[patterns == name].mean())}
@@ -77,7 +76,7 @@ def _binary_metrics(
         ranking = Ranking(true_labels, scores)
         measures |= {"pr_auc": ranking.pr_auc, "roc_auc": ranking.roc_auc}
         if (true_labels == 0).sum() >= 1000:
-            measures["recall_at_fpr_0.001"] = ranking.recall_at_one_in_a_thousand
+            measures["recall_at_fpr_0.001"] = ranking.recall_at_low_fpr
     found |= with_intervals(measures, groups) | {"threshold": threshold, "flagged_share": float(flagged.mean())}
     if true_labels.any():
         found |= threshold_metrics(true_labels, flagged)

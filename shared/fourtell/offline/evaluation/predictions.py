@@ -16,7 +16,7 @@ class Predictions:
     labels: Sequence[str]
     # An index into `labels`, for each row.
     true_labels: np.ndarray
-    # A row for each row and a column for each label; NaN where the row was not assessed.
+    # [row, label], with NaN where the row was not assessed.
     probabilities: np.ndarray
     # Which rows these are, in words.
     rows: str
@@ -30,6 +30,15 @@ class Predictions:
     describe: Callable[[int], str] = lambda row: f"evaluated row {row + 1}"
     # For two labels: what kind of positive each row is, or "". Each kind gets its own recall.
     patterns: np.ndarray | None = None
+
+    @property
+    def is_assessed(self) -> np.ndarray:
+        return ~np.isnan(self.probabilities).any(axis=1)
+
+    @property
+    def row_groups(self) -> np.ndarray:
+        """Without `groups`, each row is a group of its own."""
+        return np.arange(len(self.true_labels)) if self.groups is None else self.groups
 
 
 def banded(values: np.ndarray, edges: Sequence[int]) -> np.ndarray:

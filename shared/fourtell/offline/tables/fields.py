@@ -73,7 +73,7 @@ def _with_mapping(layout: Layout, mapped: Mapping[str, str]) -> Layout:
 
 
 def _chosen_sources(table: Table, aliases: Aliases, mapped: Mapping[str, str]) -> dict[str, Source]:
-    """Those that the layout names. The file may lack one, unless the user named it."""
+    """The columns that the layout names. The file may lack one, unless the user named it."""
     finder = ColumnFinder(table)
     for name, word in table.layout.missing.items():
         if header := finder.find(name):
@@ -92,7 +92,7 @@ def _headers_in(sources: Mapping[str, Source]) -> set[str]:
 
 
 def _custom_layout(base: Layout, sources: Mapping[str, Source], dropped: Sequence[str]) -> Layout:
-    """One that reads any file with the same fields as the user's options read this one."""
+    """A layout that repeats the user's options, for any later file with the same headers."""
     always = {name: source[:1] for name, source in sources.items() if not _ONLY_FOR_TRAINING.search(name)}
     changes = {
         "name": "saved",

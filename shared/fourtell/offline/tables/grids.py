@@ -4,7 +4,7 @@ import csv
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -24,8 +24,8 @@ def in_chunks(rows: Iterator[Any]) -> Iterator[list[Any]]:
         yield chunk
 
 
-def _merit(names: Sequence[str], known: set[str], line: int) -> tuple[int, int]:
-    """Of a row as the header. Titles above the best one are passed over; of equals the first wins, so no data is."""
+def _header_score(names: Sequence[str], known: set[str], line: int) -> tuple[int, int]:
+    """The best row is the header, and those above it are titles. Of equals the first wins, so no data is skipped."""
     return len(known & set(map(column_key, set(names)))), -line
 
 
@@ -33,15 +33,15 @@ def _find_header(path: Path, text: Text, known: set[str]) -> tuple[int, str]:
     """Its line, and the separator."""
     head = [line[:_HEADER_CHARACTERS] for line in itertools.islice(text.lines(), _HEADER_WITHIN_LINES)]
 
-    def merit(choice: tuple[int, str]) -> tuple[int, int, int]:
+    def score(choice: tuple[int, str]) -> tuple[int, int, int]:
         line, separator = choice
         names = next(csv.reader([head[line]], delimiter=separator), [])
-        known_names, earliness = _merit(names, known, line)
+        known_names, earliness = _header_score(names, known, line)
         return known_names, earliness, len(names) if known_names else 0
 
     filled = [number for number, line in enumerate(head) if line.strip()]
     default = "\t" if ".tsv" in path.name.lower() else ","
-    return max(itertools.product(filled, default + _SEPARATORS), key=merit, default=(0, default))
+    return max(itertools.product(filled, default + _SEPARATORS), key=score, default=(0, default))
 
 
 def read_delimited(path: Path, text: Text, known: set[str]) -> Table:
@@ -66,23 +66,31 @@ def read_delimited(path: Path, text: Text, known: set[str]) -> Table:
         raise InvalidInput(f"{where}: a quotation mark is out of place ({error})") from None
 
 
+class _Sheet(NamedTuple):
+    name: str
+    rows: list[list[str]]
+    header_row: int
+    # How many of its headers are recognised.
+    known_headers: int
+
+
 def read_workbook(path: Path, known: set[str]) -> Table:
-    """The one sheet whose header fits best."""
+    """Reads the one sheet whose header fits best."""
     sheets = []
     for name, rows in workbooks.sheets_of(path):
-        merits = [_merit(row, known, number) for number, row in enumerate(rows[:_HEADER_WITHIN_LINES])]
-        if filled := [number for number in range(len(merits)) if any(rows[number])]:
-            header = max(filled, key=merits.__getitem__)
-            sheets.append((merits[header][0], name, header, rows))
-    best = [sheet for sheet in sheets if sheet[0] == max(each[0] for each in sheets)]
-    if len(best) != 1:
-        names = ", ".join(sheet[1] for sheet in best)
-        raise InvalidInput(
-            f"{path} has several sheets that could be meant ({names}): keep one" if best else f"{path} has no rows"
-        )
-    _, _, header, rows = best[0]
-    numbered = enumerate(rows[header + 1 :], header + 2)
-    return _table_of(path, rows[header], numbered, ",", known, limits.WORKBOOK_BYTES)
+        head = enumerate(rows[:_HEADER_WITHIN_LINES])
+        if scores := {number: _header_score(row, known, number) for number, row in head if any(row)}:
+            header_row = max(scores, key=scores.__getitem__)
+            sheets.append(_Sheet(name, rows, header_row, scores[header_row][0]))
+    if not sheets:
+        raise InvalidInput(f"{path} has no rows")
+    most_known = max(sheet.known_headers for sheet in sheets)
+    best, *as_good = (sheet for sheet in sheets if sheet.known_headers == most_known)
+    if as_good:
+        names = ", ".join(sheet.name for sheet in (best, *as_good))
+        raise InvalidInput(f"{path} has several sheets that could be meant ({names}): keep one")
+    numbered = enumerate(best.rows[best.header_row + 1 :], best.header_row + 2)
+    return _table_of(path, best.rows[best.header_row], numbered, ",", known, limits.WORKBOOK_BYTES)
 
 
 def _column_names(path: Path, header: list[str], known: set[str]) -> list[str]:

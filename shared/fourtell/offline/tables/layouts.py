@@ -34,13 +34,13 @@ class Conventions(BaseModel, extra="forbid", frozen=True):
     # The name of the layout to use, or `none`, in place of the one that the headers suggest.
     layout: str | None = None
     encoding: Annotated[str, AfterValidator(_text_encoding)] | None = None
-    # Of times that name none.
+    # The zone of times that name none.
     zone: Annotated[str, AfterValidator(_known_zone)] | None = None
     # For a column of dates such as 03/04/2026 that could be read either way.
     dates: Literal["day-first", "month-first"] | None = None
     # For a column of numbers such as 1,234 that could be read either way.
     decimal: Literal["point", "comma"] | None = None
-    # Of amounts that name none.
+    # The currency of amounts that name none.
     currency: Annotated[str, StringConstraints(pattern="^[A-Za-z]{3}$", to_upper=True)] | None = None
     units: Literal["major", "minor"] | None = None
     # The sign that a purchase has.

@@ -57,6 +57,7 @@ _SIGNS = {
 _SIGN = r"(?:([\p{L}\p{Sc}]+)\.?)?"
 # A sign before or after the digits, and around them a minus or brackets.
 _PARTS = rf"^([-+\u2212(]?){_SIGN}([-+\u2212(]?\d.*?)\s*{_SIGN}([-)]?)$"
+# With fewer amounts than these, mostly negative ones or only whole ones may be chance.
 _FEWEST_TO_DOUBT_SIGNS, _FEWEST_TO_DOUBT_UNITS = 3, 20
 
 
@@ -157,7 +158,7 @@ def named_currencies(table: Table, home: str) -> pl.Series:
 
 
 def read_amounts(table: Table, home: str) -> tuple[pl.Series, pl.Series]:
-    """Amounts in major units with refunds negative, and `named_currencies`. The others are in `home`."""
+    """Amounts in major units with refunds negative, and `named_currencies`. An amount that names none is in `home`."""
     plain, signs = _split(written := _written_amounts(table))
     currencies = _currencies(table, signs, home).alias("currency")
     amounts = _in_major_units(table, table.numbers("amount", plain), currencies.fill_null(home))

@@ -19,10 +19,7 @@ from fourtell.offline.tables.headers import column_key
 from fourtell.offline.tables.json_files import read_json, table_of_records
 from fourtell.offline.tables.layouts import NO_LAYOUT, Conventions, Layout
 from fourtell.offline.tables.notes import Notes, counted, listed
-from fourtell.offline.tables.sources import (
-    Aliases,
-    ColumnFinder,
-)
+from fourtell.offline.tables.sources import Aliases, ColumnFinder
 from fourtell.offline.tables.table import Table
 from fourtell.offline.tables.totals import totals_rows
 
@@ -68,7 +65,7 @@ def headers_of(path: Path, aliases: Aliases, columns: Columns, layouts: Sequence
 
 
 def _known_keys(aliases: Aliases, columns: Columns, layouts: Sequence[Layout]) -> set[str]:
-    """By these the header is found among any titles."""
+    """The keys of every header that would be recognised, by which the header row is told from a title."""
     names = [*aliases, *itertools.chain(*aliases.values()), *columns.mapped.values()]
     names += [header for layout in layouts for signature in layout.signatures for header in signature]
     return {column_key(part) for name in names for part in (name, *re.split(r"[+|]", name))}

@@ -31,7 +31,7 @@ def with_ids(table: Table, secret_field: str = "") -> tuple[list[str], Iterator[
     }
     ids = table.frame.select(pl.col(header).cast(pl.String).alias(name) for name, header in found.items())
     if found and secret_field in table:
-        # An id that is made from its row's card number. Other long ids often pass for one, and must stay whole.
+        # Only an id that holds its own row's card number is masked, since other long ids often look like one.
         card = table.text(secret_field)
         holds_card = pl.all().str.contains(pl.lit(card), literal=True) & pl.lit(card.str.contains(r"^\d{12,}$"))
         ids = ids.select(pl.when(holds_card).then(pl.lit(MASK)).otherwise(pl.all()).name.keep())

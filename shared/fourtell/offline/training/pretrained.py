@@ -12,8 +12,7 @@ def load_pretrained(name: str, kind: str = "AutoModel", **options: Any) -> tuple
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        return transformers.AutoTokenizer.from_pretrained(name), getattr(transformers, kind).from_pretrained(
-            name, **options
-        )
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        return tokenizer, getattr(transformers, kind).from_pretrained(name, **options)
     except (OSError, TypeError, ValueError) as error:
         raise SetupError(f"cannot load {name}: {error}") from error
