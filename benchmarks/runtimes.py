@@ -17,6 +17,8 @@ from fourtell.inference.half import half_precision
 from fourtell.offline.tables.reader import read_table
 from fourtell.text.encoder import Encoder
 from fourtell_cli.signals import bundle_for
+from fourtell_sentiment.classifier import POLARITY
+from fourtell_sentiment.features import SentimentHandling, marked
 
 _SOURCES = {
     "sentiment": ("tfns.csv.gz", "newsmtsc.jsonl.gz", "surge_social.jsonl.gz", "pyfin_tweets.jsonl.gz"),
@@ -42,6 +44,10 @@ def _raw_scores(graph: Path, folder: Path, library: Path | None = None) -> np.nd
 def _measure(signal_name: str, texts: list[str], folder: Path, library: Path) -> None:
     bundle = bundle_for(signal_name)
     encoder, calibrated = Encoder(bundle.path), bundle.manifest.calibration.apply
+    handling = SentimentHandling.model_validate(bundle.manifest.settings)
+    texts = list(map(handling.clean, texts))
+    if signal_name == "sentiment":
+        texts = [handling.model_input(marked(text)) for text in texts]
     for number, (_, tensors) in enumerate(encoder.batches(encoder.windows(texts))):
         np.savez(folder / f"{number:05}", **{spec.name: tensors[spec.name] for spec in bundle.manifest.inputs})
     (half := folder / "half.onnx").write_bytes(half_precision(bundle.graph))
@@ -49,9 +55,10 @@ def _measure(signal_name: str, texts: list[str], folder: Path, library: Path) ->
     for name, graph, path in ((library.name, bundle.graph, library), ("fp16", half, None)):
         theirs = calibrated(_raw_scores(graph, folder, path))
         moved = np.abs(theirs - ours).max(axis=1)
+        score = f" ({np.abs((theirs - ours) @ POLARITY).max():.3f} in the score)" if signal_name == "sentiment" else ""
         print(
             f"{signal_name}, {name}: {len(moved)} windows, {np.mean(moved > 1e-4):.0%} moved by over 1e-4, "
-            f"mean {moved.mean():.4f}, largest {moved.max():.3f}, "
+            f"mean {moved.mean():.4f}, largest {moved.max():.3f}{score}, "
             f"{np.sum(theirs.argmax(axis=1) != ours.argmax(axis=1))} changed class",
             flush=True,
         )
