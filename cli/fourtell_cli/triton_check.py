@@ -102,7 +102,7 @@ def _compare(served: Model, local: Model, batches: Sequence[Tensors]) -> Check:
     theirs, ours = (np.concatenate([model.probabilities(batch) for batch in every]) for model in (served, local))
     differences = np.abs(theirs - ours).max(axis=1)
     tolerance = tolerance_for(served.bundle, served.inference.name, served.inference.runtime)
-    has_passed = bool(differences.max() <= tolerance.limit and differences.mean() <= tolerance.limit / 10)
+    has_passed = bool(differences.max() <= tolerance.limit and differences.mean() <= tolerance.limit / 15)
     result = "the same" if differences.max() <= USUAL.limit else "within tolerance"
     answers = {
         "result": result if has_passed else "DIFFERENT",

@@ -101,8 +101,8 @@ def test_a_replay_allows_for_another_runtimes_rounding_says_so_and_excuses_nothi
     rounded = replayed(0.001)
     assert rounded["identical"] and "sarcasm_probability" in rounded["within_tolerance"]
     assert NVIDIA in rounded["note"] and "int8" in rounded["note"] and "0.0010" in rounded["note"]
-    assert "sarcasm_probability" in replayed(0.15, HALF_PRECISION)["within_tolerance"]
+    assert "sarcasm_probability" in replayed(0.16, HALF_PRECISION)["within_tolerance"]
 
     assert "sarcasm_probability" in replayed(0.001, "onnxruntime", LocalInference.runtime)["differences"]
-    assert "sarcasm_probability" in replayed(0.15)["differences"]
+    assert "sarcasm_probability" in replayed(0.16)["differences"]
     assert replayed(0.001, flip_label=True)["differences"] == ["sarcastic"]

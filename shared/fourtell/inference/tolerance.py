@@ -23,8 +23,9 @@ class Tolerance:
 
 
 USUAL = Tolerance(1e-4)
-_OTHER_RUNTIME = Tolerance(0.1, "an int8 model rounds differently on each runtime")
-_OTHER_PRECISION = Tolerance(0.2, "a GPU runs the model in fp16, and a CPU runs it in int8")
+# Each is about twice the largest difference that the benchmark finds in 1,200 texts.
+_OTHER_RUNTIME = Tolerance(0.15, "an int8 model rounds differently on each runtime")
+_OTHER_PRECISION = Tolerance(0.25, "a GPU runs the model in fp16, and a CPU runs it in int8")
 
 
 @cache
