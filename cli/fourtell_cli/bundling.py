@@ -15,7 +15,8 @@ from fourtell.offline.tables.layouts import SAVED_LAYOUT
 from fourtell.offline.tables.table import Table
 from fourtell.offline.training.job import Job
 from fourtell.progress import note
-from fourtell_cli.signals import SIGNALS, bundle_for, local_model, needing_train_extra, trainer_for
+from fourtell_cli.extras import needing_train_extra
+from fourtell_cli.signals import SIGNALS, bundle_for, local_model, trainer_for
 
 
 def _check_destination(out: Path) -> None:
@@ -58,9 +59,9 @@ def train_bundle(
     trainer = trainer_for(signal_name, method)
 
     def make(folder: Path) -> Manifest:
-        job = Job(read_tables(), folder, seed, settings)
         from fourtell.offline.training.tuning import tune
 
+        job = Job(read_tables(), folder, seed, settings)
         manifest = tune(trainer, job, trials) if trials else trainer.train(job)
         for source in manifest.training_data:
             source.licence = (licences or {}).get(source.name, source.licence)

@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -20,6 +20,8 @@ from fourtell_cli.signals import SIGNALS
 
 if TYPE_CHECKING:
     from fourtell.serving.servicer import Servicer
+
+_ITEMS_PER_CALL = 1000
 
 
 class Calls(Protocol):
@@ -96,3 +98,13 @@ def call_once(signal_name: str, method: str, namespace: str = DEFAULT_NAMESPACE,
     """One call, for which the store must exist."""
     with calls_to(signal_name, namespace) as call:
         return call(method, **fields)
+
+
+def in_parts(items: Sequence[Any], size: int = _ITEMS_PER_CALL) -> Iterator[Sequence[Any]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def send_labels(signal_name: str, namespace: str, labels: Sequence[Any]) -> list[dict[str, Any]]:
+    """A receipt for each label."""
+    with calls_to(signal_name, namespace) as call:
+        return [receipt for part in in_parts(labels) for receipt in call("Label", items=part)["results"]]

@@ -52,13 +52,8 @@ def _store(settings: Settings) -> list[Finding]:
             if pending_revisions(connection):
                 return [Finding("store", "its schema is older than this release's", "run `fourtell store migrate`")]
         if database.file and (free := shutil.disk_usage(database.file.parent).free) < _LOW_DISK:
-            return [
-                Finding(
-                    "store",
-                    f"its disk has {free // 2**20} MiB free",
-                    "free some space, then run `fourtell store prune`",
-                )
-            ]
+            fix = "free some space, then run `fourtell store prune`"
+            return [Finding("store", f"its disk has {free // 2**20} MiB free", fix)]
         database.ping()
         return [Finding("store", f"{database.engine.dialect.name} takes writes"), *_secrets(settings, database)]
     except SetupError as error:
@@ -91,22 +86,16 @@ def _secrets(settings: Settings, database: "Database") -> list[Finding]:
     if settings.api_key and (principal := Keys(database).find(settings.api_key.get_secret_value())):
         found.append(Finding("API key", f"has {', '.join(sorted(principal.scopes))} in `{principal.namespace}`"))
     elif settings.api_key:
-        found.append(
-            Finding(
-                "API key", "FOURTELL_API_KEY is not known, or is revoked", "make one with `fourtell keys create NAME`"
-            )
-        )
+        fix = "make one with `fourtell keys create NAME`"
+        found.append(Finding("API key", "FOURTELL_API_KEY is not known, or is revoked", fix))
     return found
 
 
 def _unreachable(hop: str, address: object, failure: grpc.RpcError, variable: str) -> list[Finding]:
     details = failure.details() or ""
     if failure.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
-        return [
-            Finding(
-                hop, f"{address} does not answer", "restart it if it is frozen; otherwise look at the network policy"
-            )
-        ]
+        fix = "restart it if it is frozen; otherwise look at the network policy"
+        return [Finding(hop, f"{address} does not answer", fix)]
     if "refused" in details or "resol" in details.lower() or "lookup" in details:
         return [Finding(hop, f"nothing listens at {address}", f"start it, or set {variable}")]
     return [Finding(hop, f"{address}: {details}", "check that both ends agree on FOURTELL_TLS_CA, _CERT and _KEY")]
@@ -137,9 +126,8 @@ def _service(signal_name: str, settings: Settings) -> list[Finding]:
         return _unreachable(signal_name, address, failure, f"FOURTELL_{signal_name.upper()}_ADDRESS")
     if status == health_pb2.HealthCheckResponse.SERVING:
         return [Finding(signal_name, f"is ready at {address}")]
-    return [
-        Finding(signal_name, "runs, but is not ready", "mend the store or Triton; its log says which after `not ready`")
-    ]
+    fix = "mend the store or Triton; its log says which after `not ready`"
+    return [Finding(signal_name, "runs, but is not ready", fix)]
 
 
 def _gateway(settings: Settings) -> list[Finding]:
@@ -149,41 +137,24 @@ def _gateway(settings: Settings) -> list[Finding]:
             f"{url}/readyz", timeout=2 * _SECONDS, verify=client_context(settings), trust_env=False
         ).json()["services"]
     except (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError) as error:
-        return [
-            Finding(
-                "gateway",
-                f"{url} does not answer as a gateway ({type(error).__name__})",
-                "start it, or set FOURTELL_URL",
-            )
-        ]
+        fix = "start it, or set FOURTELL_URL"
+        return [Finding("gateway", f"{url} does not answer as a gateway ({type(error).__name__})", fix)]
     if missing := [name for name, ready in services.items() if not ready]:
-        return [
-            Finding(
-                "gateway",
-                f"gets no answer from {', '.join(missing)}",
-                "mend those first; then check the gateway's FOURTELL_*_ADDRESS",
-            )
-        ]
+        fix = "mend those first; then check the gateway's FOURTELL_*_ADDRESS"
+        return [Finding("gateway", f"gets no answer from {', '.join(missing)}", fix)]
     return [Finding("gateway", f"is ready at {url}")]
 
 
 def _collector(settings: Settings) -> list[Finding]:
-    if not (
-        endpoint := os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
-        or os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT")
-    ):
+    endpoint = os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") or os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT")
+    if not endpoint:
         return []
     url = httpx.URL(endpoint if "://" in endpoint else f"http://{endpoint}")
     try:
         socket.create_connection((url.host, url.port or (443 if url.scheme == "https" else 80)), _SECONDS).close()
     except OSError:
-        return [
-            Finding(
-                "collector",
-                f"{url.host} takes no connection, so traces are lost; calls are not slowed",
-                "start it, or mend OTEL_EXPORTER_OTLP_ENDPOINT",
-            )
-        ]
+        fix = "start it, or mend OTEL_EXPORTER_OTLP_ENDPOINT"
+        return [Finding("collector", f"{url.host} takes no connection, so traces are lost; calls are not slowed", fix)]
     return [Finding("collector", "takes connections")]
 
 
@@ -194,10 +165,8 @@ def examine(settings: Settings, hops: Collection[str]) -> list[Finding]:
     except SetupError as error:
         return [Finding("TLS", str(error), "point the three variables at the right files")]
     every: dict[str, Callable[[Settings], list[Finding]]] = {"store": _store, "triton": _triton}
-    every |= {signal_name: partial(_service, signal_name) for signal_name in SIGNALS} | {
-        "gateway": _gateway,
-        "collector": _collector,
-    }
+    every |= {signal_name: partial(_service, signal_name) for signal_name in SIGNALS}
+    every |= {"gateway": _gateway, "collector": _collector}
     if unknown := set(hops) - every.keys():
         raise InvalidInput(f"{min(unknown)} is not a hop; they are {', '.join(every)}")
     checks = [check for name, check in every.items() if name in hops or not hops]

@@ -12,7 +12,9 @@ import typer
 from fourtell.card_numbers import mask
 from fourtell.errors import FourtellError
 from fourtell_cli.commands import (
+    adapt,
     card,
+    convert,
     decisions,
     demo,
     doctor,
@@ -23,6 +25,7 @@ from fourtell_cli.commands import (
     keys,
     models,
     ponzi,
+    replay,
     sentiment,
     serve,
     store,
@@ -44,12 +47,15 @@ for group in (
     demo,
     serve,
     files,
+    convert,
     training,
+    replay,
     models,
     card,
     features,
     ponzi,
     ingest,
+    adapt,
     sentiment,
     decisions,
     feed,

@@ -1,13 +1,12 @@
 """Results and reports, on standard output or in a file."""
 
+import codecs
 import csv
-import io
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import orjson
 from google.protobuf.descriptor import Descriptor
@@ -22,8 +21,8 @@ Row = Mapping[str, Any]
 _ROWS_THAT_SET_WIDTHS = 1000
 
 
-def write_jsonl(rows: Iterable[Row]) -> None:
-    sys.stdout.buffer.writelines(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in rows)
+def write_jsonl(rows: Iterable[Row], file: BinaryIO) -> None:
+    file.writelines(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in rows)
 
 
 def reply_columns(reply: Descriptor) -> list[str]:
@@ -41,9 +40,9 @@ def _csv_cell(value: Any) -> Any:
     return value
 
 
-def write_csv(rows: Iterable[Row], columns: Sequence[str]) -> None:
+def _write_csv(rows: Iterable[Row], columns: Sequence[str], file: BinaryIO) -> None:
     """Lists and objects are written as JSON, and text that a spreadsheet would run gets a leading quote."""
-    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer = csv.writer(codecs.getwriter("utf-8")(file), lineterminator="\n")
     writer.writerow(columns)
     writer.writerows([_csv_cell(row.get(name)) for name in columns] for row in rows)
 
@@ -57,11 +56,24 @@ def write_file(rows: Iterable[Row], columns: Sequence[str], path: Path) -> None:
             import polars as pl
 
             pl.DataFrame(list(rows), list(columns), infer_schema_length=None).write_parquet(staged)
-            return
-        text = io.TextIOWrapper(staged, encoding="utf-8", newline="")
-        with redirect_stdout(text):
-            write_csv(rows, columns) if suffix == ".csv" else write_jsonl(rows)
-        text.detach()
+        elif suffix == ".csv":
+            _write_csv(rows, columns, staged)
+        else:
+            write_jsonl(rows, staged)
+
+
+def write_rows(
+    rows: Iterable[Row], columns: Sequence[str], output_format: str, out: Path | None, show: Callable[[Any], None]
+) -> None:
+    """As `--out` and `--format` say. `show` prints the rows as a table."""
+    if out:
+        write_file(rows, columns, out)
+    elif output_format == "csv":
+        _write_csv(rows, columns, sys.stdout.buffer)
+    elif output_format == "jsonl":
+        write_jsonl(rows, sys.stdout.buffer)
+    else:
+        show(rows)
 
 
 def _plain(value: Any) -> str:
@@ -78,7 +90,7 @@ def _plain(value: Any) -> str:
     return text if text.isprintable() else repr(text)[1:-1]
 
 
-def write_table(rows: Iterator[Row], reply: Descriptor, ids: Sequence[str]) -> None:
+def write_table(rows: Iterable[Row], reply: Descriptor, ids: Sequence[str]) -> None:
     """Streams, whatever the file's length. What is not a number or a name goes in the last column."""
     scalars = [field for field in reply.fields if not field.message_type and field.type != field.TYPE_STRING]
     columns = [*ids, *(field.name for field in scalars if field.name not in ("policy_version", "fallback"))]
@@ -95,7 +107,7 @@ def write_table(rows: Iterator[Row], reply: Descriptor, ids: Sequence[str]) -> N
         print("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
-def write_report(report: Row, as_json: bool) -> None:
+def write_report(report: Row, as_json: bool = False) -> None:
     """Single figures first, each with its interval, then a table for each list of rows."""
     if as_json:
         print(orjson.dumps(report, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY).decode())

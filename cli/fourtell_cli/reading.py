@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fourtell.errors import InvalidInput
-from fourtell_cli.options import pairs
+from fourtell_cli.options import Disputes, Dropped, Mapped, Rates, ReadAs, pairs
 from fourtell_cli.signals import SIGNALS
 
 if TYPE_CHECKING:
@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 class FileOptions:
     """`--map`, `--drop`, `--read`, `--disputes` and `--rates`, as they were typed."""
 
-    mapped: list[str] | None = None
-    dropped: list[str] | None = None
-    read_as: list[str] | None = None
-    disputes: Path | None = None
-    rates: Path | None = None
+    mapped: Mapped = None
+    dropped: Dropped = None
+    read_as: ReadAs = None
+    disputes: Disputes = None
+    rates: Rates = None
 
     @property
     def side_files(self) -> dict[str, Path]:
@@ -44,6 +44,17 @@ class FileOptions:
         if side_file:
             return Columns(mapped, (), conventions.model_copy(update={"layout": None}))
         return Columns(mapped, self.dropped or (), conventions)
+
+
+@dataclass(frozen=True)
+class ColumnOptions:
+    """`--map` and `--read`, for a file that is not a model's input."""
+
+    mapped: Mapped = None
+    read_as: ReadAs = None
+
+    def columns(self) -> "Columns":
+        return FileOptions(self.mapped, read_as=self.read_as).columns()
 
 
 def tables_for(

@@ -1,16 +1,13 @@
 """Finds a signal, its bundle and its training methods by the names that a user types."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fourtell.errors import InvalidInput, SetupError
 from fourtell.settings import Settings, load
 from fourtell.signal import Signal, Trainer, installed_signals
+from fourtell_cli.extras import needing_train_extra
 
 if TYPE_CHECKING:
     from fourtell.inference.bundle import Bundle
@@ -18,6 +15,8 @@ if TYPE_CHECKING:
 
 SIGNALS = installed_signals()
 SignalName = StrEnum("SignalName", list(SIGNALS))  # type: ignore[misc]
+# The name of each paper's method, and of its signal.
+PUBLISHED_METHODS = {each.name: name for name, signal in SIGNALS.items() for each in signal.methods if each.published}
 
 
 def bundle_for(signal_name: str, path: Path | None = None) -> "Bundle":
@@ -39,20 +38,6 @@ def local_model(signal_name: str, path: Path | None = None) -> "Model":
     return Model(bundle, LocalInference(bundle.graph, threads=0))
 
 
-@contextmanager
-def needing_train_extra() -> Iterator[None]:
-    """Turns a missing training library into advice. It also checks first, since some are only imported at the end."""
-    advice = "training needs {}: install Fourtell with its `train` extra"
-    if not find_spec("onnxmltools"):
-        raise SetupError(advice.format("onnxmltools"))
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        if error.name == "gensim" and sys.version_info >= (3, 14):
-            raise SetupError("this method needs gensim, which has no wheel for Python 3.14: use 3.13") from error
-        raise SetupError(advice.format(error.name)) from error
-
-
 def trainer_for(signal_name: str, method: str | None) -> Trainer:
     """None is the signal's default method."""
     methods = SIGNALS[signal_name].methods
@@ -68,10 +53,3 @@ def signal_of_bundle(path: Path) -> Signal:
     if (name := read_manifest(path)[0].domain) not in SIGNALS:
         raise SetupError(f"{path} is for a signal that this release does not have")
     return SIGNALS[name]
-
-
-def signal_of_published(method: str) -> Signal:
-    published = {each.name: signal for signal in SIGNALS.values() for each in signal.methods if each.published}
-    if method not in published:
-        raise InvalidInput(f"the published methods are {', '.join(published)}")
-    return published[method]

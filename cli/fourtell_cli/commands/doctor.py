@@ -6,6 +6,7 @@ import typer
 
 from fourtell.settings import Settings, load
 from fourtell_cli.options import ReportFormat
+from fourtell_cli.output import write_report
 
 app = typer.Typer()
 
@@ -19,14 +20,14 @@ def doctor(
 ) -> None:
     """Check each part of a deployment, and say how to fix a broken one. The exit status is 1 if there is one."""
     from fourtell_cli.diagnosis import examine
-    from fourtell_cli.output import write_report
 
     findings = examine(load(Settings), hops or ())
     if output_format == "json":
         write_report({"hops": [vars(finding) for finding in findings]}, as_json=True)
-    for finding in findings if output_format == "table" else ():
-        print(f"{'FAIL' if finding.fix else 'ok':<5}{finding.hop:<12}{finding.found}")
-        if finding.fix:
-            print(f"{'':<17}Fix: {finding.fix}")
+    else:
+        for finding in findings:
+            print(f"{'FAIL' if finding.fix else 'ok':<5}{finding.hop:<12}{finding.found}")
+            if finding.fix:
+                print(f"{'':<17}Fix: {finding.fix}")
     if any(finding.fix for finding in findings):
         raise typer.Exit(1)

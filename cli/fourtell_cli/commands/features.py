@@ -8,18 +8,19 @@ import typer
 from fourtell.errors import InvalidInput
 from fourtell_cli import options
 from fourtell_cli.deployment import signal_context
-from fourtell_cli.reading import FileOptions
+from fourtell_cli.output import write_file, write_report
+from fourtell_cli.reading import ColumnOptions
 from fourtell_cli.signals import SIGNALS
 
 if TYPE_CHECKING:
     from fourtell.db.database import Database
     from fourtell.feature_store.sources import Source
 
-app = typer.Typer()
-features = typer.Typer(name="features", help="List, declare and export features.", no_args_is_help=True)
-app.add_typer(features)
+app = typer.Typer(name="features", help="List, declare and export features.", no_args_is_help=True)
 
-SignalOption = Annotated[str, typer.Option("--signal", help="By default, card.", show_default=False)]
+SignalOption = Annotated[
+    str, typer.Option("--signal", help="The signal whose features are meant. By default, card.", show_default=False)
+]
 
 
 def _source(signal_name: str, namespace: str | None = None, *, create: bool = False) -> tuple["Database", "Source"]:
@@ -32,13 +33,12 @@ def _source(signal_name: str, namespace: str | None = None, *, create: bool = Fa
     return context.database, source
 
 
-@features.command("list")
+@app.command("list")
 def list_features(signal_name: SignalOption = "", output_format: options.ReportFormat = "table") -> None:
     """List a signal's features of each entity: its own, and those that have been declared."""
     from fourtell.feature_store.entity_features import feature_entities
     from fourtell.feature_store.store import FeatureStore
     from fourtell.feature_store.versions import all_versions, in_force
-    from fourtell_cli.output import write_report
 
     database, source = _source(signal_name)
     with database.reading() as connection:
@@ -53,8 +53,8 @@ def list_features(signal_name: SignalOption = "", output_format: options.ReportF
     write_report(report, output_format == "json")
 
 
-@features.command()
-def apply(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="YAML or JSON.")]) -> None:
+@app.command()
+def apply(file: options.YamlFile) -> None:
     """Declare features, fill them in from the stored events, and put them in force on every replica."""
     from fourtell.feature_store.applying import apply_declarations
     from fourtell.feature_store.declarations import read_declarations
@@ -64,21 +64,20 @@ def apply(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help
     print(f"Version {applied.version} of the features is in force. Stored events read: {applied.events_filled:,}.")
 
 
-@features.command()
+@app.command()
+@options.with_option_groups
 def export(
+    *,
     file: options.File,
     out: Annotated[Path, typer.Option(dir_okay=False, help="A .parquet, .csv or .jsonl file to write.")],
     signal_name: SignalOption = "",
-    mapped: options.Mapped = None,
-    read_as: options.ReadAs = None,
+    reading: ColumnOptions,
     namespace: options.Namespace = "default",
 ) -> None:
     """Add to each row of a file of entities and times the features that they had at that time."""
     from fourtell.offline.feature_table import feature_table
-    from fourtell_cli.output import write_file
 
-    if out.resolve() == file.resolve():
-        raise InvalidInput("--out: that is the input")
+    options.check_not_input(out, file)
     database, source = _source(signal_name, namespace)
-    columns, rows = feature_table(database, source, namespace, file, FileOptions(mapped, read_as=read_as).columns())
+    columns, rows = feature_table(database, source, namespace, file, reading.columns())
     write_file(rows, columns, out)

@@ -10,15 +10,19 @@ import typer
 from fourtell.errors import InvalidInput, SetupError, Unavailable
 from fourtell.settings import Settings, load
 from fourtell_cli.deployment import open_store
+from fourtell_cli.extras import needing_kafka_extra
 from fourtell_cli.options import MetricsPort, Namespace, ReportFormat
+from fourtell_cli.output import write_report
+from fourtell_cli.running import start_telemetry, stop_on_signals
 from fourtell_cli.signals import SignalName
-from fourtell_cli.workers import needing_kafka_extra, start_worker
 
 if TYPE_CHECKING:
     from fourtell.decisions.feed.delivery import Destination
     from fourtell.decisions.feed.settings import FeedSettings
 
-app = typer.Typer(name="feed", help="Send held payments, alerts, labels and drift alarms on.", no_args_is_help=True)
+app = typer.Typer(
+    name="feed", help="Send held payments, alerts, labels and drift alarms to other systems.", no_args_is_help=True
+)
 
 
 def _destination(settings: "FeedSettings", topic: str | None) -> "Destination":
@@ -37,17 +41,30 @@ def _destination(settings: "FeedSettings", topic: str | None) -> "Destination":
 @app.command()
 def run(
     topic: Annotated[str | None, typer.Option(help="A Kafka topic. By default, events go to the webhook.")] = None,
-    name: Annotated[str | None, typer.Option(help="By default, `webhook`, or the topic's name.")] = None,
-    signals: Annotated[list[SignalName] | None, typer.Option("--signal", help="By default, all.")] = None,
+    name: Annotated[
+        str | None,
+        typer.Option(
+            help="The feed's name, under which its progress is kept. By default, `webhook` or the topic's name."
+        ),
+    ] = None,
+    signals: Annotated[
+        list[SignalName] | None,
+        typer.Option("--signal", help="Deliver only this signal's events. By default, those of all."),
+    ] = None,
     types: Annotated[
         list[str] | None,
-        typer.Option("--type", help="flagged, label, withdrawal, drift, alert or retraction. By default, all."),
+        typer.Option(
+            "--type", help="Deliver only this type of event: flagged, label, withdrawal, drift, alert or retraction."
+        ),
     ] = None,
     once: Annotated[bool, typer.Option("--once", help="Stop when no event is left.")] = False,
     namespace: Namespace = "default",
     metrics_port: MetricsPort = None,
 ) -> None:
-    """Deliver a feed's events until SIGTERM. From its first run on, they wait in the store until delivered."""
+    """Deliver events to a webhook or a Kafka topic, until SIGTERM.
+
+    From a feed's first run on, its events wait in the store until they are delivered.
+    """
     from fourtell.decisions.feed.delivery import Delivery
     from fourtell.decisions.feed.outbox import EVENT_TYPES
     from fourtell.decisions.feed.settings import FeedSettings
@@ -67,7 +84,8 @@ def run(
             if not delivery.deliver():
                 raise Unavailable("not every event was taken; the rest are kept for the next run")
             return
-        stop = start_worker("feed", load(Settings), metrics_port)
+        start_telemetry("feed", load(Settings), metrics_port)
+        stop = stop_on_signals()
         logging.getLogger("fourtell.feed").info("delivering the feed `%s`", name)
         while not stop.is_set():
             delivery.deliver(stop.is_set)
@@ -77,10 +95,9 @@ def run(
 
 
 @app.command("list")
-def list_feeds(namespace: Namespace = "default", output: ReportFormat = "table") -> None:
+def list_feeds(namespace: Namespace = "default", output_format: ReportFormat = "table") -> None:
     """Show each feed, and how many of its events wait."""
     from fourtell.decisions.feed.subscriptions import feed_statuses
-    from fourtell_cli.output import write_report
 
     rows = [
         {
@@ -92,11 +109,13 @@ def list_feeds(namespace: Namespace = "default", output: ReportFormat = "table")
         }
         for feed in feed_statuses(open_store(namespace), namespace)
     ]
-    write_report({"namespace": namespace, "feeds": rows}, as_json=output == "json")
+    write_report({"namespace": namespace, "feeds": rows}, output_format == "json")
 
 
 @app.command()
-def remove(name: str, namespace: Namespace = "default") -> None:
+def remove(
+    name: Annotated[str, typer.Argument(help="The name that `feed list` shows.")], namespace: Namespace = "default"
+) -> None:
     """Stop keeping events for a feed, and delete those that it has not delivered."""
     from fourtell.decisions.feed.subscriptions import unsubscribe
 

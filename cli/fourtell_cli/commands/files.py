@@ -1,24 +1,16 @@
 """`score` and `evaluate`: a model on a file, with no server and no state."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from fourtell.errors import InvalidInput
-from fourtell_cli.options import (
-    Disputes,
-    Dropped,
-    File,
-    Mapped,
-    ModelPath,
-    Rates,
-    ReadAs,
-    ReportFormat,
-    SignalArgument,
-    Split,
-)
+from fourtell.progress import note
+from fourtell_cli import options
+from fourtell_cli.output import reply_columns, write_report, write_rows, write_table
 from fourtell_cli.reading import FileOptions, table_for
 from fourtell_cli.signals import SIGNALS, local_model
 
@@ -30,8 +22,6 @@ app = typer.Typer()
 
 def _noting_failures(rows: Iterator[dict[str, Any]], table: "Table") -> Iterator[dict[str, Any]]:
     """Results often go straight to a file, where errors would not be seen. If every row fails, so does the command."""
-    from fourtell.progress import note
-
     failed, first = 0, ""
     for line, row in zip(table.lines, rows, strict=True):
         if "error" in row:
@@ -45,26 +35,20 @@ def _noting_failures(rows: Iterator[dict[str, Any]], table: "Table") -> Iterator
 
 @app.command()
 def score(
-    signal_name: SignalArgument,
-    file: File,
-    model: ModelPath = None,
-    output_format: Annotated[
-        Literal["table", "csv", "jsonl"], typer.Option("--format", help="The format of the output.")
-    ] = "table",
-    out: Annotated[
-        Path | None, typer.Option(dir_okay=False, help="A .csv, .jsonl or .parquet file, written whole or not at all.")
-    ] = None,
-    mapped: Mapped = None,
-    dropped: Dropped = None,
-    read_as: ReadAs = None,
-    rates: Rates = None,
+    signal_name: options.SignalArgument,
+    file: options.File,
+    model: options.ModelPath = None,
+    output_format: options.RowsFormat = "table",
+    out: options.RowsOut = None,
+    mapped: options.Mapped = None,
+    dropped: options.Dropped = None,
+    read_as: options.ReadAs = None,
+    rates: options.Rates = None,
 ) -> None:
-    """Write one result for each row of a file, in order. A bad row's result is an error."""
+    """Score each row of a file, in order, with no server. A row that cannot be scored gets an error as its result."""
     from fourtell.offline.tables.scoring import with_ids
-    from fourtell_cli import output
 
-    if out and out.exists() and out.samefile(file):
-        raise InvalidInput("--out: that is the input")
+    options.check_not_input(out, file)
     signal = SIGNALS[signal_name]
     file_input, reply = signal.file_input(), signal.service.methods_by_name["Score"].output_type
     others = [core(local_model(name)) for name in signal.depends_on if (core := SIGNALS[name].file_input().core)]
@@ -72,47 +56,35 @@ def score(
     table = table_for(signal_name, file, FileOptions(mapped, dropped, read_as, rates=rates), scoring.manifest)
     id_columns, ids = with_ids(table, file_input.secret_field)
     results = _noting_failures(file_input.score(table, scoring, *others), table)
-    rows, columns = (
-        (own | row for row, own in zip(results, ids, strict=False)),
-        id_columns + output.reply_columns(reply),
-    )
-    if out:
-        output.write_file(rows, columns, out)
-    elif output_format == "jsonl":
-        output.write_jsonl(rows)
-    elif output_format == "csv":
-        output.write_csv(rows, columns)
-    else:
-        output.write_table(rows, reply, id_columns[:1])
+    rows = (own | row for row, own in zip(results, ids, strict=False))
+    show = partial(write_table, reply=reply, ids=id_columns[:1])
+    write_rows(rows, id_columns + reply_columns(reply), output_format, out, show)
 
 
 @app.command()
+@options.with_option_groups
 def evaluate(
-    signal_name: SignalArgument,
-    file: File,
-    model: ModelPath = None,
-    output_format: ReportFormat = "table",
+    *,
+    signal_name: options.SignalArgument,
+    file: options.File,
+    model: options.ModelPath = None,
+    output_format: options.ReportFormat = "table",
     report: Annotated[
         Path | None,
         typer.Option(
             dir_okay=False, metavar="FILE.html", help="Also write a page with curves, slices and the worst errors."
         ),
     ] = None,
-    split: Split = None,
-    mapped: Mapped = None,
-    dropped: Dropped = None,
-    read_as: ReadAs = None,
-    rates: Rates = None,
-    disputes: Disputes = None,
+    split: options.Split = None,
+    reading: FileOptions,
 ) -> None:
     """Measure a model on a labelled file."""
     from fourtell.offline.evaluation.metrics import compute_metrics
-    from fourtell_cli.output import write_report
 
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise InvalidInput("--report: the name must end in .html, so that no data file is overwritten")
     evaluated = local_model(signal_name, model)
-    table = table_for(signal_name, file, FileOptions(mapped, dropped, read_as, disputes, rates), evaluated.manifest)
+    table = table_for(signal_name, file, reading, evaluated.manifest)
     predictions = SIGNALS[signal_name].file_input().predict(table, evaluated, split)
     heading = {
         "domain": signal_name.value,
@@ -123,17 +95,3 @@ def evaluate(
         from fourtell.offline.evaluation.report import write_html
 
         write_html(predictions, measured, report)
-
-
-@app.command()
-def convert(
-    name: Annotated[str, typer.Argument(help="A public text set, such as tfns or mustard.")],
-    folder: Annotated[
-        Path, typer.Argument(exists=True, file_okay=False, help="The folder that holds its authors' own files.")
-    ],
-) -> None:
-    """Write a public text set as JSON Lines, with the columns that `train` and `evaluate` read."""
-    from fourtell_cli.output import write_jsonl
-    from fourtell_cli.public_sets import read_public_set
-
-    write_jsonl(read_public_set(name, folder))

@@ -12,10 +12,11 @@ import typer
 
 from fourtell.errors import InvalidInput, Overloaded, Unavailable
 from fourtell.settings import Settings, load
-from fourtell_cli.calls import Calls, calls_to
-from fourtell_cli.options import Mapped, Namespace, ReadAs
-from fourtell_cli.reading import FileOptions
-from fourtell_cli.stopping import stop_on_signals
+from fourtell_cli.calls import Calls, calls_to, in_parts
+from fourtell_cli.options import Namespace, with_option_groups
+from fourtell_cli.output import write_report
+from fourtell_cli.reading import ColumnOptions
+from fourtell_cli.running import stop_on_signals
 
 if TYPE_CHECKING:
     from fourtell.sentiment.v1.index_pb2 import IngestRequest
@@ -36,8 +37,8 @@ class _Sender:
         self._reported: set[str] = set()
 
     def send(self, request: "IngestRequest") -> None:
-        for start in range(0, len(request.items), _BATCH_SIZE):
-            for receipt in self._ingest(items=request.items[start : start + _BATCH_SIZE])["results"]:
+        for stories in in_parts(request.items, _BATCH_SIZE):
+            for receipt in self._ingest(items=stories)["results"]:
                 if not (error := receipt.get("error")):
                     self.counts["added" if receipt["added"] else "repeated"] += 1
                 elif error["reason"] == InvalidInput.reason:
@@ -82,19 +83,24 @@ def _feeds(
 
 
 @app.command()
+@with_option_groups
 def ingest(
+    *,
     file: Annotated[
-        Path | None, typer.Argument(exists=True, dir_okay=False, help="Stories with `time`, and `title` or `text`.")
+        Path | None,
+        typer.Argument(exists=True, dir_okay=False, help="A file of stories with `time`, and `title` or `text`."),
     ] = None,
     rss: Annotated[list[str] | None, typer.Option(metavar="URL", help="An RSS or Atom feed.")] = None,
     newsapi: Annotated[
         list[str] | None, typer.Option(metavar="QUERY", help="A NewsAPI search, with FOURTELL_NEWSAPI_KEY.")
     ] = None,
-    exchange: Annotated[str, typer.Option(help="NewsAPI is polled while this one is open, or `always`.")] = "XNYS",
+    exchange: Annotated[
+        str, typer.Option(help="NewsAPI is polled only while this exchange is open. `always` polls at all hours.")
+    ] = "XNYS",
     every: Annotated[float, typer.Option(min=0.1, metavar="SECONDS", help="The time between polls.")] = 300,
     once: Annotated[bool, typer.Option("--once", help="Poll each feed once, and stop.")] = False,
     known_now: Annotated[
-        bool, typer.Option("--known-now", help="A file's stories were not known when they were published.")
+        bool, typer.Option("--known-now", help="Count a file's stories as known now, and not when they were published.")
     ] = False,
     zone: Annotated[
         str,
@@ -108,15 +114,13 @@ def ingest(
             envvar="FOURTELL_USER_AGENT", help="The name to give feeds. The SEC wants your firm's name and e-mail."
         ),
     ] = "",
-    mapped: Mapped = None,
-    read_as: ReadAs = None,
+    reading: ColumnOptions,
     namespace: Namespace = "default",
 ) -> None:
     """Count stories in the sentiment index: from a file, or from feeds until Ctrl-C. A repeat counts once."""
     from fourtell.offline.tables.zones import is_zone
     from fourtell.sentiment.v1.index_pb2 import IngestRequest
     from fourtell.telemetry.logs import start_logs
-    from fourtell_cli.output import write_report
     from fourtell_sentiment.feeds.fetching import FeedOptions
     from fourtell_sentiment.feeds.files import read_stories
     from fourtell_sentiment.feeds.polling import poll_for_ever
@@ -132,13 +136,13 @@ def ingest(
         sender = _Sender(calls)
         feeds = _feeds(rss or [], newsapi or [], exchange, FeedOptions(sender.refuse, user_agent.strip(), zone), sender)
         if file:
-            stories = read_stories(file, FileOptions(mapped, read_as=read_as).columns(), known_now=known_now, zone=zone)
+            stories = read_stories(file, reading.columns(), known_now=known_now, zone=zone)
             sender.send(IngestRequest(items=stories))
         if once:
             for feed in feeds:
                 feed.poll(sender.send, threading.Event())
         elif feeds:
             poll_for_ever(feeds, sender.send, every, stop_on_signals())
-    write_report(sender.counts, as_json=False)
+    write_report(sender.counts)
     if once and (errors := [feed.error for feed in feeds if feed.error]):
         raise type(errors[0])("; ".join(map(str, errors)))

@@ -7,6 +7,7 @@ import typer
 from fourtell.scopes import ADMIN, parse_scopes
 from fourtell_cli.deployment import open_store
 from fourtell_cli.options import Namespace
+from fourtell_cli.output import write_report
 
 if TYPE_CHECKING:
     from fourtell.db.keys import Keys
@@ -22,17 +23,20 @@ def _keys(*, create: bool = False) -> "Keys":
 
 @app.command()
 def create(
-    name: str,
+    name: Annotated[str, typer.Argument(help="Who or what uses the key. It is stored with their labels and changes.")],
     namespace: Namespace = "default",
     admin: Annotated[bool, typer.Option("--admin", help="The same as --scope admin, which may do everything.")] = False,
     scopes: Annotated[
         list[str] | None,
         typer.Option(
-            "--scope", help="score, score:SIGNAL, label, read, policy or admin. By default, score, label and read."
+            "--scope",
+            help="What the key may do: score, score:SIGNAL, label, read, policy or admin. "
+            "By default, score, label and read.",
         ),
     ] = None,
     rate: Annotated[
-        float | None, typer.Option(min=0.001, max=1e9, help="Items a second, for each replica. By default, no limit.")
+        float | None,
+        typer.Option(min=0.001, max=1e9, help="The most items a second, on each replica. By default, no limit."),
     ] = None,
 ) -> None:
     """Print a new key. Only its digest is stored, so it cannot be shown again."""
@@ -43,8 +47,6 @@ def create(
 @app.command("list")
 def list_keys() -> None:
     """Show every key's id, namespace and name."""
-    from fourtell_cli.output import write_report
-
     rows = [
         {
             "id": key.id,
@@ -56,10 +58,10 @@ def list_keys() -> None:
         }
         for key in _keys().all()
     ]
-    write_report({"keys": rows}, as_json=False)
+    write_report({"keys": rows})
 
 
 @app.command()
-def revoke(key_id: str) -> None:
+def revoke(key_id: Annotated[str, typer.Argument(help="The id that `keys list` shows.")]) -> None:
     """Stop a key from working, on every replica, within two seconds."""
     _keys().revoke(key_id)

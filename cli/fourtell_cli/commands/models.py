@@ -1,34 +1,26 @@
-"""`models` and `replay`."""
+"""`models`: the registry of models."""
 
 import hashlib
-import re
-from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from fourtell.errors import NotFound
 from fourtell_cli.calls import call_once, calls_to
 from fourtell_cli.options import Namespace, Out, ReportFormat, SignalArgument, pairs
+from fourtell_cli.output import write_report
 from fourtell_cli.signals import SIGNALS, SignalName, bundle_for, signal_of_bundle
 
-app = typer.Typer()
-models = typer.Typer(name="models", help="Judge, replace and roll back models while they serve.", no_args_is_help=True)
-app.add_typer(models)
+app = typer.Typer(name="models", help="Compare, replace and roll back models while they serve.", no_args_is_help=True)
 
 Replaces = Annotated[str, typer.Option(metavar="VERSION", help="Refuse unless this version is the active one.")]
 
 
-def _show(report: dict[str, Any], output_format: str) -> None:
-    from fourtell_cli.output import write_report
-
-    write_report(report, output_format == "json")
-
-
-@models.command("list")
+@app.command("list")
 def list_models(
-    signal_name: Annotated[SignalName | None, typer.Argument(metavar="[SIGNAL]")] = None,
+    signal_name: Annotated[
+        SignalName | None, typer.Argument(metavar="[SIGNAL]", help="By default, every signal.")
+    ] = None,
     output_format: ReportFormat = "table",
 ) -> None:
     """Show the stored models, and who changed what."""
@@ -37,11 +29,11 @@ def list_models(
         part: [{"domain": name} | row.pop("model", {}) | row for name, reply in replies.items() for row in reply[part]]
         for part in ("models", "changes")
     }
-    _show(report, output_format)
+    write_report(report, output_format == "json")
 
 
-@models.command()
-def add(bundle: Annotated[Path, typer.Argument(exists=True, file_okay=False)]) -> None:
+@app.command()
+def add(bundle: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="The bundle's folder.")]) -> None:
     """Check a bundle, store it, and print its version. It takes no traffic yet."""
     from fourtell.registry.archives import pack
     from fourtell.registry.uploads import PART_BYTES
@@ -57,30 +49,30 @@ def add(bundle: Annotated[Path, typer.Argument(exists=True, file_okay=False)]) -
     print(next(reply["model"]["version"] for reply in replies if "model" in reply))
 
 
-@models.command()
+@app.command()
 def shadow(
     signal_name: SignalArgument, version: Annotated[str, typer.Argument(help="A stored model's version, or `off`.")]
 ) -> None:
-    """Have a candidate score live traffic, off the reply path."""
+    """Have a stored model score live traffic too. Its scores are stored for `compare`, and no caller sees them."""
     call_once(signal_name, "ShadowModel", version="" if version == "off" else version)
     print(f"{signal_name} has no shadow." if version == "off" else f"{signal_name} model {version} is the shadow.")
 
 
-@models.command()
+@app.command()
 def compare(
     signal_name: SignalArgument,
-    version: Annotated[str, typer.Argument(help="By default, the shadow.")] = "",
+    version: Annotated[str, typer.Argument(help="The candidate's version. By default, the shadow's.")] = "",
     output_format: ReportFormat = "table",
     namespace: Namespace = "default",
 ) -> None:
     """Show where a candidate and the active model disagree, and which the labels favour."""
-    _show(call_once(signal_name, "CompareModels", namespace, version=version), output_format)
+    write_report(call_once(signal_name, "CompareModels", namespace, version=version), output_format == "json")
 
 
-@models.command()
+@app.command()
 def promote(
     signal_name: SignalArgument,
-    version: str,
+    version: Annotated[str, typer.Argument(help="A stored model's version.")],
     force: Annotated[
         bool, typer.Option("--force", help="Promote it even if it is measurably worse, or changes the results sharply.")
     ] = False,
@@ -93,63 +85,31 @@ def promote(
     print(f"{signal_name} model {version} is active ({finding}).", *reply["notes"], sep="\n")
 
 
-@models.command()
+@app.command()
 def rollback(signal_name: SignalArgument, replaces: Replaces = "") -> None:
     """Go back to the model that was active before the latest promotion."""
     reply = call_once(signal_name, "RollbackModel", replaces=replaces)
     print(f"{signal_name} model {reply['version']} is active again.")
 
 
-@models.command()
+@app.command()
 def quality(
     signal_name: SignalArgument, output_format: ReportFormat = "table", namespace: Namespace = "default"
 ) -> None:
     """Show the active model's drift, and its precision and recall on the labels so far."""
-    _show(call_once(signal_name, "GetQuality", namespace), output_format)
+    write_report(call_once(signal_name, "GetQuality", namespace), output_format == "json")
 
 
-@models.command("import")
+@app.command("import")
 def import_model(
     signal_name: SignalArgument,
     source: Annotated[str, typer.Argument(help="A Hugging Face name or folder; for card, an XGBoost JSON file.")],
     out: Out,
-    settings: Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE")] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting of the import, such as `labels`.")
+    ] = None,
 ) -> None:
     """Turn a model that was trained elsewhere into a bundle."""
     from fourtell_cli.bundling import import_bundle
 
     import_bundle(signal_name.value, source, out, pairs("--set", settings))
-
-
-@app.command()
-def replay(
-    identifier: Annotated[str, typer.Argument(metavar="ID", help="A decision id, a transaction id or a trace id.")],
-    output_format: ReportFormat = "table",
-    namespace: Namespace = "default",
-) -> None:
-    """Score a stored input again, as things stood at the time. The exit status is 1 if the result differs."""
-    is_hex = re.fullmatch(r"[0-9a-f]{32}", identifier)
-    found: list[dict[str, Any]] = []
-    for kind in ("decision_id", "transaction_id", "trace_id") if is_hex else ("transaction_id",):
-        for name in SIGNALS:
-            # Only a trace has decisions of several signals.
-            if kind == "trace_id" or not found:
-                with suppress(NotFound):
-                    decisions = call_once(name, "Replay", namespace, **{kind: identifier})["decisions"]
-                    found += [{"domain": name} | each for each in decisions]
-        if found:
-            break
-    else:
-        raise NotFound("no stored decision has that id")
-    for report in [{"decisions": found}] if output_format == "json" else map(_side_by_side, found):
-        _show(report, output_format)
-    if not all(each["identical"] for each in found):
-        raise typer.Exit(1)
-
-
-def _side_by_side(replayed: dict[str, Any]) -> dict[str, Any]:
-    stored, again = replayed.pop("stored"), replayed.pop("replayed")
-    names = sorted((stored.keys() | again.keys()) - {"decision_id", "trace_id", "features"})
-    return replayed | {
-        "reply": [{"field": name, "stored": stored.get(name), "replayed": again.get(name)} for name in names]
-    }

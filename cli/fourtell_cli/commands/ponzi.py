@@ -7,24 +7,23 @@ import typer
 from fourtell.settings import Settings, load
 from fourtell_cli.deployment import signal_context
 from fourtell_cli.options import ModelPath, Namespace
+from fourtell_cli.running import stop_on_signals
 from fourtell_cli.signals import bundle_for
-from fourtell_cli.stopping import stop_on_signals
 
 app = typer.Typer()
 
 
 @app.command()
 def watch(
-    chain: Annotated[str, typer.Option(help="A name in FOURTELL_PONZI_NODES. By default, the first.")] = "",
+    chain: Annotated[str, typer.Option(help="The chain's name in FOURTELL_PONZI_NODES. By default, the first.")] = "",
     from_block: Annotated[
-        int | None, typer.Option(min=0, help="Where the first run starts. By default, at the next block.")
+        int | None, typer.Option(min=0, help="The block at which the first run starts. By default, the next one.")
     ] = None,
     once: Annotated[bool, typer.Option("--once", help="Stop at the chain's head.")] = False,
     namespace: Namespace = "default",
     model: ModelPath = None,
 ) -> None:
     """Score each new or upgraded contract on a chain, print it as JSON, and post Ponzi alerts to a webhook."""
-
     import orjson
 
     from fourtell.telemetry.logs import start_logs

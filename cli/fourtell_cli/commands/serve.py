@@ -8,6 +8,7 @@ import typer
 from fourtell.memory import skip_unused_imports
 from fourtell.settings import HTTP_PORT, Settings, load
 from fourtell_cli.options import ModelPath
+from fourtell_cli.running import start_telemetry
 from fourtell_cli.signals import SIGNALS, bundle_for
 
 app = typer.Typer()
@@ -18,15 +19,24 @@ METRICS_PORT_OFFSET = 1000
 
 @app.command()
 def serve(
-    process: Process,
+    process: Annotated[Process, typer.Argument(help="A signal's service, or the HTTP gateway.")],
     port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="By default, the port that `up` would give it.")
+        int | None,
+        typer.Option(min=1, max=65535, help="The port to listen on. By default, the one that `up` would give it."),
     ] = None,
     metrics_port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help="By default, 1000 above the port. 0 is any free one.")
+        int | None,
+        typer.Option(
+            min=0,
+            max=65535,
+            help="The port for Prometheus metrics. By default, 1000 above --port. With 0, any free one.",
+        ),
     ] = None,
     health_port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="A service's gRPC health alone, without TLS.")
+        int | None,
+        typer.Option(
+            min=1, max=65535, help="A second port for a service, which serves only gRPC health checks, without TLS."
+        ),
     ] = None,
     model: ModelPath = None,
 ) -> None:
@@ -34,15 +44,10 @@ def serve(
     skip_unused_imports()
 
     from fourtell.rpc.tls import check_server_tls
-    from fourtell.telemetry.logs import start_logs
-    from fourtell.telemetry.metrics import serve_metrics
-    from fourtell.telemetry.tracing import start_tracing
 
     check_server_tls(settings := load(Settings))
     port = port or (HTTP_PORT if process == "gateway" else SIGNALS[process].port)
-    start_logs(process.value, settings.log_level)
-    start_tracing(process.value)
-    serve_metrics(settings.host, port + METRICS_PORT_OFFSET if metrics_port is None else metrics_port)
+    start_telemetry(process.value, settings, port + METRICS_PORT_OFFSET if metrics_port is None else metrics_port)
     if process == "gateway":
         from fourtell_gateway.server import run_gateway
 

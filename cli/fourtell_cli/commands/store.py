@@ -10,8 +10,9 @@ from fourtell.errors import InvalidInput, SetupError
 from fourtell.settings import Settings, load
 from fourtell.signal import SignalContext
 from fourtell_cli.deployment import find_store, open_store
+from fourtell_cli.output import write_report
+from fourtell_cli.running import stop_on_signals
 from fourtell_cli.signals import SIGNALS
-from fourtell_cli.stopping import stop_on_signals
 
 app = typer.Typer(name="store", help="Migrate, prune, back up and restore the database.", no_args_is_help=True)
 _DAY_SECONDS = 86_400
@@ -34,7 +35,6 @@ def prune(
     """Delete old decisions and history, in every namespace. What features and disputes need is kept."""
     from fourtell.decisions.retention import prune_decisions
     from fourtell.registry.retention import prune_bundles
-    from fourtell_cli.output import write_report
 
     database, settings = open_store(), load(Settings)
     own = {name: signal.retention(SignalContext(signal, settings, database)) for name, signal in SIGNALS.items()}
@@ -51,14 +51,14 @@ def prune(
             }
             for name, retention in own.items()
         ]
-        write_report({"deleted": deleted}, as_json=False)
+        write_report({"deleted": deleted})
         if not daily or stop_on_signals().wait(_DAY_SECONDS):
             break
     database.engine.dispose()
 
 
 @app.command()
-def backup(file: Annotated[Path, typer.Argument(dir_okay=False)]) -> None:
+def backup(file: Annotated[Path, typer.Argument(dir_okay=False, help="The file to write.")]) -> None:
     """Copy the database, models and keys included, while it serves."""
     from fourtell.db.backups import back_up
     from fourtell.db.database import Database
@@ -69,8 +69,10 @@ def backup(file: Annotated[Path, typer.Argument(dir_okay=False)]) -> None:
 
 
 @app.command()
-def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) -> None:
-    """Fill an empty database from a backup of the same kind."""
+def restore(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A file that `store backup` wrote.")],
+) -> None:
+    """Fill an empty database from a backup. Both must be SQLite, or both PostgreSQL."""
     from fourtell.db import backups
     from fourtell.db.database import Database
 

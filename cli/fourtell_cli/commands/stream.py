@@ -9,9 +9,10 @@ import typer
 from fourtell.errors import InvalidInput
 from fourtell.settings import Settings, load
 from fourtell_cli.deployment import api_key
+from fourtell_cli.extras import needing_kafka_extra
 from fourtell_cli.options import MetricsPort, SignalArgument
+from fourtell_cli.running import start_telemetry, stop_on_signals
 from fourtell_cli.signals import SIGNALS
-from fourtell_cli.workers import needing_kafka_extra, start_worker
 
 app = typer.Typer()
 
@@ -19,12 +20,22 @@ app = typer.Typer()
 @app.command()
 def stream(
     signal: SignalArgument,
-    requests: Annotated[str, typer.Option(metavar="TOPIC", help="By default, fourtell.SIGNAL.requests.")] = "",
-    answers: Annotated[str, typer.Option(metavar="TOPIC", help="By default, fourtell.SIGNAL.answers.")] = "",
-    dead_letters: Annotated[str, typer.Option(metavar="TOPIC", help="By default, fourtell.SIGNAL.dead-letters.")] = "",
+    requests: Annotated[
+        str, typer.Option(metavar="TOPIC", help="The topic to read. By default, fourtell.SIGNAL.requests.")
+    ] = "",
+    answers: Annotated[
+        str, typer.Option(metavar="TOPIC", help="The topic for answers. By default, fourtell.SIGNAL.answers.")
+    ] = "",
+    dead_letters: Annotated[
+        str,
+        typer.Option(
+            metavar="TOPIC",
+            help="The topic for requests that cannot be scored. By default, fourtell.SIGNAL.dead-letters.",
+        ),
+    ] = "",
     group: Annotated[str, typer.Option(help="The consumer group. By default, fourtell.SIGNAL.")] = "",
     message_format: Annotated[
-        Literal["json", "protobuf"], typer.Option("--format", help="The format of the output.")
+        Literal["json", "protobuf"], typer.Option("--format", help="The encoding of the requests and the answers.")
     ] = "json",
     batch_size: Annotated[int, typer.Option(min=1, help="The most requests in one call to the service.")] = 1000,
     metrics_port: MetricsPort = None,
@@ -42,7 +53,8 @@ def stream(
     if requests in (answers, dead_letters):
         raise InvalidInput("--requests must differ from --answers and --dead-letters, or it would be read for ever")
     key = api_key(settings)
-    stop = start_worker("stream", settings, metrics_port)
+    start_telemetry("stream", settings, metrics_port)
+    stop = stop_on_signals()
     # The thread that calls the service would otherwise wait 5 ms at each step, and leave the service idle.
     sys.setswitchinterval(0.0005)
     scorer = BatchScorer(SIGNALS[signal], settings, key, stop)

@@ -9,12 +9,20 @@ import typer
 from fourtell.errors import InvalidInput
 from fourtell.settings import Settings, load
 from fourtell_cli.options import ReportFormat
+from fourtell_cli.output import write_report
+from fourtell_cli.running import stop_on_signals
 from fourtell_cli.signals import SIGNALS, SignalName, bundle_for
-from fourtell_cli.stopping import stop_on_signals
 
 app = typer.Typer(
     name="triton", help="Install Triton, write its model repository, or check a server.", no_args_is_help=True
 )
+
+Gpu = Annotated[
+    bool,
+    typer.Option(
+        "--gpu", envvar="FOURTELL_TRITON_GPU", help="Run neural networks on the GPU, and text models in fp16."
+    ),
+]
 
 
 @app.command()
@@ -27,22 +35,23 @@ def install() -> None:
 
 @app.command()
 def repository(
-    folder: Annotated[Path, typer.Argument(file_okay=False)],
-    gpu: Annotated[
-        bool,
-        typer.Option(
-            "--gpu", envvar="FOURTELL_TRITON_GPU", help="Run neural networks on the GPU, and text models in fp16."
-        ),
-    ] = False,
+    folder: Annotated[Path, typer.Argument(file_okay=False, help="The model repository.")],
+    gpu: Gpu = False,
     from_store: Annotated[
         bool, typer.Option("--from-store", help="Also add the store's active and recent models.")
     ] = False,
     follow: Annotated[bool, typer.Option("--follow", help="Keep it in step with the store, until SIGTERM.")] = False,
     health_port: Annotated[
         int | None,
-        typer.Option(min=1, max=65535, help="With --follow, gRPC health: whether Triton has each active model."),
+        typer.Option(
+            min=1,
+            max=65535,
+            help="With --follow, a port for gRPC health checks, which pass while Triton has every active model.",
+        ),
     ] = None,
-    triton_port: Annotated[int, typer.Option(min=1, max=65535, help="Where that Triton is, on loopback.")] = 8001,
+    triton_port: Annotated[
+        int, typer.Option(min=1, max=65535, help="With --health-port, the gRPC port of the Triton on this host.")
+    ] = 8001,
 ) -> None:
     """Add the four configured models to a model repository."""
     from fourtell.inference.repository import TritonModel, write_repository
@@ -73,22 +82,16 @@ def repository(
 @app.command()
 def check(
     signal_names: Annotated[
-        list[SignalName] | None, typer.Argument(metavar="[SIGNAL]...", help="By default, all.")
+        list[SignalName] | None, typer.Argument(metavar="[SIGNAL]...", help="By default, every signal.")
     ] = None,
     url: Annotated[str, typer.Option(envvar="FOURTELL_TRITON_URL", help="The server's gRPC host:port.")] = "",
-    gpu: Annotated[
-        bool,
-        typer.Option(
-            "--gpu", envvar="FOURTELL_TRITON_GPU", help="Run neural networks on the GPU, and text models in fp16."
-        ),
-    ] = False,
+    gpu: Gpu = False,
     seconds: Annotated[
         float, typer.Option(min=0, max=600, help="How long each of a model's four timings takes.")
     ] = 1.0,
     output_format: ReportFormat = "table",
 ) -> None:
     """Compare a server's answers and speed with this process's. The exit status is 1 if a model fails or differs."""
-    from fourtell_cli.output import write_report
     from fourtell_cli.triton_check import check_model
 
     if not url:

@@ -53,7 +53,7 @@ def up(
         raise SetupError(f"--port {port} is one of the {len(SIGNALS)} ports that begin at --grpc-port")
     for number, option in [(port, "--port"), *((number, "--grpc-port") for number in ports.values())]:
         require_free(number, option)
-    # In a passing process, so that this one does not hold the SQL libraries for as long as it runs.
+    # In a short-lived process, so that this one does not hold the SQL libraries for as long as it runs.
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as helper:
         key_in_shell = helper.submit(_prepare_store, settings).result()
 
@@ -81,13 +81,13 @@ def up(
             {"targets": [f"{LOOPBACK}:{number}"], "labels": {"process": name}} for name, number in metrics.items()
         ]
         (settings.home / "metrics-targets.json").write_text(json.dumps(targets))
-        children.wait_until(_answers(f"{_url(settings, port)}/readyz", "the services", settings))
-        _greet(settings, ports, metrics, shared.get("FOURTELL_TRITON_URL", settings.triton_url), key_in_shell)
+        children.wait_until(_readiness_check(f"{_url(settings, port)}/readyz", "the services", settings))
+        _print_addresses(settings, ports, metrics, shared.get("FOURTELL_TRITON_URL", settings.triton_url), key_in_shell)
         children.wait_until(lambda: False, poll_seconds=0.25)
 
 
 def _prepare_store(settings: Settings) -> str:
-    """Migrate, add the first key, and return how a shell can get that key without its being printed."""
+    """Migrates, and adds the first key. Gives a shell expression for that key, so that it is never printed."""
     from fourtell.db.keys import KEY_PREFIX, Keys
     from fourtell.db.schema import open_database
 
@@ -117,7 +117,7 @@ def _start_triton(
             "triton", server.command(repository, port, metrics_port) + tls_options(settings), server.variables(), log
         )
     # Triton opens its ports once the models have loaded.
-    children.wait_until(_answers(f"http://{LOOPBACK}:{metrics_port}/metrics", "Triton", settings))
+    children.wait_until(_readiness_check(f"http://{LOOPBACK}:{metrics_port}/metrics", "Triton", settings))
     return repository, port, metrics_port
 
 
@@ -125,7 +125,8 @@ def _url(settings: Settings, port: int) -> str:
     return f"{'https' if settings.uses_tls else 'http'}://{LOOPBACK}:{port}"
 
 
-def _answers(url: str, what: str, settings: Settings) -> Callable[[], bool]:
+def _readiness_check(url: str, what: str, settings: Settings) -> Callable[[], bool]:
+    """Whether the URL answers. The check raises once it has been failing for too long."""
     deadline = time.monotonic() + _START_SECONDS
     without_proxy = urllib.request.build_opener(
         urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=client_context(settings))
@@ -143,7 +144,7 @@ def _answers(url: str, what: str, settings: Settings) -> Callable[[], bool]:
     return check
 
 
-def _greet(
+def _print_addresses(
     settings: Settings, ports: dict[str, int], metrics: dict[str, int], triton_url: str | None, key: str
 ) -> None:
     url = _url(settings, ports["gateway"])
