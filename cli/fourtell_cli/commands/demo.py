@@ -1,14 +1,26 @@
 """`demo`: sample traffic, in a namespace of its own."""
 
+from contextlib import closing, suppress
+from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 import typer
 
 from fourtell.core import DEMO_NAMESPACE
-from fourtell.errors import InvalidInput, Unavailable
+from fourtell.errors import Conflict, InvalidInput, Unavailable
+from fourtell.progress import note
+from fourtell.scopes import default_scopes
 from fourtell.settings import HTTP_PORT, Settings, load
 
 app = typer.Typer()
+
+_DAYS = 21
+_TOUR = """\
+Open {console} and sign in with {key}. There you will find:
+
+  A ring of cards on one device          {console}#/review/card?order=newest
+  A Ponzi scheme in a token              {console}#/review/ponzi
+  A market sell-off and its drift alarm  {console}#/markets"""
 
 
 @app.command()
@@ -26,7 +38,9 @@ def demo(
 
     from fourtell.client import Client
     from fourtell.rpc.tls import client_context
-    from fourtell_cli.demo_traffic import send_all
+    from fourtell_cli.demo.contracts import send_contracts
+    from fourtell_cli.demo.payments import send_payments
+    from fourtell_cli.demo.texts import send_posts, send_stories
 
     settings = load(Settings)
     try:
@@ -37,8 +51,32 @@ def demo(
     with Client(url, key or _own_key(settings), timeout=120, tls=client_context(settings)) as client:
         if client.post("card/get-key", {})["namespace"] != DEMO_NAMESPACE:
             raise InvalidInput(f"that key is not of the namespace `{DEMO_NAMESPACE}`, so nothing was sent")
-        send_all(client)
-    print(f"Open {url.rstrip('/')}/console/ and sign in with {shown}.")
+        today = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+        days = [today - timedelta(days=days_ago) for days_ago in range(_DAYS, 0, -1)]
+        note("Sending sample payments, contracts, stories and posts")
+        send_payments(client, days)
+        send_contracts(client)
+        send_stories(client, days)
+        send_posts(client)
+    if key:
+        note(f"For the drift alarm, run `fourtell adapt --namespace {DEMO_NAMESPACE} --once` where the store is.")
+    else:
+        _check_for_drift(settings)
+    print(_TOUR.format(console=f"{url.rstrip('/')}/console/", key=shown))
+
+
+def _check_for_drift(settings: Settings) -> None:
+    """One round of `fourtell adapt`, which outside the default namespace only raises alarms."""
+    from fourtell.db.schema import open_database
+    from fourtell.signal import SignalContext
+    from fourtell_cli.signals import SIGNALS
+    from fourtell_sentiment.adaptation.updating import BUILT_IN_REFERENCE
+    from fourtell_sentiment.adaptation.worker import Worker
+
+    context = SignalContext(SIGNALS["sentiment"], settings, open_database(settings))
+    # A conflict means that a worker is running already, and it will raise the alarm.
+    with closing(Worker(context, DEMO_NAMESPACE, BUILT_IN_REFERENCE, None)) as worker, suppress(Conflict):
+        worker.step()
 
 
 def _own_key(settings: Settings) -> str:
@@ -48,8 +86,7 @@ def _own_key(settings: Settings) -> str:
 
     if not store_exists(settings):
         raise InvalidInput(f"{settings.home} has no store: set FOURTELL_HOME as for the running stack, or give --key")
-    Keys(database := open_database(settings)).add(
-        key := secret_in(settings.home / "demo.key", KEY_PREFIX), "demo", DEMO_NAMESPACE
-    )
+    database, key = open_database(settings), secret_in(settings.home / "demo.key", KEY_PREFIX)
+    Keys(database).add(key, "demo", DEMO_NAMESPACE, default_scopes() | {"policy"})
     database.engine.dispose()
     return key
