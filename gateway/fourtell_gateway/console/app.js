@@ -3,9 +3,9 @@
 import { Badge, Spinner } from "./components/basics.js";
 import { KeyRefused, SignIn } from "./components/sign-in.js";
 import { session, signIn, signOut } from "./lib/api.js";
-import { useEvent } from "./lib/hooks.js";
+import { useEvent, useRedraw } from "./lib/hooks.js";
 import { currentRoute } from "./lib/route.js";
-import { html, render, useState } from "./lib/view.js";
+import { html, render } from "./lib/view.js";
 import { Decisions } from "./pages/decisions.js";
 import { Markets } from "./pages/markets.js";
 import { Models } from "./pages/models.js";
@@ -47,9 +47,9 @@ const Header = ({ account, page }) => html`
   </header>`;
 
 function Console({ earlierError }) {
-  const [, redraw] = useState();
-  useEvent(window, "hashchange", () => redraw({}));
-  useEvent(session, "change", () => redraw({}));
+  const redraw = useRedraw();
+  useEvent(window, "hashchange", redraw);
+  useEvent(session, "change", redraw);
   const [{ account, refused }, route] = [session, currentRoute()];
   const page = Object.hasOwn(PAGES, route.page) ? route.page : "try";
   const { title, Page } = PAGES[page];

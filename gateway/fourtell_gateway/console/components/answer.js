@@ -2,9 +2,9 @@
 
 import { capitalised, inWords, percent, signed } from "../lib/format.js";
 import { html } from "../lib/view.js";
-import { Badge, Bars, Callout, Facts, Note, Table } from "./basics.js";
+import { Badge, Bars, Callout, Note, Table } from "./basics.js";
+import { ContractEvidence } from "./contract-evidence.js";
 import { MarkedText } from "./marked-text.js";
-import { MoneyFlow } from "./money-flow.js";
 
 // Any other result, such as a review or one that was not assessed, is a warning.
 const TONES = {
@@ -45,22 +45,10 @@ const Payment = ({ reply }) => html`
   ${reply.fallback && html`<${Note}>Triton did not answer, so the service ran the model itself.<//>`}
   ${reply.notice && html`<${Note}>${reply.notice}<//>`}`;
 
-const termsOf = ({ daily_return: daily, referral_levels: levels, owner_fee: fee } = {}) => [
-  ["Daily return", daily && percent(daily)],
-  ["Referral levels", levels || undefined],
-  ["Owner's fee", fee && percent(fee)],
-].filter(([, value]) => value);
-
-const Contract = ({ reply, reply: { evidence } }) => html`
+const Contract = ({ reply }) => html`
   <${Headline} figure=${percent(reply.ponzi_probability)} meaning="chance of a Ponzi scheme" result=${reply.verdict} />
   ${reply.inconclusive && html`<${Callout}>${capitalised(reply.inconclusive)}. That does not mean safe.<//>`}
-  ${evidence.analyst_verdict && html`
-    <${Callout} tone="plain">Decided by ${evidence.analyst_verdict.key_name}. ${evidence.analyst_verdict.note}<//>`}
-  <p>${evidence.summary}</p>
-  <${Facts} pairs=${termsOf(evidence.terms)} />
-  ${evidence.payments.length > 0 && html`<${MoneyFlow} ...${evidence} />`}
-  ${evidence.findings.length > 0 && html`
-    <h3>In the code</h3><ul>${evidence.findings.map(({ message }) => html`<li>${message}</li>`)}</ul>`}`;
+  <${ContractEvidence} ...${reply.evidence} />`;
 
 function Sentiment({ request, reply }) {
   const shares = ["negative", "neutral", "positive"].map((name) => {

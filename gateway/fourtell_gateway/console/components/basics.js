@@ -12,8 +12,10 @@ export const Card = ({ title, aside, children }) => html`
   </section>`;
 
 export const Note = ({ children }) => html`<p class="faint">${children}</p>`;
+export const Notes = ({ texts }) => texts.map((text) => html`<${Note}>${text}<//>`);
 export const Badge = ({ tone = "plain", children }) => html`<span class="badge ${tone}">${children}</span>`;
 export const Callout = ({ tone = "warn", children }) => html`<div class="callout ${tone}" role="status">${children}</div>`;
+export const Warnings = ({ texts = [] }) => texts.map((text) => html`<${Callout}>${capitalised(text)}.<//>`);
 
 // The services put names between backticks.
 const withCode = (text) => text.split("`").map((part, position) => (position % 2 ? html`<code>${part}</code>` : part));

@@ -2,6 +2,9 @@
 
 import { html, useLayoutEffect, useRef, useState } from "../lib/view.js";
 
+// A click handler for an action that must not be done twice. It ignores the second click of a double click.
+export const onFirstClick = (action) => (event) => event.detail > 1 || action();
+
 // `onSubmit` is given the fields' values by name. The second click of a double click does not submit again.
 export function Form({ onSubmit, children, ...attributes }) {
   function submit(event) {

@@ -5,6 +5,7 @@ import { when } from "../lib/format.js";
 import { SIGNALS, verdictFor } from "../lib/signals.js";
 import { html } from "../lib/view.js";
 import { Badge, Note, Problem, Spinner } from "./basics.js";
+import { onFirstClick } from "./forms.js";
 
 export function LabelBadge({ signal, label }) {
   const { name, tone } = verdictFor(signal, label);
@@ -36,7 +37,7 @@ export function LabelControls({ editor, showKeys, disabled, children }) {
     <div class="row">
       ${may("label") && html`
         ${SIGNALS[editor.signal].verdicts.map(button)}
-        <button disabled=${disabled || !editor.mayUndo} onClick=${(event) => event.detail > 1 || editor.undo()}>Undo${shortcut("u")}</button>`}
+        <button disabled=${disabled || !editor.mayUndo} onClick=${onFirstClick(() => editor.undo())}>Undo${shortcut("u")}</button>`}
       ${children}
     </div>
     ${!may("label") && html`<${Note}>Your key may read labels, but not give them.<//>`}

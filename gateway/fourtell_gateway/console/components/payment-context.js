@@ -68,14 +68,14 @@ function summaryOf(payments, otherCards) {
     ${frauds > 0 && html`, <span class="bad">${frauds} labelled fraud</span>`}`;
 }
 
-const Link = ({ field, payments, other_cards: otherCards, payment, decision, lists }) => html`
+const Link = ({ field, payments, other_cards: otherCards, isOpen, payment, decision, lists }) => html`
   <div class="link" role="group" aria-label=${SIGNALS.card.entities[field]}>
     <strong>${SIGNALS.card.entities[field]}</strong>
     ${lists && html`<${AddToList} field=${field} value=${payment[field]} note="From the decision ${decision.decision_id}" lists=${lists} />`}
     ${payments.length === 0
       ? html`<${Note}>No other payment has it.<//>`
       : html`
-        <details open=${field === "card_id"}>
+        <details open=${isOpen}>
           <summary>${summaryOf(payments, otherCards)}</summary>
           <${Table} rows=${payments} columns=${PAYMENT_COLUMNS} />
         </details>`}
@@ -86,7 +86,10 @@ export function PaymentContext({ stored }) {
   const lists = useLoad(() => (may("policy") ? loadLists() : null), []);
   function links({ payment, decision, history, links: shared }) {
     const all = [...shared, ...(payment.card_id ? [{ field: "card_id", payments: history }] : [])];
-    return all.map((link) => html`<${Link} key=${decision.decision_id + link.field} ...${link} payment=${payment} decision=${decision} lists=${lists.data} />`);
+    // Other cards on a device or an address say more than the card's own history does.
+    const opened = all.find((link) => link.other_cards > 0) ?? all.at(-1);
+    return all.map((link) => html`
+      <${Link} key=${decision.decision_id + link.field} ...${link} isOpen=${link === opened} payment=${payment} decision=${decision} lists=${lists.data} />`);
   }
   return html`
     <${Card} title="Linked payments">

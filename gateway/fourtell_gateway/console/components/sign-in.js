@@ -32,7 +32,7 @@ export const SignIn = ({ earlierError }) => html`
 
 export const KeyRefused = () => html`
   <${Dialog} title="Your key no longer works">
-    <p>The key “${session.account.name}” has been revoked or has expired. Sign in with another to go on from here.</p>
+    <p>The key “${session.account.name}” has been revoked. Sign in with another to go on from here.</p>
     ${session.unsaved.length > 0
       ? html`<${Callout} tone="bad">This was not saved:<ul>${session.unsaved.map((what) => html`<li>${what}</li>`)}</ul><//>`
       : html`<${Note}>No change that you sent was lost.<//>`}

@@ -1,7 +1,7 @@
 // Calls to the gateway, and the key that they are sent with. The key is kept for this tab alone and sent as a header,
 // so there is no cookie that another site could act with.
 
-export const SIGNAL_NAMES = ["card", "ponzi", "sentiment", "sarcasm"];
+import { SIGNAL_NAMES } from "./signals.js";
 
 // It sends "change" when any field changes. `refused` is set once the key stops working, and `unsaved` then
 // describes the changes that were lost.

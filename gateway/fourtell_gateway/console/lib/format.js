@@ -13,7 +13,8 @@ export const whenExactly = (time) => `${time.slice(0, 19).replace("T", " ")} UTC
 
 export function percent(share) {
   if (share === undefined) return "unknown";
-  return share > 0 && share < 0.001 ? "<0.1%" : `${(share * 100).toFixed(1)}%`;
+  if (share > 0 && share < 0.001) return "<0.1%";
+  return share > 0.999 && share < 1 ? ">99.9%" : `${(share * 100).toFixed(1)}%`;
 }
 
 export function money({ amount, currency }) {

@@ -9,6 +9,12 @@ export function useLatest(value) {
   return latest;
 }
 
+// A function that renders the component again, for state that is kept outside it.
+export function useRedraw() {
+  const [, setState] = useState();
+  return () => setState({});
+}
+
 export function useEvent(target, name, listener) {
   const latest = useLatest(listener);
   useLayoutEffect(() => {

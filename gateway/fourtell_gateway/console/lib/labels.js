@@ -1,8 +1,9 @@
 // One decision's labels, and the changes that a person makes to them.
 
 import { call, save, session } from "./api.js";
+import { useRedraw } from "./hooks.js";
 import { SIGNALS, verdictFor } from "./signals.js";
-import { useMemo, useState } from "./view.js";
+import { useMemo } from "./view.js";
 
 // It is bound to one decision for life, so a verdict cannot land on another. Changes are sent one at a time, in the
 // order in which they were made, and each says how many labels its sender has seen.
@@ -98,6 +99,6 @@ class LabelEditor {
 }
 
 export function useLabelEditor(signal, decision) {
-  const [, redraw] = useState();
-  return useMemo(() => decision && new LabelEditor(signal, decision, () => redraw({})), [signal, decision]);
+  const redraw = useRedraw();
+  return useMemo(() => decision && new LabelEditor(signal, decision, redraw), [signal, decision]);
 }

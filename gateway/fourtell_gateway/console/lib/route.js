@@ -15,4 +15,9 @@ export function go(path, query) {
   location.hash = href(path, query);
 }
 
+// Changes part of the current query. It reads the URL, which a page's own copy may lag behind by a moment.
+export function amend(path, changes, defaults = {}) {
+  go(path, { ...defaults, ...currentRoute().query, ...changes });
+}
+
 export const decisionHref = (signal, id) => href("decisions", { signal, id });

@@ -55,6 +55,7 @@ export const SIGNALS = {
   },
 };
 
-export const signalNamed = (name, names = Object.keys(SIGNALS)) => (names.includes(name) ? name : names[0]);
+export const SIGNAL_NAMES = Object.keys(SIGNALS);
+export const signalNamed = (name, names = SIGNAL_NAMES) => (names.includes(name) ? name : names[0]);
 export const verdictFor = (signal, label) => SIGNALS[signal].verdicts.find((verdict) => verdict.label === label);
-export const SIGNAL_TABS = Object.fromEntries(Object.keys(SIGNALS).map((name) => [name, capitalised(name)]));
+export const SIGNAL_TABS = Object.fromEntries(SIGNAL_NAMES.map((name) => [name, capitalised(name)]));

@@ -12,8 +12,8 @@ export function Decisions({ tab, query }) {
   const signal = signalNamed(tab);
   const [attempt, setAttempt] = useState(0);
   function find({ id }) {
-    go("decisions", { id: id.trim() });
-    setAttempt(attempt + 1);
+    if (id.trim() === query.id) setAttempt(attempt + 1);
+    else go("decisions", { id: id.trim() });
   }
   return html`
     <${Heading} title="Decisions">What was asked, what was answered, and why.<//>

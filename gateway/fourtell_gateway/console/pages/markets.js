@@ -5,7 +5,7 @@ import { CommittedField, Select } from "../components/forms.js";
 import { call } from "../lib/api.js";
 import { count, dateDaysAgo, timeRange } from "../lib/format.js";
 import { useLoad } from "../lib/hooks.js";
-import { go } from "../lib/route.js";
+import { amend } from "../lib/route.js";
 import { html } from "../lib/view.js";
 import { Adaptation } from "./markets/adaptation.js";
 import { Chart } from "./markets/chart.js";
@@ -44,7 +44,7 @@ function Controls({ view, tickers, versions, onChange }) {
 function Index({ query, tickers }) {
   const defaults = { ticker: tickers[0]?.ticker ?? ALL_STORIES, from: dateDaysAgo(29), to: dateDaysAgo(0), interval: "86400", series: "revised", model: "" };
   const view = { ...defaults, ...query };
-  const change = (fields) => go("markets", { ...view, at: "", ...fields });
+  const change = (fields) => amend("markets", { at: "", ...fields }, defaults);
   const series = { ticker: view.ticker.replace(ALL_STORIES, ""), revised: view.series === "revised", model_version: view.model };
   const range = timeRange(view.from, view.to);
   const asked = { ...series, ...range, interval: `${view.interval}s` };

@@ -1,6 +1,6 @@
 // Models: what serves, how it is doing, and what could take its place.
 
-import { Bars, Callout, Card, Heading, Loaded, Note, Table, Tabs } from "../components/basics.js";
+import { Bars, Callout, Card, Heading, Loaded, Note, Notes, Table, Tabs } from "../components/basics.js";
 import { call, may } from "../lib/api.js";
 import { count, percent } from "../lib/format.js";
 import { useLoad } from "../lib/hooks.js";
@@ -40,7 +40,7 @@ function Quality({ signal, version, labelled, classes, notes }) {
     <${Card} title="Live quality">
       <${Note}>The active model, <code>${version}</code>, has ${count(labelled, "labelled decision")}.<//>
       ${labelled > 0 && html`<${Table} rows=${classes} columns=${columns} />`}
-      ${notes.map((note) => html`<${Note}>${note}<//>`)}
+      <${Notes} texts=${notes} />
     <//>`;
 }
 

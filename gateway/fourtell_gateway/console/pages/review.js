@@ -2,13 +2,13 @@
 
 import { Answer } from "../components/answer.js";
 import { Callout, Card, Heading, Note, Problem, Spinner, Tabs } from "../components/basics.js";
-import { CommittedField, Select } from "../components/forms.js";
+import { CommittedField, Select, onFirstClick } from "../components/forms.js";
 import { LabelControls } from "../components/labels.js";
 import { PaymentContext } from "../components/payment-context.js";
 import { call } from "../lib/api.js";
 import { count, when } from "../lib/format.js";
 import { useKeys, useLoad, usePages, useSettled } from "../lib/hooks.js";
-import { decisionHref, go } from "../lib/route.js";
+import { amend, decisionHref } from "../lib/route.js";
 import { SIGNALS, signalNamed } from "../lib/signals.js";
 import { html, useEffect } from "../lib/view.js";
 import { useDesk } from "./review/desk.js";
@@ -20,7 +20,7 @@ const REFRESH_SECONDS = 5;
 const PAGE_SIZE = 25;
 
 function Filters({ signal, query }) {
-  const set = (name) => (value) => go(`review/${signal}`, { ...query, [name]: value });
+  const set = (name) => (value) => amend(`review/${signal}`, { [name]: value });
   const hasAmounts = signal === "card";
   return html`
     <div class="inline">
@@ -47,7 +47,7 @@ function Item({ signal, desk, desk: { item, editor } }) {
         <${LabelControls} editor=${editor} showKeys disabled=${desk.isMoving}>
           <span class="row pushed">
             <button disabled=${!desk.back} onClick=${desk.back}>Back<kbd aria-hidden="true">k</kbd></button>
-            <button class=${editor.standing && "primary"} onClick=${(event) => event.detail > 1 || desk.next()}>
+            <button class=${editor.standing && "primary"} onClick=${onFirstClick(desk.next)}>
               ${editor.standing || editor.isSaving ? "Next" : "Skip"}<kbd aria-hidden="true">j</kbd>
             </button>
           </span>

@@ -13,6 +13,7 @@ const DOUBLER =
   "0x34156053575f54806001015f555f5f5260020260205f20013381553460020290600101555b60015460020260205f2001806001" +
   "01548047106053576001546001016001555f5f5f5f8486545ff15050506024565b00";
 const COUNTER = "0x608060405234801561001057600080fd5b5036156100215760003560005500005b60005460005260206000f3";
+const BUYER = { card_id: "example-card", customer_id: "example-customer", device_id: "example-device" };
 
 function contractField(code) {
   if (/^0x[0-9a-f]{40}$/i.test(code)) return "address";
@@ -24,13 +25,15 @@ const FORMS = {
   card: {
     fields: [
       { name: "card_id", label: "Card id" },
+      { name: "customer_id", label: "Customer id (optional)" },
+      { name: "device_id", label: "Device id (optional)" },
       { name: "amount", label: "Amount", type: "number", step: "any", required: true },
       { name: "merchant", label: "Merchant" },
       { name: "category", label: "Category" },
     ],
     examples: {
-      Groceries: { card_id: "example-card", amount: "42.5", merchant: "Corner Shop", category: "grocery_pos" },
-      "Large, online": { card_id: "example-card", amount: "980", merchant: "Gadget Mart", category: "shopping_net" },
+      Groceries: { ...BUYER, amount: "42.5", merchant: "Corner Shop", category: "grocery_pos" },
+      "Large, online": { ...BUYER, device_id: "another-device", amount: "980", merchant: "Gadget Mart", category: "shopping_net" },
     },
     request: (given) => ({ ...given, explain: true }),
   },

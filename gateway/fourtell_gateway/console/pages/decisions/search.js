@@ -1,9 +1,10 @@
 // The decisions that have an id. A single one is shown whole, and several as a list for each signal.
 
 import { Card, Loaded, Note, Pager, Problem } from "../../components/basics.js";
-import { SIGNAL_NAMES, call } from "../../lib/api.js";
+import { call } from "../../lib/api.js";
 import { capitalised, count } from "../../lib/format.js";
 import { useLoad, usePages } from "../../lib/hooks.js";
+import { SIGNAL_NAMES } from "../../lib/signals.js";
 import { html } from "../../lib/view.js";
 import { DecisionDetail } from "./detail.js";
 import { DecisionTable } from "./table.js";

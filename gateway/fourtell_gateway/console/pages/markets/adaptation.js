@@ -10,7 +10,7 @@ import { EVENT_TONES } from "./chart.js";
 const COLUMNS = [
   ["Time", ({ time }) => when(time)],
   ["Event", ({ kind }) => html`<${Badge} tone=${EVENT_TONES[kind]}>${capitalised(kind)}<//>`],
-  ["Detail", ({ detail }) => detail, "wide"],
+  ["Detail", ({ detail }) => capitalised(detail), "wide"],
 ];
 
 // `state` is a `useLoad` of `get-adaptation`.

@@ -1,6 +1,6 @@
 // A candidate beside the active model, on the same stored decisions.
 
-import { Callout, Note, Table } from "../../components/basics.js";
+import { Callout, Notes, Table } from "../../components/basics.js";
 import { capitalised, count, percent } from "../../lib/format.js";
 import { html } from "../../lib/view.js";
 
@@ -31,8 +31,12 @@ export function Comparison({ active, candidate, finding, decisions, disagreement
   ];
   return html`
     <${Finding} finding=${finding} />
-    <p>The two disagree on ${count(disagreements)} of ${count(decisions, "decision")}, and ${count(labelled)} of those decisions have a label.</p>
+    <p>
+      ${decisions > 0
+        ? `The two disagree on ${count(disagreements)} of ${count(decisions, "decision")}, and ${count(labelled)} of those decisions have a label.`
+        : "This namespace has no decision to compare them on."}
+    </p>
     ${measures.length > 0 && html`<${Table} rows=${measures} columns=${measureColumns} />`}
     ${shares.length > 0 && html`<${Table} rows=${shares} columns=${shareColumns} />`}
-    ${notes.map((note) => html`<${Note}>${note}<//>`)}`;
+    <${Notes} texts=${notes} />`;
 }

@@ -1,7 +1,7 @@
 // Comparing, promoting and rolling back. Each is a dialog, so that its outcome appears where the user is looking.
 
-import { Callout, Loaded, Note, Problem, Spinner } from "../../components/basics.js";
-import { Dialog } from "../../components/forms.js";
+import { Callout, Loaded, Note, Notes, Problem, Spinner } from "../../components/basics.js";
+import { Dialog, onFirstClick } from "../../components/forms.js";
 import { call, save } from "../../lib/api.js";
 import { useAction, useLoad } from "../../lib/hooks.js";
 import { html } from "../../lib/view.js";
@@ -32,13 +32,13 @@ function Evidence({ finding, notes }) {
     ${finding === "FINDING_TOO_FEW_LABELS"
       ? html`<${Callout}>It was promoted without evidence that it is better, since there are too few labels.<//>`
       : html`<${Finding} finding=${finding} />`}
-    ${notes.map((note) => html`<${Note}>${note}<//>`)}`;
+    <${Notes} texts=${notes} />`;
 }
 
 export function PromoteDialog({ signal, version, active, onClose }) {
   const promotion = useAction();
-  const promote = (force) => (event) => event.detail > 1 || promotion.run(() =>
-    save(`the promotion of ${version}`, `${signal}/promote-model`, { version, replaces: active, force }));
+  const promote = (force) => onFirstClick(() => promotion.run(() =>
+    save(`the promotion of ${version}`, `${signal}/promote-model`, { version, replaces: active, force })));
   const wasRefused = promotion.error?.reason === "CONFLICT";
   return html`
     <${Dialog} title="Promote ${version} in place of ${active}" onClose=${onClose}>

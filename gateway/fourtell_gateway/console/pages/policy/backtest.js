@@ -1,8 +1,8 @@
 // What a draft would have done to the latest payments, beside the policy in force.
 
 import { Result } from "../../components/answer.js";
-import { Callout, Note, Table } from "../../components/basics.js";
-import { capitalised, count, money, when } from "../../lib/format.js";
+import { Callout, Note, Table, Warnings } from "../../components/basics.js";
+import { count, money, when } from "../../lib/format.js";
 import { decisionHref } from "../../lib/route.js";
 import { html } from "../../lib/view.js";
 
@@ -34,7 +34,7 @@ export function Backtest({ report, ownRules }) {
   return html`
     <h3>Backtest</h3>
     <p>The draft would change the action on ${count(changed)} of the latest ${count(payments, "payment")}.</p>
-    ${warnings.map((warning) => html`<${Callout}>${capitalised(warning)}.<//>`)}
+    <${Warnings} texts=${warnings} />
     <${Table} rows=${actions} columns=${ACTION_COLUMNS} />
     ${shownRules.length > 0 && html`<${Table} rows=${shownRules} columns=${RULE_COLUMNS} />`}
     ${changed > 0 && html`<details><summary>The latest that would change</summary><${Table} rows=${changes} columns=${CHANGE_COLUMNS} /></details>`}

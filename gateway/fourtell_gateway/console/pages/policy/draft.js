@@ -1,7 +1,7 @@
 // The policy that is being edited. It outlasts a visit to another page, and the browser asks before it is lost.
 
 import { session } from "../../lib/api.js";
-import { useState } from "../../lib/view.js";
+import { useRedraw } from "../../lib/hooks.js";
 
 // By namespace.
 const drafts = new Map();
@@ -17,9 +17,9 @@ export function keepDraft(policy) {
 
 // The draft, which is undefined while nothing has been changed, and a function that replaces it.
 export function useDraft() {
-  const [, redraw] = useState();
+  const redraw = useRedraw();
   return [drafts.get(session.account.namespace), (policy) => {
     keepDraft(policy);
-    redraw({});
+    redraw();
   }];
 }

@@ -1,8 +1,8 @@
 // Edits the policy: a draft is checked as it is typed, can be backtested, and is then saved as a new version.
 
-import { Callout, Card, Loaded, Note, Problem, Spinner } from "../../components/basics.js";
+import { Callout, Card, Loaded, Note, Problem, Spinner, Warnings } from "../../components/basics.js";
 import { call, may, save } from "../../lib/api.js";
-import { capitalised, when } from "../../lib/format.js";
+import { when } from "../../lib/format.js";
 import { useAction, useLoad, useSettled } from "../../lib/hooks.js";
 import { href } from "../../lib/route.js";
 import { html, useRef } from "../../lib/view.js";
@@ -32,9 +32,9 @@ function Findings({ check: { data, error }, isComplete }) {
   return html`
     <${Problem} error=${error} />
     ${data?.problems.filter(({ rule }) => rule === undefined).map((problem) => html`<${Problem} error=${problem} />`)}
-    ${ruleProblems.length > 0 && html`<p class="bad">Mend ${ruleProblems.map(({ rule }) => `rule ${rule + 1}`).join(" and ")} to go on.</p>`}
+    ${ruleProblems.length > 0 && html`<p class="bad">Fix ${ruleProblems.map(({ rule }) => `rule ${rule + 1}`).join(" and ")} to go on.</p>`}
     ${!isComplete && html`<${Note}>Each rule needs a name and a condition.<//>`}
-    ${data?.warnings.map((warning) => html`<${Callout}>${capitalised(warning)}.<//>`)}`;
+    <${Warnings} texts=${data?.warnings} />`;
 }
 
 const Superseded = ({ saved, onReplace }) => html`

@@ -1,7 +1,7 @@
 // The lists that rules read. A change to one counts at once, with no new version of the policy.
 
 import { Callout, Card, Loaded, Note, Pager, Problem, Table } from "../../components/basics.js";
-import { Field, Form } from "../../components/forms.js";
+import { Field, Form, onFirstClick } from "../../components/forms.js";
 import { call, may, save } from "../../lib/api.js";
 import { count, dateDaysAgo, linesOf, timeRange, when } from "../../lib/format.js";
 import { useAction, useLoad, usePages } from "../../lib/hooks.js";
@@ -49,7 +49,7 @@ function ChangeForm({ name, onChange }) {
 function Items({ name, revision, onChange }) {
   const pages = usePages((page_token) => call("card/get-list-items", { list: name, page_token }), [name, revision]);
   const removing = useAction();
-  const remove = (value) => (event) => event.detail > 1 || removing.run(() => change({ list: name, values: value }, true).finally(() => onChange(name)));
+  const remove = (value) => onFirstClick(() => removing.run(() => change({ list: name, values: value }, true).finally(() => onChange(name))));
   const columns = [
     ["Item", ({ value, note }) => html`<code>${value}</code><div class="faint">${note}</div>`, "wide"],
     ["Added", ({ author, create_time }) => html`${when(create_time)}<div class="faint">by ${author}</div>`],

@@ -1,7 +1,7 @@
 // The editor's rules: the policy's own, and the built-in ones.
 
 import { Card, Note, Problem, Table } from "../../components/basics.js";
-import { Checkbox, Field, Select } from "../../components/forms.js";
+import { Checkbox, Field, Select, onFirstClick } from "../../components/forms.js";
 import { count, inWords } from "../../lib/format.js";
 import { SIGNALS } from "../../lib/signals.js";
 import { html } from "../../lib/view.js";
@@ -10,7 +10,7 @@ const ACTIONS = SIGNALS.card.results.map((action) => [action, inWords(action)]);
 const NEW_RULE = { name: "", when: "", action: "ACTION_REVIEW", monitor: false };
 
 // How often a rule has held under the version `saved`, which is a reply of `get-policy`. Undefined for one that it lacks.
-export function hitsOf(saved, { name, when }) {
+function hitsOf(saved, { name, when }) {
   const position = [...saved.policy.rules, ...saved.built_in_rules].findIndex((rule) => rule.name === name && rule.when === when);
   return saved.rule_hits[position]?.hits;
 }
@@ -32,7 +32,7 @@ function Rule({ rule, number, hits, problem, onChange, onMoveUp, onMoveDown }) {
         <span class="row pushed">
           <button class="small" disabled=${!onMoveUp} onClick=${onMoveUp}>Up</button>
           <button class="small" disabled=${!onMoveDown} onClick=${onMoveDown}>Down</button>
-          <button class="small" onClick=${(event) => event.detail > 1 || onChange(null)}>Remove</button>
+          <button class="small" onClick=${onFirstClick(() => onChange(null))}>Remove</button>
         </span>
       </div>
     </div>`;
