@@ -46,10 +46,12 @@ def new_page(browser, site):
 
 @pytest.fixture
 def console(new_page):
-    """Opens a page of the console, signed in with a key."""
+    """Opens a page of the console, signed in with a key. Without `polls` it makes no call on a timer."""
 
-    def sign_in(key, path):
+    def sign_in(key, path, polls=True):
         page = new_page()
+        if not polls:
+            page.add_init_script("Object.defineProperty(document, 'hidden', { value: true })")
         page.goto(f"/console/#/{path}")
         page.get_by_label("Key").fill(key)
         page.keyboard.press("Enter")

@@ -57,6 +57,7 @@ class Site:
     http: httpx.Client
     database: Database
     card_homes: list[Path]
+    card_ports: list[int]
     settings: dict
 
     @property
@@ -77,6 +78,8 @@ def running_site(folder, database_url):
     settings = {
         "FOURTELL_DATABASE_URL": database_url,
         "FOURTELL_HASH_KEY": "5eed" * 16,
+        # Otherwise a drift alarm is stored at some moment of some test.
+        "FOURTELL_QUALITY_SECONDS": 86_400,
         "FOURTELL_TRACE_URL": "https://traces.example/{trace_id}",
     }
     for signal in SIGNAL_NAMES:
@@ -94,4 +97,4 @@ def running_site(folder, database_url):
         http, database = stack.enter_context(http_client(gateway.port)), Database(database_url)
         stack.callback(database.engine.dispose)
         wait_for(lambda: http.get("/readyz").status_code == 200, "the gateway")
-        yield Site(http, database, homes[:2], settings)
+        yield Site(http, database, homes[:2], [port for _, port in processes[:2]], settings)

@@ -11,7 +11,7 @@ from tests.gateway.site import MARKUP
 
 def find(page, text):
     page.get_by_label("trace id").fill(text)
-    with page.expect_response("**/card/find-decisions"):
+    with page.expect_response(lambda reply: "card/find-" in reply.url and text.strip() in reply.request.post_data):
         page.get_by_role("button", name="Find").click()
 
 
@@ -66,7 +66,7 @@ def test_the_list_is_filtered_and_keeps_its_filters_in_the_url(console, team):
     expect(rows).to_have_count(2)
     page.get_by_label("Label").select_option("fraud")
     page.get_by_role("button", name="Filter").click()
-    expect(rows).to_contain_text(["2.00 at Corner Shop"])
+    expect(rows).to_have_text([re.compile("^2.00 at Corner Shop")])
     page.reload()
     expect(rows).to_have_count(1)
     page.get_by_label("Its id or name").fill("card-3")

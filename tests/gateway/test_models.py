@@ -83,8 +83,8 @@ def test_a_promotion_without_evidence_says_so_and_a_refusal_shows_its_figures(co
     site.admin.call("sarcasm/label", {"items": labels})
     dialog = promote_in_dialog(worse.version, alike.version)
     expect(dialog.get_by_role("alert")).to_contain_text("measurably worse")
-    expect(dialog.get_by_role("alert")).to_be_in_viewport()
     measure = site.admin.call("sarcasm/compare-models", {"version": worse.version})["measures"][0]
     interval = f"{measure['difference_low']:.3f} to {measure['difference_high']:.3f}".replace("-", "\N{MINUS SIGN}")
     expect(dialog.get_by_role("cell", name=interval)).to_be_visible()
+    expect(dialog.get_by_role("alert")).to_be_in_viewport()
     expect(dialog.get_by_role("button", name="Promote anyway")).to_be_visible()

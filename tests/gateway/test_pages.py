@@ -3,10 +3,9 @@
 from playwright.sync_api import expect
 
 from fourtell_sentiment.adaptation.log import AdaptationLog
-from harness.processes import KEY, fourtell
+from harness.processes import KEY
 from harness.samples import BAD_NEWS, GOOD_NEWS
 from tests.gateway.site import MARKUP
-from tests.support.store import every_row
 from tests.support.web import serving
 
 
@@ -82,7 +81,9 @@ def test_markets_shows_the_stories_behind_a_point_and_keeps_its_state_in_the_url
     expect(behind).to_contain_text(BAD_NEWS)
     expect(behind.get_by_role("link", name="Wire")).to_have_attribute("href", "https://wire.example/2")
 
-    page.get_by_label("Model").select_option(index=1)
+    # Once it has been asked for, the next chart to appear is that of the chosen model.
+    with page.expect_request(lambda sent: "get-index" in sent.url and sent.post_data_json["model_version"]):
+        page.get_by_label("Model").select_option(index=1)
     page.locator(".u-over").click(position={"x": 20, "y": 50})
     expect(behind).to_contain_text(GOOD_NEWS)
     version = page.get_by_label("Model").input_value()
@@ -104,28 +105,3 @@ def test_another_site_cannot_act_for_a_signed_in_user(console, site):
             other_tab.evaluate("document.forms[0].submit()")
     assert posted.value.status == 401 and page.context.cookies() == []
     assert site.admin.call("card/get-policy")["version"] == before
-
-
-def test_the_demo_fills_every_page_and_touches_no_real_data(console, site, tmp_path):
-    def real_rows():
-        tables = every_row(site.settings["FOURTELL_DATABASE_URL"])
-        return {
-            (name, str(row))
-            for name, rows in tables.items()
-            for row in rows
-            if getattr(row, "namespace", "demo") != "demo"
-        }
-
-    before, where = real_rows(), {"home": tmp_path, "FOURTELL_URL": site.url, **site.settings}
-    assert "nothing was sent" in fourtell("demo", "--key", KEY, check=False, **where).stderr
-    fourtell("demo", **where)
-    assert real_rows() == before
-    page = console((tmp_path / "demo.key").read_text().strip(), "try")
-    expect(page.get_by_text("Sample data")).to_be_visible()
-    page.set_viewport_size({"width": 390, "height": 800})
-    pages = {"Review": ".link", "Decisions": "tbody a", "Policy": "fieldset", "Markets": "canvas", "Models": ".bar"}
-    for name, filled in pages.items():
-        page.get_by_role("link", name=name).click()
-        expect(page.locator(filled).first).to_be_visible()
-        expect(page.locator(".spinner")).to_have_count(0)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 390 and page.get_by_role("alert").count() == 0

@@ -28,6 +28,7 @@ def test_a_rule_is_written_backtested_and_saved(console, team):
     rule.get_by_label("Action").select_option("ACTION_DECLINE")
     expect(page.get_by_role("alert")).to_have_count(0)
     page.get_by_role("link", name="History").click()
+    expect(page.get_by_role("region", name="Versions")).to_be_visible()
     page.get_by_role("link", name="Rules").click()
     page.get_by_role("button", name="Backtest").click()
     expect(page.get_by_text("would change the action on 3 of the latest 10 payments")).to_be_visible()

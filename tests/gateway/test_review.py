@@ -2,12 +2,17 @@
 
 import itertools
 import re
+from contextlib import contextmanager
 
+import grpc
 from playwright.sync_api import expect
 
 from fourtell.db.keys import Keys
 from fourtell.ponzi.v1 import ponzi_pb2
+from fourtell.registry.v1.registry_pb2 import GetKeyRequest
+from fourtell.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from fourtell_gateway.examples import example_of
+from harness.processes import channel_to, wait_for
 from harness.samples import at, payment
 from tests.gateway.site import MARKUP
 
@@ -28,6 +33,27 @@ ITEM_TO_READ = """() => {
   const isUnlabelled = item.ariaBusy === "false" && item.textContent.includes("No label yet");
   return isUnlabelled && parseInt(item.querySelector("h2").textContent);
 }"""
+# Holds back the calls to routes that match a pattern, until `release` is called.
+HOLD_CALLS = """(pattern) => {
+  const [send, released] = [window.fetch, new Promise((release) => Object.assign(window, { release }))];
+  window.fetch = (url, options) => (url.match(pattern) ? released.then(() => send(url, options)) : send(url, options));
+}"""
+
+
+@contextmanager
+def holding_back(page, routes):
+    page.evaluate(HOLD_CALLS, routes)
+    yield
+    page.evaluate("release()")
+
+
+def refuses(port, key):
+    with channel_to(port) as channel:
+        try:
+            RegistryServiceStub(channel).GetKey(GetKeyRequest(), metadata=[("authorization", f"Bearer {key}")])
+        except grpc.RpcError as error:
+            return error.code() == grpc.StatusCode.UNAUTHENTICATED
+    return False
 
 
 def payments(*amounts, **fields):
@@ -94,6 +120,7 @@ def test_a_correction_lands_on_the_same_payment_and_a_slip_is_undone(console, te
     press(page, "k")
     expect(title(page)).to_contain_text("20.00")
     page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_text("No label yet")).to_be_visible()
     expect(page.get_by_text("2 waiting")).to_be_visible()
     assert team.labels() == {20: [], 10: []} and card_frauds() == 0
     (later,) = team.score([payment(card_id="card-20", amount=30)])
@@ -108,20 +135,21 @@ def test_a_correction_lands_on_the_same_payment_and_a_slip_is_undone(console, te
 
 def test_keys_do_nothing_until_the_next_item_is_shown_and_a_colleague_is_not_overruled_unseen(console, team):
     large, _ = team.hold(payments(20, 10))
-    page, held = console(team.new_key("first"), "review/card?order=amount"), []
+    page = console(team.new_key("first"), "review/card?order=amount", polls=False)
     expect(title(page)).to_contain_text("20.00")
-    page.route("**/claim-review", lambda route: held.append(route))
 
     verdict = {"decision_id": large["decision_id"], "fraud": True, "source": "analyst"}
     team.call("card/label", {"items": [verdict]}, team.new_key("second"))
-    press(page, "ggj")
+    with holding_back(page, "/label$"):
+        press(page, "ggj")
     expect(page.get_by_role("alert")).to_contain_text("Not saved: the label “Good” on 20.00")
     expect(page.locator(".label-history")).to_contain_text("by second")
+    expect(page.locator(".item")).to_have_attribute("aria-busy", "false")
     expect(page.get_by_role("button", name="Undo")).to_be_disabled()
 
-    press(page, "jgf")
-    expect(page.locator(".item")).to_have_attribute("aria-busy", "true")
-    page.unroute_all()
+    with holding_back(page, "claim-review"):
+        press(page, "jgf")
+        expect(page.locator(".item")).to_have_attribute("aria-busy", "true")
     expect(title(page)).to_contain_text("10.00")
     assert team.labels() == {20: [("fraud", "second")], 10: []}
 
@@ -134,7 +162,7 @@ def test_the_queue_pages_filters_and_refreshes_and_says_when_it_cannot_be_read(c
     expect(title(page)).to_contain_text("60.00")
     colleague = console(team.new_key("second"), "review/card?order=amount")
     expect(colleague.get_by_role("button", name=re.compile(r"^60\.00"))).to_contain_text("with first")
-    expect(title(colleague)).not_to_contain_text("60.00")
+    expect(title(colleague)).to_contain_text("59.00")
 
     for first_amount in ("35.00", "10.00"):
         queue.get_by_role("button", name="Next page").click()
@@ -155,19 +183,22 @@ def test_the_queue_pages_filters_and_refreshes_and_says_when_it_cannot_be_read(c
 
 def test_an_unassessed_payment_shows_its_rule_and_a_revoked_key_is_told_what_was_lost(console, team, site):
     team.hold(payments(20, currency="CHF"))
-    page = console(key := team.new_key("leaver"), "review")
+    page = console(key := team.new_key("leaver"), "review", polls=False)
     expect(page.locator(".item")).to_contain_text("Not assessed")
     expect(page.locator(".item")).to_contain_text("Rule: Hold everything")
 
-    # Left unanswered, so that it is the verdict that finds the key revoked.
-    page.route(re.compile("claim-review|list-"), lambda route: None)
+    # No other call may be under way or follow, so that it is the verdict that finds the key revoked.
+    expect(page.locator(".link")).to_be_visible()
+    expect(page.locator(".spinner")).to_have_count(0)
+    expect(page.get_by_role("link", name="Contracts (0)")).to_be_visible()
+    page.evaluate(HOLD_CALLS, "list-")
     keys = Keys(site.database)
     keys.revoke(next(each.id for each in keys.all() if each.name == "leaver"))
-    while any(team.post("card/get-key", key=key).status_code == 200 for _ in range(4)):
-        page.wait_for_timeout(200)
+    wait_for(lambda: all(refuses(port, key) for port in site.card_ports), "both replicas to refuse the key")
     press(page, "f")
     dialog = page.get_by_role("dialog", name="Your key no longer works")
     expect(dialog).to_contain_text("the label “Fraud” on 20.00 CHF")
+    expect(page.locator(".label-history")).to_contain_text("No label yet")
     dialog.get_by_label("Key").fill(team.new_key("joiner"))
     page.keyboard.press("Enter")
     expect(dialog).to_be_hidden()
