@@ -1,6 +1,6 @@
 """Scores contracts: finds the code that runs, analyses it unless it is known, and asks the model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Protocol
@@ -23,34 +23,14 @@ from fourtell_ponzi.evidence import explain
 from fourtell_ponzi.known_schemes import KnownSchemes
 from fourtell_ponzi.near_copies import takes_money
 from fourtell_ponzi.profile import Profile, profile_of
-from fourtell_ponzi.repository import CodeKey, CodeRecord, CodeRepository
+from fourtell_ponzi.repository import CodeKey, CodeRecord, CodeRepository, ScoredBatch
+from fourtell_ponzi.sightings import Sighting
 
 
 class Chains(Protocol):
     def name_of(self, chain: str) -> str: ...
 
     def find(self, chain: str) -> Rpc | None: ...
-
-
-class _BatchCache:
-    """What one batch has read from the store or worked out."""
-
-    def __init__(self, repository: CodeRepository, expected: Iterable[CodeKey]) -> None:
-        self._repository = repository
-        keys = set(expected)
-        self.records = repository.find(keys) if keys else {}
-
-    def record_of(self, key: CodeKey) -> CodeRecord:
-        if key not in self.records:
-            self.records |= self._repository.find([key])
-        return self.records[key]
-
-    def profile(self, namespace: str, contract: Contract) -> Profile:
-        record = self.record_of(CodeKey(namespace, contract.hash))
-        if record.profile is None:
-            with stage("analysis"):
-                record.profile, record.is_new = profile_of(contract), True
-        return record.profile
 
 
 class PonziCore:
@@ -74,21 +54,17 @@ class PonziCore:
                 given[place] = contract_in(item.request)
             except InvalidInput as error:
                 results[place] = error
-        keys = (CodeKey(items[place].caller.namespace, code.hash) for place, code in given.items() if code)
-        cache, decisions, analysed = _BatchCache(self._repository, keys), [], []
+        keys = {CodeKey(items[place].caller.namespace, code.hash) for place, code in given.items() if code}
+        batch, analysed = ScoredBatch(self._repository.find(keys) if keys else {}), list[Analysed]()
         for place, contract in given.items():
             try:
-                decision, awaiting = self._examine(items[place], contract, cache)
+                results[place] = self._examine(items[place], contract, batch, analysed)
             # One chain's node being down must not fail the batch's other callers.
             except (InvalidInput, Unavailable) as error:
                 results[place] = error
-            else:
-                results[place] = decision.response
-                decisions.append(decision)
-                analysed += [awaiting] if awaiting else []
         self._classifier.decide(analysed)
-        if decisions:
-            self._repository.record(self.model, decisions, cache.records)
+        if batch.decisions:
+            self._repository.record(self.model, batch)
         return [results[place] for place in range(len(items))]
 
     def _view(self, request: ScoreRequest) -> ChainView | None:
@@ -104,13 +80,17 @@ class PonziCore:
         return ChainView(self._chains.name_of(request.chain), rpc, optional_field(request, "block_number"))
 
     def _examine(
-        self, item: Item[ScoreRequest], given: Contract | None, cache: _BatchCache
-    ) -> tuple[DecisionRecord, Analysed | None]:
-        request, caller, analysed = item.request, item.caller, None
+        self, item: Item[ScoreRequest], given: Contract | None, batch: ScoredBatch, analysed: list[Analysed]
+    ) -> ScoreResponse:
+        """A response with its evidence. It joins the batch, and `analysed` if it awaits a probability."""
+        request, namespace = item.request, item.caller.namespace
         view, account = self._view(request), int(request.address, 16) if request.address else None
-        response = ScoreResponse(**stamp(self.model, caller))
-        decision, evidence = DecisionRecord(caller, request, response), response.evidence
-        resolver = Resolver(partial(cache.profile, caller.namespace), view, account)
+        response = ScoreResponse(**stamp(self.model, item.caller))
+        decision, evidence = DecisionRecord(item.caller, request, response), response.evidence
+        chain, address, deployer = view.chain if view else "", request.address.lower(), request.deployer.lower()
+        if address or deployer:
+            evidence.MergeFrom(Evidence(deployer=self._repository.deployer(namespace, chain, address, deployer)))
+        resolver = Resolver(partial(self._profile, batch, namespace), view, account)
         try:
             contract, of_code = resolver.resolve(given)
         except CannotAssess as reason:
@@ -119,11 +99,11 @@ class PonziCore:
             profile = on_real_storage(contract, of_code, view, account)
             response.code_hash = contract.hash
             explain(response, profile)
-            self._add_precedents(response, caller.namespace, of_code, cache)
+            self._add_precedents(response, namespace, of_code, batch)
             behaviour = profile.behaviour
             if view and account is not None and behaviour and behaviour.terms and behaviour.gap:
                 evidence.MergeFrom(Evidence(activity=activity_of(view, account, behaviour.terms)))
-            analysed = Analysed(response, profile.counts, profile.named_features(), lambda: contract.opcodes)
+            analysed.append(Analysed(response, profile.counts, profile.named_features(), lambda: contract.opcodes))
             decision.details["features_version"] = FEATURES_VERSION
             if response.inconclusive:
                 # Kept for a replay, since the reply drops it if the contract is flagged.
@@ -133,17 +113,31 @@ class PonziCore:
         evidence.proxies.extend(resolver.hops)
         evidence.from_creation_code = bool(given and given.from_creation_code)
         if view and view.reads:
-            evidence.block_number = view.head[0]
-            decision.details.update(chain=view.chain, chain_reads=view.reads)
-            if request.address:
-                decision.details["address"] = request.address.lower()
-        return decision, analysed
+            evidence.block_number, seconds = view.head
+            decision.details.update(chain=chain, chain_reads=view.reads)
+            if address:
+                sighting = Sighting(namespace, chain, address, seconds * 10**6, response, deployer, resolver.lookups)
+                batch.sightings.append(sighting)
+        batch.decisions.append(decision)
+        return response
 
-    def _add_precedents(self, response: ScoreResponse, namespace: str, profile: Profile, cache: _BatchCache) -> None:
+    def _record_of(self, batch: ScoredBatch, key: CodeKey) -> CodeRecord:
+        if key not in batch.codes:
+            batch.codes |= self._repository.find([key])
+        return batch.codes[key]
+
+    def _profile(self, batch: ScoredBatch, namespace: str, contract: Contract) -> Profile:
+        record = self._record_of(batch, CodeKey(namespace, contract.hash))
+        if record.profile is None:
+            with stage("analysis"):
+                record.profile, record.is_new = profile_of(contract), True
+        return record.profile
+
+    def _add_precedents(self, response: ScoreResponse, namespace: str, profile: Profile, batch: ScoredBatch) -> None:
         """The nearest known scheme, and an analyst's verdict on this code or else on a near copy."""
         if nearest := self._schemes.nearest(profile.sketch):
             response.evidence.nearest_scheme.CopyFrom(nearest)
-        verdict = cache.record_of(CodeKey(namespace, response.code_hash)).verdict
+        verdict = self._record_of(batch, CodeKey(namespace, response.code_hash)).verdict
         if not verdict and takes_money(profile):
             verdict = self._repository.nearest_verdict(namespace, profile)
         if verdict:

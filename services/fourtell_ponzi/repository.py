@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from fourtell.core import DecisionRecord
 from fourtell.inference.model import Model
-from fourtell.ponzi.v1.ponzi_pb2 import AnalystVerdict
+from fourtell.ponzi.v1.ponzi_pb2 import AnalystVerdict, Deployer
+from fourtell_ponzi.sightings import Sighting
 
 if TYPE_CHECKING:
     # `store prune` loads this module, in an image without the libraries that analyse code.
@@ -31,6 +32,14 @@ class CodeRecord:
     is_stale: bool = False
 
 
+@dataclass
+class ScoredBatch:
+    # Every code that was looked up, with the profiles that were worked out for it.
+    codes: dict[CodeKey, CodeRecord]
+    decisions: list[DecisionRecord] = field(default_factory=list)
+    sightings: list[Sighting] = field(default_factory=list)
+
+
 class CodeRepository(Protocol):
     def find(self, keys: Collection[CodeKey]) -> dict[CodeKey, CodeRecord]:
         """A record for every key, which is empty for code that has not been seen."""
@@ -38,8 +47,11 @@ class CodeRepository(Protocol):
     def nearest_verdict(self, namespace: str, profile: Profile) -> AnalystVerdict | None:
         """An analyst's verdict on a near copy, if one carries over."""
 
-    def record(self, model: Model, decisions: Sequence[DecisionRecord], used: Mapping[CodeKey, CodeRecord]) -> None:
-        """Commits the decisions and the new profiles, all or none."""
+    def deployer(self, namespace: str, chain: str, address: str, stated: str) -> Deployer | None:
+        """The record of the address's deployer: the one that is stored, or else the `stated` one, if any."""
+
+    def record(self, model: Model, batch: ScoredBatch) -> None:
+        """Commits all of it, or none."""
 
 
 class NoRepository:
@@ -51,5 +63,8 @@ class NoRepository:
     def nearest_verdict(self, namespace: str, profile: Profile) -> AnalystVerdict | None:
         return None
 
-    def record(self, model: Model, decisions: Sequence[DecisionRecord], used: Mapping[CodeKey, CodeRecord]) -> None:
+    def deployer(self, namespace: str, chain: str, address: str, stated: str) -> Deployer | None:
+        return None
+
+    def record(self, model: Model, batch: ScoredBatch) -> None:
         return

@@ -68,6 +68,16 @@ class PonziSignal(api.Signal):
 
         return PonziRetention(context.database)
 
+    def labelling(self, context: api.SignalContext) -> api.Labelling:
+        from fourtell_ponzi.labelling import PonziLabelling
+
+        return PonziLabelling()
+
+    def feature_source(self, context: api.SignalContext) -> api.Source:
+        from fourtell_ponzi.store.contract_features import CONTRACTS
+
+        return CONTRACTS
+
     def restore_inputs(self, connection: api.Connection, decisions: list[api.Decision]) -> list[api.Decision]:
         from fourtell_ponzi.store.code import with_their_code
 

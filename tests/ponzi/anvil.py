@@ -46,9 +46,10 @@ class Anvil:
     def call(self, address, signature, data, **fields):
         self._send(keccak256(signature.encode())[:4] + data, to=address, **fields)
 
-    def make(self, factory, contract):
+    def make(self, factory, contract, **fields):
         """Through a `Factory`."""
-        self.call(factory, "make(bytes)", word(32) + word(len(contract.creation)) + contract.creation + bytes(32))
+        code = word(32) + word(len(contract.creation)) + contract.creation + bytes(32)
+        self.call(factory, "make(bytes)", code, **fields)
 
     def behind(self, intercept):
         """A server in front of this node. `intercept(document)` gives a status and a reply, or None to pass it on."""

@@ -15,10 +15,13 @@ from fourtell.db.schema import open_database
 from fourtell.decisions.feed.delivery import Delivery
 from fourtell.decisions.feed.subscriptions import subscribe
 from fourtell.decisions.feed.webhook import Webhook
+from fourtell.decisions.withdrawals import withdraw_label
 from fourtell.errors import Unavailable
 from fourtell.ponzi.v1.ponzi_pb2 import LabelRequest
+from fourtell.registry.v1.registry_pb2 import WithdrawLabelRequest
 from fourtell.settings import Settings
 from fourtell_ponzi.settings import PonziSettings
+from fourtell_ponzi.store.contract_features import deployer_of
 from fourtell_ponzi.watch.wiring import build_watcher
 from harness.ponzi.support import DOUBLER, serving
 from harness.processes import COMMAND, environment, fourtell, running, wait_for, wait_while_alive
@@ -270,3 +273,52 @@ def test_an_analysts_verdict_alerts_on_matching_contracts_that_were_already_seen
     ]
     assert watch(database) == []
     assert inbox.told() == [("alert", each) for each in (alerted, *addresses)]
+
+
+@pytest.mark.parametrize("barred", [(), ("debug_",), ("debug_", "trace_")])
+def test_an_upgrade_that_emits_no_event_is_found(watch, anvil, contracts, database, barred):
+    honest, scheme = anvil.deploy(contracts["Vault"]), anvil.place("0x" + "a1" * 20, DOUBLER)
+    direct, relayed, beacon = (anvil.deploy(contracts[name]) for name in ("QuietProxy", "QuietProxy", "QuietBeacon"))
+    behind_beacon = sorted(anvil.deploy(contracts["BeaconProxy"], beacon) for _ in range(2))
+    anvil.call(direct, "setLogic(address)", word(honest))
+    anvil.call(direct, "visit()", b"")
+    anvil.call(direct, "setLogic(address)", word(scheme))
+    anvil.call(beacon, "setLogic(address)", word(scheme))
+    anvil.call(anvil.deploy(contracts["Relay"]), "setLogic(address,address)", word(relayed) + word(scheme))
+    with anvil.behind(lambda asked: any(method in str(asked) for method in barred) and (403, b"")) as url:
+        upgrades = [(line["type"], line["address"]) for line in watch(database, url) if line["cause"] == "upgraded"]
+    expected = [("scored", direct), ("alert", direct), ("scored", beacon), *(("alert", each) for each in behind_beacon)]
+    # Receipts do not show one contract's call to another.
+    assert upgrades == expected + [("alert", relayed)] * ("trace_" not in barred)
+
+
+@pytest.mark.parametrize("barred", [(), ("debug_",), ("debug_", "trace_")])
+def test_the_deployer_is_whoever_sent_the_transaction(watch, anvil, contracts, barred):
+    first, second = (account.lower() for account in anvil.ask("eth_accounts")[:2])
+    scheme, factory = anvil.deploy(contracts["Doubler"]), anvil.deploy(contracts["Factory"])
+    logs_when_made = replace(proxy := contracts["UpgradeableProxy"], creation=proxy.creation + word(scheme))
+    anvil.make(factory, logs_when_made, **{"from": second})
+    with anvil.behind(lambda asked: any(method in str(asked) for method in barred) and (403, b"")) as url:
+        deployers = [line["reply"]["evidence"].get("deployer", {}) for line in watch(url=url)]
+    assert [(each.get("address"), each.get("flagged_contracts", 0)) for each in deployers] == [
+        (first, 0),
+        (first, 1),
+        (None if "trace_" in barred else second, 0),
+    ]
+
+
+def test_an_analysts_verdict_and_its_withdrawal_reach_the_deployers_record(watch, model, anvil, contracts, database):
+    anvil.deploy(contracts["Doubler"])
+    reply, context = watch(database)[0]["reply"], context_of("ponzi", database)
+
+    def flagged():
+        watch(database)
+        with database.reading() as connection:
+            return deployer_of(connection, "default", "", "", anvil.ask("eth_accounts")[0]).flagged_contracts
+
+    assert flagged() == 1
+    cleared = LabelRequest(items=[{"code_hash": reply["code_hash"], "ponzi": False}])
+    assert not servicer_of(database, model).Label(cleared, Caller()).matches
+    assert flagged() == 0
+    withdraw_label(context, Caller(), WithdrawLabelRequest(decision_id=reply["decision_id"], seen_labels=1))
+    assert flagged() == 1

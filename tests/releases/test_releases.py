@@ -84,6 +84,13 @@ def test_the_index_keeps_its_series_and_its_copies_and_knows_its_stories(upgrade
     assert running.call("sentiment/list-stories", {})["stories"] == stories
 
 
+def test_an_address_that_was_scored_is_in_the_feature_store(upgraded):
+    running, calls = upgraded
+    (address,) = (each["request"]["address"] for each in calls["decisions"] if "address" in each["request"])
+    features = running.call("ponzi/get-entity-features", {"entity": "contract", "id": f"local:{address}"})["features"]
+    assert features["contract_codes"] == 1
+
+
 def test_keys_keep_their_namespace_and_scopes(upgraded):
     running, calls = upgraded
     key = running.http.post("/v1/card/get-key", json={}, headers={"authorization": f"Bearer {calls['staging_key']}"})

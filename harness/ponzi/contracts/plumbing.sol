@@ -190,3 +190,24 @@ contract TabledQueue {
         if (line.length % 2 == 0) payable(line[head++]).transfer(2 * msg.value);
     }
 }
+
+// Its target shares a slot with a counter, and changes without an event.
+contract QuietProxy is Forwarder {
+    uint32 visits;
+    address logic;
+
+    function visit() external { visits++; }
+    function setLogic(address next) external { logic = next; }
+    function target() internal view override returns (address) { return logic; }
+}
+
+contract QuietBeacon {
+    address public implementation;
+
+    function setLogic(address next) external { implementation = next; }
+}
+
+// Stands for a multisig wallet, through which an upgrade is no transaction's own call.
+contract Relay {
+    function setLogic(QuietProxy proxy, address next) external { proxy.setLogic(next); }
+}

@@ -12,6 +12,7 @@ from fourtell_ponzi.evm.operations import ADDRESS_MASK
 from fourtell_ponzi.evm.trailer import without_metadata
 from fourtell_ponzi.flow.forwarding import ADMIN_SLOT, IMPLEMENTATION_SLOT, Forwarding
 from fourtell_ponzi.profile import Profile
+from fourtell_ponzi.sightings import BEACON_CALL, DIAMOND_CALL, TargetLookup
 
 # EIP-7702: these three bytes and an address.
 _DELEGATION, _DELEGATION_SIZE = b"\xef\x01\x00", 23
@@ -30,6 +31,7 @@ class Resolver:
     # Whose storage the code runs on. None if only code was given.
     account: int | None
     hops: list[ProxyHop] = field(default_factory=list)
+    lookups: list[TargetLookup] = field(default_factory=list)
 
     def resolve(self, contract: Contract | None) -> tuple[Contract, Profile]:
         """Starts from `contract`, or else from the account's code."""
@@ -76,6 +78,7 @@ class Resolver:
         if forwarding.slot is not None:
             view, account = self._on_chain()
             kind = "eip-1967" if forwarding.slot == IMPLEMENTATION_SLOT else "storage"
+            self.lookups.append(TargetLookup(hex_address(account), hex(forwarding.slot), forwarding.shift))
             words = view.storage(account, {forwarding.slot, ADMIN_SLOT})
             address = words[forwarding.slot] >> forwarding.shift & ADDRESS_MASK
             if not forwarding.via_beacon:
@@ -84,7 +87,8 @@ class Resolver:
             raise CannotAssess("this is a proxy whose target cannot be worked out: send the target's code")
         if not forwarding.via_beacon:
             return self._follow(kind, address, upgrader=upgrader)
-        words_returned = self._connected(address).call(self.account or 0, address, "implementation()")
+        self.lookups.append(TargetLookup(hex_address(address), BEACON_CALL))
+        words_returned = self._connected(address).call(self.account or 0, address, BEACON_CALL)
         if not words_returned:
             raise CannotAssess(f"this is a proxy whose beacon, {hex_address(address)}, names no code")
         return self._follow("beacon", words_returned[0] & ADDRESS_MASK, address, self._owner_of(address))
@@ -92,8 +96,9 @@ class Resolver:
     def _diamond(self) -> Contract:
         """All the facets of an EIP-2535 diamond, which share its storage and so are judged as one contract."""
         view, account = self._on_chain()
+        self.lookups.append(TargetLookup(hex_address(account), DIAMOND_CALL))
         # The words are the list's offset, its length and its items.
-        facets = sorted({word & ADDRESS_MASK for word in view.call(account, account, "facetAddresses()")[2:]})
+        facets = sorted({word & ADDRESS_MASK for word in view.call(account, account, DIAMOND_CALL)[2:]})
         if not facets:
             raise CannotAssess(
                 "this is a proxy that picks its target by selector and does not list them: send each's code"

@@ -29,6 +29,12 @@ def _key(question: Question) -> str:
     return orjson.dumps(question).decode()
 
 
+def call_question(block_number: int, caller: int, target: int, signature: str, *arguments: int) -> Question:
+    data = keccak256(signature.encode())[:4] + b"".join(argument.to_bytes(32) for argument in arguments)
+    call = {"from": hex_address(caller), "to": hex_address(target), "data": f"0x{data.hex()}", "gas": hex(_CALL_GAS)}
+    return "eth_call", [call, hex(block_number)]
+
+
 class RecordedNode:
     """Stands in for a node, from the `chain_reads` that were stored with a decision."""
 
@@ -76,14 +82,7 @@ class ChainView:
 
     def call(self, caller: int, target: int, signature: str, *arguments: int, optional: bool = False) -> list[int]:
         """The words that a function returns, which are none if it reverts or is `optional` and gets no answer."""
-        data = keccak256(signature.encode())[:4] + b"".join(argument.to_bytes(32) for argument in arguments)
-        call = {
-            "from": hex_address(caller),
-            "to": hex_address(target),
-            "data": f"0x{data.hex()}",
-            "gas": hex(_CALL_GAS),
-        }
-        question: Question = ("eth_call", [call, hex(self.head[0])])
+        question = call_question(self.head[0], caller, target, signature, *arguments)
         (answer,) = self.rpc.ask([question], optional=optional)
         if not _is_bytes(answer):
             if optional:

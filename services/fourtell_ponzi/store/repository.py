@@ -1,6 +1,6 @@
 """The Ponzi signal's reads and writes, each in one transaction."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -13,16 +13,18 @@ from fourtell.decisions.labels import NewLabel, add_labels, label_histories, sta
 from fourtell.decisions.log import insert_decisions
 from fourtell.errors import Conflict
 from fourtell.inference.model import Model
-from fourtell.ponzi.v1.ponzi_pb2 import Account, AnalystVerdict, GetFeaturesResponse
+from fourtell.ponzi.v1.ponzi_pb2 import Account, AnalystVerdict, Deployer, GetFeaturesResponse
 from fourtell.telemetry.stages import stage
 from fourtell.v1.common_pb2 import Receipt
 from fourtell_ponzi.constants import FEATURES_VERSION
 from fourtell_ponzi.counts import COUNT_NAMES
 from fourtell_ponzi.profile import Profile
-from fourtell_ponzi.repository import CodeKey, CodeRecord
+from fourtell_ponzi.repository import CodeKey, CodeRecord, ScoredBatch
 from fourtell_ponzi.store import verdicts
 from fourtell_ponzi.store.code import set_code_aside
-from fourtell_ponzi.store.tables import LAST_USED_STEP, latest_decisions, of_codes, profiles, rows_of, sightings
+from fourtell_ponzi.store.contract_features import deployer_of
+from fourtell_ponzi.store.sightings import add_sightings, code_at
+from fourtell_ponzi.store.tables import LAST_USED_STEP, latest_decisions, of_codes, profiles, rows_of
 
 _PROFILES = of_codes(profiles).where(profiles.c.features_version == sa.bindparam("version"))
 _LATEST_DECISIONS = of_codes(latest_decisions)
@@ -66,25 +68,28 @@ class PonziStore:
             rows = rows_of(connection, verdicts.EVERY_VERSION, keys)
         return {(key, row.features_version): verdicts.profile_in(row) for key, row in rows}
 
-    def record(self, model: Model, decisions: Sequence[DecisionRecord], used: Mapping[CodeKey, CodeRecord]) -> None:
-        now = now_micros()
-        analysed = {key: record.profile for key, record in used.items() if record.profile}
+    def deployer(self, namespace: str, chain: str, address: str, stated: str) -> Deployer | None:
+        with self._reading() as connection:
+            return deployer_of(connection, namespace, chain, address, stated)
+
+    def record(self, model: Model, batch: ScoredBatch) -> None:
+        now, codes = now_micros(), batch.codes
         # In one order everywhere, so that two replicas with the same new codes cannot deadlock.
-        new = {key: analysed[key] for key in sorted(analysed) if used[key].is_new}
-        at_addresses = [decision for decision in decisions if "address" in decision.details]
-        sighted = {key: analysed[key] for key in map(_key_of, at_addresses) if key in analysed}
+        analysed = {key: profile for key in sorted(codes) if (profile := codes[key].profile)}
+        new = {key: profile for key, profile in analysed.items() if codes[key].is_new}
+        sighted = {CodeKey(each.namespace, each.response.code_hash) for each in batch.sightings} & analysed.keys()
         with self._writing() as connection:
             if new:
                 connection.execute(self._add_profiles, [_profile_row(*pair, now) for pair in new.items()])
-            for key in sorted(key for key, record in used.items() if record.is_stale):
+            for key in (key for key in analysed if codes[key].is_stale):
                 current = profiles.update().filter_by(**key._asdict(), features_version=FEATURES_VERSION)
                 connection.execute(current.values(last_used=now))
             # A verdict may be given before its code is ever scored.
-            verdicts.index_codes(connection, {key: new[key] for key in new if used[key].verdict}, has_verdict=True)
-            verdicts.index_codes(connection, sighted, has_verdict=False)
-            insert_rows(connection, sightings, [_sighting(decision, now) for decision in at_addresses])
-            insert_rows(connection, latest_decisions, _by_the_model(decisions), _REPLACE_DECISION)
-            insert_decisions(connection, model, set_code_aside(connection, decisions, now))
+            verdicts.index_codes(connection, {key: new[key] for key in new if codes[key].verdict}, has_verdict=True)
+            verdicts.index_codes(connection, {key: analysed[key] for key in sighted}, has_verdict=False)
+            insert_rows(connection, latest_decisions, _by_the_model(batch.decisions), _REPLACE_DECISION)
+            add_sightings(connection, batch.sightings, now)
+            insert_decisions(connection, model, set_code_aside(connection, batch.decisions, now))
 
     def label(self, caller: Caller, labels: Sequence[NewLabel]) -> tuple[list[Receipt | Conflict], list[Account]]:
         """A receipt for each label, and the accounts that run code which has now been called a scheme."""
@@ -100,25 +105,15 @@ class PonziStore:
                 if isinstance(result, Receipt) and result.added
             }
             known = verdicts.latest_profiles(connection, namespace, added)
-            verdicts.index_codes(
-                connection, {CodeKey(namespace, each): known[each] for each in known}, has_verdict=True
-            )
-            accounts = verdicts.accounts_running(
-                connection, namespace, [each for each in added if added[each] == "ponzi"]
-            )
-            verdicts.queue_rescans(connection, namespace, accounts, now_micros())
-        return results, accounts
+            judged_codes = {CodeKey(namespace, code_hash): profile for code_hash, profile in known.items()}
+            verdicts.index_codes(connection, judged_codes, has_verdict=True)
+            accused = {code_hash for code_hash, label in added.items() if label == "ponzi"}
+            verdicts.queue_rescans(connection, namespace, added.keys() - accused)
+            return results, verdicts.queue_rescans(connection, namespace, accused)
 
     def code_at(self, namespace: str, chain: str, address: str, known_time: int) -> str | None:
-        query = (
-            sa.select(sightings.c.code_hash)
-            .filter_by(namespace=namespace, chain=chain, address=address.lower())
-            .where(sightings.c.known_time <= known_time)
-            .order_by(sightings.c.known_time.desc(), sightings.c.id.desc())
-            .limit(1)
-        )
         with self._reading() as connection:
-            return connection.scalar(query)
+            return code_at(connection, namespace, chain, address, known_time)
 
     def features(self, key: CodeKey, known_time: int) -> GetFeaturesResponse:
         """From the latest version of the profile that existed then."""
@@ -136,10 +131,6 @@ class PonziStore:
         return response
 
 
-def _key_of(decision: DecisionRecord) -> CodeKey:
-    return CodeKey(decision.caller.namespace, decision.response.code_hash)
-
-
 def _profile_row(key: CodeKey, profile: Profile, now: int) -> dict[str, object]:
     content = {"counts": profile.counts.astype("<f4").tobytes(), "profile": profile.to_json()}
     return key._asdict() | {"features_version": FEATURES_VERSION, "known_time": now} | content
@@ -148,19 +139,8 @@ def _profile_row(key: CodeKey, profile: Profile, now: int) -> dict[str, object]:
 def _by_the_model(decisions: Sequence[DecisionRecord]) -> list[dict[str, str]]:
     """Rows of `latest_decisions`, in the order of their keys."""
     latest = {
-        _key_of(decision): decision.response.decision_id
+        CodeKey(decision.caller.namespace, decision.response.code_hash): decision.response.decision_id
         for decision in decisions
         if decision.response.code_hash and not decision.response.evidence.HasField("analyst_verdict")
     }
     return [key._asdict() | {"decision_id": decision_id} for key, decision_id in sorted(latest.items())]
-
-
-def _sighting(decision: DecisionRecord, now: int) -> dict[str, object]:
-    return {
-        "namespace": decision.caller.namespace,
-        "chain": decision.details["chain"],
-        "address": decision.details["address"],
-        "known_time": now,
-        "code_hash": decision.response.code_hash or None,
-        "beacon": next((hop.beacon for hop in decision.response.evidence.proxies if hop.beacon), None),
-    }

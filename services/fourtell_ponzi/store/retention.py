@@ -5,6 +5,8 @@ import sqlalchemy as sa
 from fourtell.db.bulk import delete_rows
 from fourtell.db.database import Database
 from fourtell.decisions.labels import labels
+from fourtell.feature_store.features import DAY
+from fourtell_ponzi.store.contract_features import FEATURES
 from fourtell_ponzi.store.tables import (
     LAST_USED_STEP,
     code_texts,
@@ -16,6 +18,9 @@ from fourtell_ponzi.store.tables import (
     sketch_bands,
 )
 
+# A deployer's record outlives the decisions that it came from, since schemes come back under new names.
+_EVENTS_KEPT = 365 * DAY
+
 
 class PonziRetention:
     fewest_days_kept = 1
@@ -25,6 +30,7 @@ class PonziRetention:
 
     def prune(self, before: int) -> int:
         """Keeps the profile of code that has a verdict, and a proxy's last sighting, which names its beacon."""
+        FEATURES.prune(self._database, before - _EVENTS_KEPT)
         unused_since = before - LAST_USED_STEP
         has_verdict = sa.exists().where(
             labels.c.namespace == profiles.c.namespace,

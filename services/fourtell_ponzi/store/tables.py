@@ -67,7 +67,19 @@ sightings = sa.Table(
     sa.Index("ponzi_sightings_by_beacon", "namespace", "chain", "beacon"),
     sa.Index("ponzi_sightings_by_code", "namespace", "code_hash"),
 )
-# Accounts that `watch` is to score again, because an analyst has called their code a scheme.
+# Where each proxy that has been scored finds its target, in the fields of a `TargetLookup`.
+target_lookups = sa.Table(
+    "ponzi_target_lookups",
+    metadata,
+    sa.Column("namespace", sa.Text, primary_key=True),
+    sa.Column("chain", sa.Text, primary_key=True),
+    sa.Column("account", sa.Text, primary_key=True),
+    sa.Column("source", sa.Text, primary_key=True),
+    sa.Column("shift", sa.Integer, nullable=False),
+    # The first proxy that was seen to make this lookup. A beacon is called in its name.
+    sa.Column("proxy", sa.Text, nullable=False),
+)
+# Accounts that `watch` is to score again, because an analyst's verdict on their code has changed.
 rescans = sa.Table(
     "ponzi_rescans",
     metadata,

@@ -1,10 +1,11 @@
 """Analysts' verdicts on code, and their reach to near copies."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import sqlalchemy as sa
 
+from fourtell.core import now_micros
 from fourtell.db.bulk import in_chunks, insert_rows
 from fourtell.decisions.labels import Label, label_histories
 from fourtell.ponzi.v1.ponzi_pb2 import Account, AnalystVerdict
@@ -76,25 +77,19 @@ def nearest_verdict(connection: sa.Connection, namespace: str, profile: Profile)
     return max(found, key=lambda each: (each.given_on.similarity, each.ponzi, each.given_on.id), default=None)
 
 
-def accounts_running(connection: sa.Connection, namespace: str, schemes: Collection[str]) -> list[Account]:
-    """Accounts last seen running one of these codes, or a near copy that has no verdict of its own."""
+def queue_rescans(connection: sa.Connection, namespace: str, judged: Collection[str]) -> list[Account]:
+    """Queues and returns the accounts last seen running one of these codes, or a near copy without a verdict."""
     near = {
         code_hash
-        for scheme in latest_profiles(connection, namespace, schemes).values()
-        for code_hash, other in _resembling(connection, namespace, scheme, has_verdict=False).items()
-        if verdict_carries_over(scheme, other, is_ponzi=True)
+        for profile in latest_profiles(connection, namespace, judged).values()
+        for code_hash, other in _resembling(connection, namespace, profile, has_verdict=False).items()
+        if verdict_carries_over(profile, other, is_ponzi=True)
     }
     near -= label_histories(connection, "ponzi", namespace, near).keys()
     seen = sa.select(sightings.c.chain, sightings.c.address).filter_by(namespace=namespace).where(~is_superseded())
-    queries = (seen.where(sightings.c.code_hash.in_(some)) for some in in_chunks(sorted({*schemes, *near})))
-    return [
-        Account(chain=chain, address=address)
-        for chain, address in sorted(row for query in queries for row in connection.execute(query))
-    ]
-
-
-def queue_rescans(connection: sa.Connection, namespace: str, accounts: Sequence[Account], now: int) -> None:
-    rows = [
-        {"namespace": namespace, "chain": each.chain, "address": each.address, "known_time": now} for each in accounts
-    ]
+    queries = (seen.where(sightings.c.code_hash.in_(some)) for some in in_chunks(sorted({*judged, *near})))
+    accounts = sorted(row for query in queries for row in connection.execute(query))
+    queued = {"namespace": namespace, "known_time": now_micros()}
+    rows = [queued | {"chain": chain, "address": address} for chain, address in accounts]
     insert_rows(connection, rescans, rows, "ON CONFLICT DO NOTHING")
+    return [Account(chain=chain, address=address) for chain, address in accounts]

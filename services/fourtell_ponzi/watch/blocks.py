@@ -2,13 +2,15 @@
 
 import logging
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from fourtell.errors import Unavailable
 from fourtell_ponzi.chain.node import Node, Question
 from fourtell_ponzi.evm.hashing import keccak256
+from fourtell_ponzi.sightings import TargetLookup
+from fourtell_ponzi.watch.upgrades import changed_targets
 
 _log = logging.getLogger(__name__)
 
@@ -26,6 +28,24 @@ class Block:
     transactions: list[str]
 
 
+@dataclass
+class Touched:
+    """The accounts that a block's transactions reached."""
+
+    # New contracts, each with the account that sent its transaction, or empty if that is not certain.
+    created: dict[str, str] = field(default_factory=dict)
+    # Those that were called in a way that can change their storage.
+    called: set[str] = field(default_factory=set)
+
+    def note(self, kind: str, account: Any, sender: Any = None) -> None:
+        """`kind` is a type of call, as a trace names it."""
+        if address := _address(account):
+            if kind.upper() in ("CREATE", "CREATE2"):
+                self.created.setdefault(address, _address(sender))
+            elif kind.upper() == "CALL":
+                self.called.add(address)
+
+
 class Blocks:
     def __init__(self, node: Node) -> None:
         self._node = node
@@ -41,30 +61,30 @@ class Blocks:
         found = self._required(("eth_getBlockByNumber", [hex(number), False]))
         return Block(number, found["hash"], found["parentHash"], found["transactions"])
 
-    def created_in(self, block: Block) -> list[str]:
+    def touched_in(self, block: Block) -> Touched:
         if not block.transactions:
-            return []
-        created = self._traced(block)
-        if created is not None:
+            return Touched()
+        if touched := self._traced(block):
             self._trace_retries, self._warned = _TRACE_ATTEMPTS, False
-            return _addresses(created)
+            return touched
         if self._trace_retries:
             self._trace_retries -= 1
             raise Unavailable(f"the node for {self._node.chain} could not trace block {block.number}")
         if not self._warned:
             _log.warning("the node gives no traces: a factory's contract is found only if it logs as it is made")
             self._warned = True
-        return _addresses(self._from_receipts(block))
+        return self._from_receipts(block)
 
-    def upgraded_in(self, block: Block) -> list[str]:
-        """Proxies, beacons and diamonds, by their events."""
+    def upgraded_in(self, block: Block, lookups: Sequence[tuple[str, TargetLookup]]) -> list[str]:
+        """Proxies, beacons and diamonds, by their events or by a new answer to one of `lookups`."""
         if not block.transactions:
             return []
         (logs,) = self._node.ask([("eth_getLogs", [{"blockHash": block.hash, "topics": [_UPGRADES]}])])
         if logs is None:
             # Some public nodes turn that method off.
             logs = [log for receipt in self._receipts(block) for log in receipt["logs"]]
-        return _addresses([log["address"] for log in logs if log["topics"] and log["topics"][0] in _UPGRADES])
+        announced = _emitters(log for log in logs if log["topics"] and log["topics"][0] in _UPGRADES)
+        return list(dict.fromkeys(announced + changed_targets(self._node, block.number, lookups)))
 
     def _receipts(self, block: Block) -> list[Any]:
         if self._last_receipts[0] != block.hash:
@@ -76,22 +96,24 @@ class Blocks:
             self._last_receipts = block.hash, receipts
         return self._last_receipts[1]
 
-    def _traced(self, block: Block) -> list[Any] | None:
+    def _traced(self, block: Block) -> Touched | None:
         (calls,) = self._node.ask([("debug_traceBlockByHash", [block.hash, {"tracer": "callTracer"}])])
         if calls and all(call.get("result") for call in calls):
-            return [account for call in calls for account in _creations(call["result"])]
+            return _from_call_trees(call["result"] for call in calls)
         (steps,) = self._node.ask([("trace_block", [hex(block.number)])])
-        if steps:
-            return [(step.get("result") or {}).get("address") for step in steps if step["type"] == "create"]
-        return None
+        return _from_flat_trace(steps) if steps else None
 
-    def _from_receipts(self, block: Block) -> list[Any]:
-        receipts = self._receipts(block)
-        logging_accounts = _addresses([log["address"] for receipt in receipts for log in receipt["logs"]])
-        before = self._node.ask([("eth_getCode", [account, hex(block.number - 1)]) for account in logging_accounts])
-        # A node that has pruned that state says nothing, and then every one of them is scored.
-        new = [account for account, code in zip(logging_accounts, before, strict=True) if code in ("0x", None)]
-        return [receipt.get("contractAddress") for receipt in receipts] + new
+    def _from_receipts(self, block: Block) -> Touched:
+        receipts, touched = self._receipts(block), Touched()
+        for receipt in receipts:
+            touched.note("CREATE", receipt.get("contractAddress"), receipt.get("from"))
+            touched.note("CALL", receipt.get("to"))
+        emitters = _emitters(log for receipt in receipts for log in receipt["logs"])
+        before = self._node.ask([("eth_getCode", [account, hex(block.number - 1)]) for account in emitters])
+        for account, code in zip(emitters, before, strict=True):
+            # A node that has pruned that state says nothing, and then every one of them is scored.
+            touched.note("CREATE" if code in ("0x", None) else "CALL", account)
+        return touched
 
     def _required(self, question: Question) -> Any:
         (result,) = self._node.ask([question])
@@ -100,16 +122,32 @@ class Blocks:
         return result
 
 
-def _creations(call: dict[str, Any]) -> Iterator[Any]:
-    pending = [call]
-    while pending:
-        call = pending.pop()
-        if not call.get("error"):
-            if call["type"] in ("CREATE", "CREATE2"):
-                yield call.get("to")
-            pending += reversed(call.get("calls") or ())
+def _from_call_trees(transactions: Iterable[dict[str, Any]]) -> Touched:
+    """From geth's `callTracer`."""
+    touched = Touched()
+    for transaction in transactions:
+        pending = [transaction]
+        while pending:
+            if not (call := pending.pop()).get("error"):
+                touched.note(call["type"], call.get("to"), transaction.get("from"))
+                pending += reversed(call.get("calls") or ())
+    return touched
 
 
-def _addresses(found: list[Any]) -> list[str]:
-    valid = (each.lower() for each in found if isinstance(each, str) and re.fullmatch(r"0x[0-9a-fA-F]{40}", each))
-    return list(dict.fromkeys(valid))
+def _from_flat_trace(steps: Iterable[dict[str, Any]]) -> Touched:
+    """From `trace_block`, in which each transaction begins with the step that has no `traceAddress`."""
+    touched, sender = Touched(), None
+    for step in steps:
+        action, result = step.get("action") or {}, step.get("result") or {}
+        sender = sender if step.get("traceAddress") else action.get("from")
+        touched.note(action.get("callType") or step["type"], result.get("address") or action.get("to"), sender)
+    return touched
+
+
+def _emitters(logs: Iterable[dict[str, Any]]) -> list[str]:
+    return list(dict.fromkeys(address for log in logs if (address := _address(log["address"]))))
+
+
+def _address(found: Any) -> str:
+    """In lower case, or empty for anything else."""
+    return found.lower() if isinstance(found, str) and re.fullmatch(r"0x[0-9a-fA-F]{40}", found) else ""

@@ -6,10 +6,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from fourtell.db.bulk import in_chunks
 from fourtell.db.database import Database, metadata
 from fourtell.db.migrations.columns import SERIAL
 from fourtell.decisions.feed.outbox import Event, publish
-from fourtell_ponzi.store.tables import rescans, sightings
+from fourtell_ponzi.sightings import TargetLookup
+from fourtell_ponzi.store.tables import rescans, sightings, target_lookups
 
 Alert = dict[str, Any]
 
@@ -57,6 +59,16 @@ class WatchLog:
         with self._database.reading() as connection:
             return sorted(connection.scalars(query))
 
+    def lookups_in(self, accounts: Sequence[str]) -> list[tuple[str, TargetLookup]]:
+        """Where these accounts hold a proxy's target, each with such a proxy."""
+        query = sa.select(*target_lookups.c["proxy", *TargetLookup._fields]).filter_by(**self._key)
+        with self._database.reading() as connection:
+            return [
+                (proxy, TargetLookup(*lookup))
+                for some in in_chunks(accounts)
+                for proxy, *lookup in sorted(connection.execute(query.where(target_lookups.c.account.in_(some))))
+            ]
+
     def finish_block(self, number: int, hash_: str, found: Sequence[Alert]) -> None:
         """Adds nothing if another watcher has finished this block first."""
         claim = self._database.upsert(blocks).on_conflict_do_nothing().returning(blocks.c.number)
@@ -67,7 +79,7 @@ class WatchLog:
                 connection.execute(blocks.delete().filter_by(**self._key).where(forgotten))
 
     def rescans_due(self) -> list[str]:
-        """Accounts whose code an analyst has called a scheme since they were scored."""
+        """Accounts on whose code an analyst's verdict has changed since they were scored."""
         query = sa.select(rescans.c.address).filter_by(**self._key).order_by(rescans.c.address)
         with self._database.reading() as connection:
             return list(connection.scalars(query.limit(_RESCANS_AT_ONCE)))

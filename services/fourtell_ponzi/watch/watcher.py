@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field
 from threading import Event
 from typing import Any
@@ -11,7 +12,7 @@ from fourtell.core import Caller, Item
 from fourtell.decisions.feed.delivery import Delivery
 from fourtell.errors import FourtellError, InvalidInput, Unavailable, as_known
 from fourtell.messages import error_message, to_json
-from fourtell.ponzi.v1.ponzi_pb2 import ScoreRequest, ScoreResponse
+from fourtell.ponzi.v1.ponzi_pb2 import VERDICT_PONZI, ScoreRequest, ScoreResponse
 from fourtell_ponzi.chain.view import CallError, NodeError
 from fourtell_ponzi.core import PonziCore
 from fourtell_ponzi.watch.blocks import Block, Blocks
@@ -19,7 +20,7 @@ from fourtell_ponzi.watch.log import Alert, WatchLog, new_id
 
 # Under `fourtell`, whose level the settings choose.
 _log = logging.getLogger("fourtell.watch")
-_MAX_NODE_ERRORS = 10
+_MAX_CALL_ERRORS = 10
 
 
 @dataclass
@@ -34,7 +35,7 @@ class Watcher:
     # Is called with every contract and every retraction.
     report: Callable[[dict[str, Any]], None]
     confirmations: int = 0
-    _node_errors: Counter[str] = field(default_factory=Counter)
+    _call_errors: Counter[str] = field(default_factory=Counter)
 
     def begin(self, from_block: int | None) -> None:
         """The first start sets the position. Later ones resume from it."""
@@ -83,7 +84,8 @@ class Watcher:
             return True
         last, last_hash = recent[0]
         if last <= latest and (addresses := self.log.rescans_due()):
-            results = self._results(dict.fromkeys(addresses, "analyst_verdict"), self.blocks.block(last))
+            block = self.blocks.block(last)
+            results = [self._result(address, "analyst_verdict", block) for address in addresses]
             for alert in self.log.finish_rescans(addresses, [each for each in results if each["type"] == "alert"]):
                 self.report(alert)
             return True
@@ -109,44 +111,38 @@ class Watcher:
             self.report(retraction)
 
     def _scan(self, block: Block) -> list[Alert]:
-        causes = dict.fromkeys(self.blocks.created_in(block), "created")
-        for upgraded in self.blocks.upgraded_in(block):
+        touched = self.blocks.touched_in(block)
+        causes = dict.fromkeys(touched.created, "created")
+        for upgraded in self.blocks.upgraded_in(block, self.log.lookups_in(sorted(touched.called))):
             for address in (upgraded, *self.log.proxies_behind(upgraded)):
                 causes.setdefault(address, "upgraded")
-        return self._results(causes, block)
+        return [self._result(each, cause, block, touched.created.get(each, "")) for each, cause in causes.items()]
 
-    def _results(self, causes: dict[str, str], block: Block) -> list[Alert]:
-        where = {"chain": self.chain, "block_number": block.number, "block_hash": block.hash}
-        results = []
-        for address, cause in causes.items():
-            reply = to_json(self._score(address, block))
-            kind = {"type": "alert", "id": new_id()} if reply.get("verdict") == "VERDICT_PONZI" else {"type": "scored"}
-            results.append(kind | where | {"address": address, "cause": cause, "reply": reply})
-        return results
+    def _result(self, address: str, cause: str, block: Block, deployer: str = "") -> Alert:
+        response = self._score(ScoreRequest(address=address, chain=self.chain, deployer=deployer), block)
+        kind = {"type": "alert", "id": new_id()} if response.verdict == VERDICT_PONZI else {"type": "scored"}
+        where = {"chain": self.chain, "block_number": block.number, "block_hash": block.hash, "address": address}
+        return kind | where | {"cause": cause, "reply": to_json(response)}
 
-    def _score(self, address: str, block: Block) -> ScoreResponse:
+    def _score(self, at_head: ScoreRequest, block: Block) -> ScoreResponse:
         """As the contract stood at this block, or as it stands now if the node has pruned that state."""
-        at_block, at_head = (
-            ScoreRequest(address=address, chain=self.chain, block_number=at) for at in (block.number, None)
-        )
+        at_block, address = copy(at_head), at_head.address
+        at_block.block_number = block.number
+        # The block is asked for twice, since the first error may be a passing one.
         for request in (at_block, at_block, at_head):
             if not isinstance(result := self._ask(request), NodeError):
                 break
-        if isinstance(result, NodeError):
+        if isinstance(result, Unavailable):
             # A contract can make every call to it fail, and must not be able to stop the watch that way.
-            self._node_errors[address] += 1
-            if self._node_errors[address] < _MAX_NODE_ERRORS or not isinstance(result, CallError):
+            self._call_errors[address] += isinstance(result, CallError)
+            if self._call_errors[address] < _MAX_CALL_ERRORS:
                 raise result
-        elif isinstance(result, Unavailable):
-            raise result
-        del self._node_errors[address]
-        if isinstance(result, InvalidInput) and result.field == "block_number":
-            raise Unavailable(f"the node for {self.chain} answered from before block {block.number}")
-        if isinstance(result, FourtellError):
+        del self._call_errors[address]
+        if isinstance(result, ScoreResponse) and result.evidence.block_number >= block.number:
+            return result
+        if isinstance(result, FourtellError) and result.field != "block_number":
             return ScoreResponse(error=error_message(result))
-        if result.evidence.block_number < block.number:
-            raise Unavailable(f"the node for {self.chain} answered from before block {block.number}")
-        return result
+        raise Unavailable(f"the node for {self.chain} answered from before block {block.number}")
 
     def _ask(self, request: ScoreRequest) -> ScoreResponse | FourtellError:
         try:

@@ -112,6 +112,7 @@ class ScoreRequest(_message.Message):
     ADDRESS_FIELD_NUMBER: _builtins.int
     CHAIN_FIELD_NUMBER: _builtins.int
     BLOCK_NUMBER_FIELD_NUMBER: _builtins.int
+    DEPLOYER_FIELD_NUMBER: _builtins.int
     bytecode: _builtins.str
     """Runtime or creation code in hex, with or without `0x`. At most 65,536 bytes."""
     opcodes: _builtins.str
@@ -126,6 +127,10 @@ class ScoreRequest(_message.Message):
     """
     block_number: _builtins.int
     """The block to read the chain at, if the node still has its state. Omitted, it is the latest."""
+    deployer: _builtins.str
+    """The account that sent the transaction which created the contract, if you know it. The evidence then gives that
+    account's record. With an `address`, the first deployer that is named is kept, and the contract joins its record.
+    """
     def __init__(
         self,
         *,
@@ -134,10 +139,11 @@ class ScoreRequest(_message.Message):
         address: _builtins.str = ...,
         chain: _builtins.str = ...,
         block_number: _builtins.int | None = ...,
+        deployer: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_block_number", b"_block_number", "address", b"address", "block_number", b"block_number", "bytecode", b"bytecode", "contract", b"contract", "opcodes", b"opcodes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_block_number", b"_block_number", "address", b"address", "block_number", b"block_number", "bytecode", b"bytecode", "chain", b"chain", "contract", b"contract", "opcodes", b"opcodes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_block_number", b"_block_number", "address", b"address", "block_number", b"block_number", "bytecode", b"bytecode", "chain", b"chain", "contract", b"contract", "deployer", b"deployer", "opcodes", b"opcodes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__block_number: _TypeAlias = _typing.Literal["block_number"]  # noqa: Y015
     _WhichOneofArgType__block_number: _TypeAlias = _typing.Literal["_block_number", b"_block_number"]  # noqa: Y015
@@ -319,6 +325,44 @@ class Activity(_message.Message):
 Global___Activity: _TypeAlias = Activity  # noqa: Y015
 
 @_typing.final
+class Deployer(_message.Message):
+    """Who deployed a contract, and their other contracts on any chain, as far as this namespace has scored them.
+    It informs no verdict.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ADDRESS_FIELD_NUMBER: _builtins.int
+    OTHER_CONTRACTS_FIELD_NUMBER: _builtins.int
+    FLAGGED_CONTRACTS_FIELD_NUMBER: _builtins.int
+    DAYS_SINCE_FIRST_FIELD_NUMBER: _builtins.int
+    address: _builtins.str
+    """In lower case."""
+    other_contracts: _builtins.int
+    """How many other contracts they have deployed."""
+    flagged_contracts: _builtins.int
+    """How many of those have run code that is flagged."""
+    days_since_first: _builtins.float
+    """Days since the first of those was seen. Unset if there is none."""
+    def __init__(
+        self,
+        *,
+        address: _builtins.str = ...,
+        other_contracts: _builtins.int = ...,
+        flagged_contracts: _builtins.int = ...,
+        days_since_first: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_days_since_first", b"_days_since_first", "days_since_first", b"days_since_first"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_days_since_first", b"_days_since_first", "address", b"address", "days_since_first", b"days_since_first", "flagged_contracts", b"flagged_contracts", "other_contracts", b"other_contracts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__days_since_first: _TypeAlias = _typing.Literal["days_since_first"]  # noqa: Y015
+    _WhichOneofArgType__days_since_first: _TypeAlias = _typing.Literal["_days_since_first", b"_days_since_first"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__days_since_first) -> _WhichOneofReturnType__days_since_first | None: ...
+
+Global___Deployer: _TypeAlias = Deployer  # noqa: Y015
+
+@_typing.final
 class Finding(_message.Message):
     """Something that the code's data flow shows."""
 
@@ -479,6 +523,7 @@ class Evidence(_message.Message):
     BLOCK_NUMBER_FIELD_NUMBER: _builtins.int
     TERMS_FIELD_NUMBER: _builtins.int
     ACTIVITY_FIELD_NUMBER: _builtins.int
+    DEPLOYER_FIELD_NUMBER: _builtins.int
     summary: _builtins.str
     """The simulation's outcome in a sentence."""
     pattern: Global___Pattern.ValueType
@@ -517,6 +562,10 @@ class Evidence(_message.Message):
     def activity(self) -> Global___Activity:
         """Set for an address that takes deposits, unless the money's path was understood to be harmless."""
 
+    @_builtins.property
+    def deployer(self) -> Global___Deployer:
+        """Set if this request, an earlier one or `fourtell watch` has named the deployer."""
+
     def __init__(
         self,
         *,
@@ -532,10 +581,11 @@ class Evidence(_message.Message):
         block_number: _builtins.int | None = ...,
         terms: Global___Terms | None = ...,
         activity: Global___Activity | None = ...,
+        deployer: Global___Deployer | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_block_number", b"_block_number", "activity", b"activity", "analyst_verdict", b"analyst_verdict", "block_number", b"block_number", "nearest_scheme", b"nearest_scheme", "terms", b"terms"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_block_number", b"_block_number", "activity", b"activity", "analyst_verdict", b"analyst_verdict", "block_number", b"block_number", "deployer", b"deployer", "nearest_scheme", b"nearest_scheme", "terms", b"terms"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_block_number", b"_block_number", "activity", b"activity", "analyst_verdict", b"analyst_verdict", "block_number", b"block_number", "findings", b"findings", "from_creation_code", b"from_creation_code", "nearest_scheme", b"nearest_scheme", "pattern", b"pattern", "payments", b"payments", "proxies", b"proxies", "storage", b"storage", "summary", b"summary", "terms", b"terms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_block_number", b"_block_number", "activity", b"activity", "analyst_verdict", b"analyst_verdict", "block_number", b"block_number", "deployer", b"deployer", "findings", b"findings", "from_creation_code", b"from_creation_code", "nearest_scheme", b"nearest_scheme", "pattern", b"pattern", "payments", b"payments", "proxies", b"proxies", "storage", b"storage", "summary", b"summary", "terms", b"terms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__block_number: _TypeAlias = _typing.Literal["block_number"]  # noqa: Y015
     _WhichOneofArgType__block_number: _TypeAlias = _typing.Literal["_block_number", b"_block_number"]  # noqa: Y015
