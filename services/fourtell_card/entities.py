@@ -3,7 +3,7 @@
 import ipaddress
 import re
 
-from fourtell.conditions.values import plain
+from fourtell.conditions.values import as_text, plain
 from fourtell_card.hashing import HASHED, Hasher, key_from_hex
 
 # The kinds that link payments across cards, by the request field that names each.
@@ -25,7 +25,7 @@ _HASH = re.compile(f"{HASHED}([0-9a-f]{{16}}|[0-9a-f]{{32}})")
 
 def normalised(written: str) -> str:
     """An id in lower case. An IPv6 address becomes its /64 network, since one household has all of that."""
-    text = plain(written)
+    text = as_text(written)
     if text.count(":") < 2:
         return text
     try:
@@ -42,7 +42,7 @@ def entity_key(hasher: Hasher, kind: str, written: str) -> int:
     if kind == "card":
         return hasher.key(kind, written.strip())
     if kind == "merchant":
-        return hasher.key(kind, plain(written))
+        return hasher.merchant_key(plain(written))
     # The other kinds share one hash, so that a list's item matches whichever of them a rule tests.
     return hasher.key("entity", normalised(written))
 

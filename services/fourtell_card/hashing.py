@@ -1,6 +1,8 @@
 """Keyed hashes of ids. Without the key, a stolen database cannot be searched for a card number."""
 
 import hashlib
+import unicodedata
+from collections.abc import Mapping
 
 from fourtell.core import DEFAULT_NAMESPACE
 
@@ -9,8 +11,11 @@ HASHED = "hashed:"
 
 
 class Hasher:
-    def __init__(self, key: bytes, namespace: str = DEFAULT_NAMESPACE) -> None:
-        self.namespace = namespace
+    def __init__(
+        self, key: bytes, namespace: str = DEFAULT_NAMESPACE, spellings: Mapping[str, str] | None = None
+    ) -> None:
+        """`spellings` has the merchants that release 0.1.0 hashed with decomposed accents, by each of their names."""
+        self.namespace, self._spellings = namespace, spellings or {}
         self._start = hashlib.blake2b(f"{namespace}\0".encode(), key=key, digest_size=16)
 
     def _digest(self, kind: str, text: str) -> bytes:
@@ -25,6 +30,11 @@ class Hasher:
     def key(self, kind: str, text: str) -> int:
         """The first 64 bits of the hash, which are the id's key in the store. An empty id gives 0."""
         return int.from_bytes(self._digest(kind, text)[:8], signed=True) if text else 0
+
+    def merchant_key(self, name: str) -> int:
+        """The same whether an accent is part of its letter or follows it."""
+        composed = unicodedata.normalize("NFC", name)
+        return self.key("merchant", self._spellings.get(name) or self._spellings.get(composed, composed))
 
 
 # For a file, of which nothing is stored.

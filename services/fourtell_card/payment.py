@@ -93,7 +93,7 @@ def read_payment(request: ScoreRequest, hasher: Hasher) -> Payment:
     if card := hasher("card", card_id):
         entities["card"] = key_from_hex(card)
     if merchant:
-        entities["merchant"] = hasher.key("merchant", merchant)
+        entities["merchant"] = hasher.merchant_key(merchant)
     redactor = Redactor(hasher, card_id)
     attributes = {attribute_key(redactor.text(name)): value for name, value in given.items()}
     return Payment(

@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from fourtell.card.v1.card_pb2 import OUTCOME_DECLINED, EraseRequest, GetDecisionRequest
-from fourtell.card.v1.policy_pb2 import ACTION_APPROVE
+from fourtell.card.v1.policy_pb2 import ACTION_APPROVE, ACTION_DECLINE
 from fourtell.db.database import lock
 from fourtell.feature_store.features import MOST_DISTINCT
 from fourtell_card.scorer import Scorer
@@ -151,3 +151,12 @@ def test_a_file_gives_entities_and_declines_and_backfill_keeps_what_is_read(card
     run("card", "backfill", path)
     assert card.score(ip="10.0.0.1", time=at(minutes=5)).features["ip_declines_1h"] == 4
     assert report("backtest")["lists_and_rules"][0]["payments"] == 3
+
+
+def test_an_accent_may_be_part_of_its_letter_or_follow_it(card):
+    card.score(merchant="Cafe\u0301", email="zoe\u0308@example.com")
+    features = card.score(merchant="Café", email="zoë@example.com").features
+    assert (features["new_merchant"], features["email_count_1h"]) == (0, 1)
+    for policy in ({"block": {"merchants": ["CAFÉ"]}}, {"rules": [rule("merchant == 'café'")]}):
+        card.set_policy(**policy)
+        assert card.score(merchant="Cafe\u0301").action == ACTION_DECLINE

@@ -1,5 +1,6 @@
 """Moves card's history into the feature store, and adds lists and rule hits."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -117,11 +118,52 @@ def _move_history(connection: sa.Connection) -> None:
             store.add(connection, events)
 
 
+def _keep_pruned_firsts() -> None:
+    """A card has lost payments to pruning if those that are left do not give all its stored first times."""
+    op.create_table(
+        "card_pruned_firsts", *key(sa.Text, "place"), *required(sa.Text, "card"), *required(sa.BigInteger, "time")
+    )
+    op.create_index("card_pruned_firsts_by_card", "card_pruned_firsts", ["card"])
+    op.execute("""
+        WITH remaining AS (
+            SELECT card, min(time) AS time FROM card_payments WHERE merchant != '' GROUP BY card, merchant
+            UNION ALL
+            SELECT card, min(time) FROM card_payments WHERE category != '' GROUP BY card, category
+        ), lost AS (
+            SELECT card, time, count(*) FROM card_firsts GROUP BY card, time
+            EXCEPT
+            SELECT card, time, count(*) FROM remaining GROUP BY card, time
+        )
+        INSERT INTO card_pruned_firsts (place, card, time)
+        SELECT place, substr(card, 1, 16), time FROM card_firsts WHERE card IN (SELECT card FROM lost)
+    """)
+
+
+def _keep_merchant_spellings(connection: sa.Connection) -> None:
+    """Names are now hashed with their accents composed. A merchant that was stored otherwise keeps its key."""
+    table = op.create_table(
+        "card_merchant_spellings", *key(sa.Text, "namespace", "name"), *required(sa.Text, "spelling")
+    )
+    stored = connection.execute(sa.text("SELECT DISTINCT namespace, merchant_name FROM card_payments"))
+    accented = {(namespace, name) for namespace, name in stored if not name.isascii()}
+    spellings = {}
+    for namespace, name in sorted(accented):
+        if (composed := unicodedata.normalize("NFC", name)) != name:
+            spellings[namespace, name] = name
+            if (namespace, composed) not in accented:
+                spellings[namespace, composed] = name
+    op.bulk_insert(
+        table, [{"namespace": space, "name": name, "spelling": each} for (space, name), each in spellings.items()]
+    )
+
+
 def upgrade() -> None:
     _create_tables()
     # A payment's key is now the first 64 bits of its hash.
     for table in ("labels", "reviews"):
         op.execute(f"UPDATE {table} SET subject = substr(subject, 1, 16) WHERE signal = 'card'")
     _move_history(op.get_bind())
+    _keep_pruned_firsts()
+    _keep_merchant_spellings(op.get_bind())
     for table in ("card_payments", "card_heads", "card_firsts", "card_days"):
         op.drop_table(table)

@@ -13,7 +13,7 @@ from fourtell.errors import InvalidInput
 from fourtell_card.entities import LINKING_FIELDS, entity_key
 from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.features.definitions import FEATURE_LIMITS, FEATURE_NAMES
-from fourtell_card.hashing import FILE_HASHER, HASHED, Hasher
+from fourtell_card.hashing import FILE_HASHER, HASHED, Hasher, hex_of
 from fourtell_card.policy.actions import Actions
 from fourtell_card.policy.built_in import BUILT_IN_RULES, built_in_rules
 
@@ -43,7 +43,7 @@ def storable(policy: Policy, hasher: Hasher) -> Policy:
         )
         members.card_ids[:] = sorted(set(cards) - {HASHED})
         members.merchants[:] = [
-            name if mask(name) == name or name.startswith(HASHED) else HASHED + hasher("merchant", plain(name))
+            name if mask(name) == name or name.startswith(HASHED) else HASHED + hex_of(hasher.merchant_key(plain(name)))
             for name in members.merchants
         ]
     return kept

@@ -1,7 +1,7 @@
 """What everything that reads or writes card's data needs: the database, the settings and the hashing key."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 
 import sqlalchemy as sa
 
@@ -16,12 +16,22 @@ from fourtell_card.settings import CardSettings
 from fourtell_card.store.policies import PolicyCache
 from fourtell_card.store.rates import RateCache
 from fourtell_card.store.schemas import Schemas
+from fourtell_card.store.tables import merchant_spellings, pruned_firsts
 
 
 class CardStore:
     def __init__(self, context: SignalContext) -> None:
         self.context, self.database, self.settings = context, context.database, load(CardSettings)
-        self.hasher_for = cache(partial(Hasher, load_hash_key(context.settings, context.database)))
+        key = load_hash_key(context.settings, context.database)
+        with self.database.reading() as connection:
+            spellings = connection.execute(merchant_spellings.select()).all()
+            self.has_pruned_firsts = connection.scalar(sa.select(pruned_firsts.select().exists()))
+
+        @cache
+        def hasher_for(namespace: str) -> Hasher:
+            return Hasher(key, namespace, {row.name: row.spelling for row in spellings if row.namespace == namespace})
+
+        self.hasher_for = hasher_for
         self.schemas, self.policies = Schemas(context.database), PolicyCache(self.hasher_for)
         self.rates = RateCache(context.database, self.settings.rates)
 

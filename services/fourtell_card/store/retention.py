@@ -15,6 +15,7 @@ from fourtell.decisions.retention import delete_decisions
 from fourtell.feature_store.event_rows import scan_events
 from fourtell.feature_store.events import Event
 from fourtell.feature_store.features import DAY
+from fourtell.feature_store.session import Session
 from fourtell.feature_store.store import FeatureStore
 from fourtell.feature_store.tables import events
 from fourtell.settings import load
@@ -24,6 +25,7 @@ from fourtell_card.hashing import Hasher, hex_of
 from fourtell_card.settings import CardSettings
 from fourtell_card.store.context import CardStore
 from fourtell_card.store.declared import serving_source
+from fourtell_card.store.pruned_firsts import delete_pruned_firsts
 from fourtell_card.store.tables import list_items
 from fourtell_card.store.unlinked_refunds import unlinked_refunds
 
@@ -41,10 +43,11 @@ def _decision_ids(payments: Sequence[Event]) -> list[str]:
     return [payment.fields["decision_id"] for payment in payments if "decision_id" in payment.fields]
 
 
-def _delete_decisions_and_labels(connection: sa.Connection, payments: Sequence[Event]) -> None:
+def _delete_attached_rows(session: Session, payments: Sequence[Event]) -> None:
     for namespace, some in _by_namespace(payments).items():
-        delete_decisions(connection, "card", namespace, _decision_ids(some))
-        delete_labels(connection, "card", namespace, [hex_of(payment.id) for payment in some])
+        delete_decisions(session.connection, "card", namespace, _decision_ids(some))
+        delete_labels(session.connection, "card", namespace, [hex_of(payment.id) for payment in some])
+    delete_pruned_firsts(session, payments)
 
 
 def _without_decisions(connection: sa.Connection, payments: Sequence[Event]) -> Iterator[Event]:
@@ -84,13 +87,13 @@ class CardRetention:
         with database.reading() as connection:
             ids = _too_old(connection, features, before)
         delete_rows(database, list_items, list_items.c.expire_time < now_micros())
-        return features.delete(database, ids, _delete_decisions_and_labels, keep_firsts=True)
+        return features.delete(database, ids, _delete_attached_rows, keep_firsts=True)
 
 
 def erase(store: CardStore, features: FeatureStore, hasher: Hasher, kind: str, written: str) -> int:
     """Every payment and refund of one entity, with their decisions and labels. Gives their number."""
     database, key = store.database, features.source.entity_key(hasher.namespace, kind, written)
-    delete = partial(features.delete, database, on_delete=_delete_decisions_and_labels, keep_firsts=False)
+    delete = partial(features.delete, database, on_delete=_delete_attached_rows, keep_firsts=False)
     with database.reading() as connection:
         refunds = unlinked_refunds(features.reading(connection), hasher, written) if kind == "card" else []
-    return delete(refunds) + features.erase(database, kind, key, _delete_decisions_and_labels)
+    return delete(refunds) + features.erase(database, kind, key, _delete_attached_rows)

@@ -64,3 +64,23 @@ rates = sa.Table(
     _column("revision"),
     sa.Index("card_rates_by_revision", "namespace", "revision"),
 )
+
+# Only a migration from release 0.1.0 adds rows to these two.
+pruned_firsts = sa.Table(
+    "card_pruned_firsts",
+    metadata,
+    # The keyed hash of a card with a merchant or a category.
+    _column("place", sa.Text, key=True),
+    _column("card", sa.Text),
+    _column("time"),
+    sa.Index("card_pruned_firsts_by_card", "card"),
+)
+
+merchant_spellings = sa.Table(
+    "card_merchant_spellings",
+    metadata,
+    _column("namespace", sa.Text, key=True),
+    _column("name", sa.Text, key=True),
+    # How the name was spelled when its key was made.
+    _column("spelling", sa.Text),
+)

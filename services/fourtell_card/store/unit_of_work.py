@@ -24,6 +24,7 @@ from fourtell_card.policy.compiled import CompiledPolicy, Listed
 from fourtell_card.repository import Decided
 from fourtell_card.store.context import CardStore
 from fourtell_card.store.lists import look_up_lists
+from fourtell_card.store.pruned_firsts import add_pruned_firsts
 from fourtell_card.store.rule_hits import count_rule_hits
 
 
@@ -63,7 +64,10 @@ class SqlUnitOfWork:
     def features(self, new: Sequence[Payment], undecided: Sequence[Payment], wanted: Collection[str]) -> FeatureBatch:
         with stage("sql.history", self._store.database.span_attributes):
             batch = self.add(new)
-            parts = [(len(new), self._session.features(batch, batch.known_time))]
+            stored = self._session.features(batch, batch.known_time)
+            if self._store.has_pruned_firsts:
+                add_pruned_firsts(self._store, self._session.connection, new, stored)
+            parts = [(len(new), stored)]
             for payment in undecided:
                 self._undecided.append(event := self.stored[payment.key])
                 payment.time, payment.known_time = event.time, FOREVER

@@ -7,6 +7,7 @@ its own, which is read as a number, a text or a flag according to what it is com
 
 import json
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
@@ -39,8 +40,8 @@ class Kind(Enum):
 
 
 def folded(text: str) -> str:
-    """Lower case, with single spaces. The ends are kept, since `startsWith('bad ')` means its space."""
-    return re.sub(r"\s+", " ", text.casefold())
+    """As `as_text`, but the ends are kept, since `startsWith('bad ')` means its space."""
+    return re.sub(r"\s+", " ", unicodedata.normalize("NFC", text.casefold()))
 
 
 def _as_number(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """A user's value as a number or as text, the same whether it came in a file or in a request."""
 
 import math
+import unicodedata
 from typing import Any
 
 # Begins the name of one of the user's own fields.
@@ -47,4 +48,5 @@ def spelled(value: Any) -> str:
 
 
 def as_text(value: Any) -> str:
-    return plain(spelled(value))
+    """In lower case, with single spaces and composed accents."""
+    return unicodedata.normalize("NFC", plain(spelled(value)))

@@ -224,6 +224,12 @@ class FeatureSet:
         # The fields that they read from an event.
         self.fields = frozenset().union(*(view.fields for view in self.views))
 
+    def reading(self, field: str) -> Iterator[tuple[View, str]]:
+        """The view and the name of each feature that is an aggregate of this field."""
+        for family in self.families:
+            for view, names in zip(family.views, family.names, strict=True):
+                yield from ((view, name) for name, shape in zip(names, family.shapes, strict=True) if shape.of == field)
+
     def compute(self, events: EventBatch, cutoff: np.ndarray, history: History) -> dict[str, np.ndarray]:
         """Each feature for each event, from what was known before its cutoff.
 

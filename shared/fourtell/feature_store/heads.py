@@ -1,10 +1,11 @@
 """One transaction's copies of the streams' head pages, with the records that it is adding to them."""
 
+import math
 import random
 import struct
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,9 @@ _RECORD_START = struct.Struct("<qqq")
 _DELETE_PENDING = tables.pending.delete().filter_by(page=sa.bindparam("key"), writer=sa.bindparam("by"))
 # Locks each row that exists without writing to it, and adds an empty head for each that does not.
 _LOCK_ROWS = "ON CONFLICT (page) DO UPDATE SET content = excluded.content WHERE false"
+# When the unit changes, a stream of up to this many records is converted by the first batch that reads it.
+# A writing batch converts only so many records of all its longer streams together.
+_CONVERTED_WHOLE, _CONVERTED_IN_A_BATCH = 2000, 5000
 
 
 @dataclass(slots=True)
@@ -30,15 +34,14 @@ class _Change:
     view: View
     owner: int | None
     added: bytes = b""
+    was_converted: bool = False
 
 
 class Heads:
-    def __init__(self, connection: sa.Connection, source: Source, records_of: Callable[[View, list[int]], bytes]):
-        """`records_of` makes a view's records again from the stored events that have these ids."""
-        self.pages, self._source, self._records_of = Pages(connection), source, records_of
+    def __init__(self, connection: sa.Connection, source: Source, converted: Callable[[np.ndarray], bytes]) -> None:
+        """`converted` gives some records again, with their values in the source's unit."""
+        self.pages, self._source, self._converted = Pages(connection), source, converted
         self._changes: dict[int, _Change] = {}
-        # By head: the pages that it no longer needs, since its stream was made again in another unit.
-        self._replaced: dict[int, list[int]] = {}
         self._has_shared_lock = connection.dialect.name == "sqlite"
 
     def __getitem__(self, key: int) -> Page:
@@ -56,47 +59,47 @@ class Heads:
         self._has_shared_lock = True
 
     def _unit(self, view: View) -> int:
-        return zlib.crc32(self._source.unit.encode()) if self._source.converted_field in view.fields else 0
-
-    def load(self, streams: Sequence[tuple[View, Iterable[int]]]) -> None:
-        views = {key: view for view, keys in streams for key in keys}
-        views.pop(0, None)
-        units, loaded, pending = (
-            {id(view): self._unit(view) for view, _ in streams},
-            self.pages.loaded,
-            self.pages.pending,
+        return (
+            zlib.crc32(self._source.unit.encode()) if self._source.converted_field in view.layout.number_fields else 0
         )
-        for key in self.pages.load_heads(views):
-            head, view = loaded[key], views[key]
-            unit = units[id(view)]
-            in_other_unit = head.unit != unit and bool(head)
-            if key in pending:
-                head.records += b"".join(page.records for page in pending[key].values())
-                in_other_unit |= any(page.unit != unit for page in pending[key].values())
-            if in_other_unit:
-                records, self._replaced[key] = Tree(view, self.pages).everything(head)
-                head.records = self._records_of(view, np.unique(records["event"]).tolist())
-                head.children = head.digest = b""
-            head.unit = unit
+
+    def load(self, keys: Iterable[int]) -> None:
+        for key in self.pages.load_heads(keys):
+            for page in self.pages.pending[key].values() if key in self.pages.pending else ():
+                self[key].add(page.records, page.unit)
+
+    def convert(self, streams: Iterable[tuple[View, Iterable[int]]], *, wholly: bool) -> list[int]:
+        """Puts loaded streams into the source's unit. Gives those that are too long to finish in one batch."""
+        allowance, unfinished, loaded = math.inf if wholly else _CONVERTED_IN_A_BATCH, [], self.pages.loaded
+        for view, keys in streams:
+            unit = self._unit(view)
+            for key in {key for key in keys if loaded[key].unit != unit and loaded[key]} if unit else ():
+                tree, head = Tree(view, self.pages), loaded[key]
+                if tree.size(head) <= _CONVERTED_WHOLE:
+                    tree.convert(head, unit, self._converted, math.inf)
+                elif allowance > 0:
+                    allowance = tree.convert(head, unit, self._converted, allowance)
+                self._changes.setdefault(key, _Change(view, None)).was_converted = True
+                if head.unit != unit:
+                    unfinished.append(key)
+        return unfinished
 
     def append(self, view: View, streams: list[int], records: np.ndarray, owners: list[int] | None) -> None:
         """Their heads must have been loaded."""
-        content, size, loaded = records.tobytes(), records.dtype.itemsize, self.pages.loaded
-        rows_of = defaultdict(list)
-        for row, key in enumerate(streams):
-            rows_of[key].append(row)
-        known = records["known"].tolist()
-        for key, rows in rows_of.items():
+        loaded, unit, size = self.pages.loaded, self._unit(view), records.itemsize
+        by_stream = defaultdict(list)
+        for key, record, known in zip(
+            streams, records.view(f"V{size}").tolist(), records["known"].tolist(), strict=True
+        ):
+            by_stream[key].append(record)
+            if known > loaded[key].latest_known:
+                loaded[key].latest_known = known
+        owner_of = dict(zip(streams, owners, strict=True)) if owners else {}
+        for key, own in by_stream.items():
             head = loaded[key]
-            if view.layout.first_only:
-                added = _new_firsts(head.records, [content[row * size : (row + 1) * size] for row in rows], size)
-            else:
-                added = b"".join([content[row * size : (row + 1) * size] for row in rows])
-            if added:
-                change = self._changes.setdefault(key, _Change(view, (owners and owners[rows[0]]) or None))
-                change.added += added
-                head.records += added
-                head.latest_known = max(head.latest_known, *[known[row] for row in rows])
+            if added := _new_firsts(head.records, own, size) if view.layout.first_only else b"".join(own):
+                self._changes.setdefault(key, _Change(view, owner_of.get(key))).added += added
+                head.add(added, unit)
 
     def remove(self, view: View, key: int, events: np.ndarray, times: np.ndarray, owner: int | None) -> bool:
         """Says whether the stream had any of the events."""
@@ -118,8 +121,6 @@ class Heads:
                 self.pages.save(view, head, key, change.owner)
             else:
                 self.pages.delete([key])
-            if key in self._replaced:
-                self.pages.delete(self._replaced.pop(key))
             if key in self.pages.pending:
                 moved += [{"key": key, "by": writer} for writer in self.pages.pending.pop(key)]
         self.pages.write()
@@ -131,19 +132,22 @@ class Heads:
         connection = self.pages.connection
         if not changes:
             return
+        # They were read, and perhaps converted, without the lock, and may have changed since.
+        self.pages.discard({change.view for change in changes.values() if change.was_converted})
         if not try_lock(connection, f"{self._source.name} streams"):
             writer = random.SystemRandom().getrandbits(63)
             rows = [
-                {"page": key, "writer": writer, "content": Page(change.added, unit=self[key].unit).encode()}
+                {"page": key, "writer": writer, "content": Page(change.added, unit=self._unit(change.view)).encode()}
                 for key, change in changes.items()
+                if change.added
             ]
             insert_rows(connection, tables.pending, rows)
             return
-        # They were read without the lock, and may have changed since.
-        fresh = Heads(connection, self._source, self._records_of)
-        fresh.load([(change.view, [key]) for key, change in changes.items()])
+        fresh = Heads(connection, self._source, self._converted)
+        fresh.load(changes)
+        fresh.convert([(change.view, [key]) for key, change in changes.items() if change.was_converted], wholly=False)
         for key, change in changes.items():
-            fresh[key].records += change.added
+            fresh[key].add(change.added, self._unit(change.view))
         fresh._changes, fresh._has_shared_lock = changes, True
         fresh.write()
 

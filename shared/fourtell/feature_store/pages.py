@@ -3,7 +3,7 @@
 import itertools
 import random
 import struct
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Container, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,13 +40,18 @@ class Page:
     children: bytes = b""
     # `Layout.digest` of all the records below it.
     digest: bytes = b""
-    # For a head: a hash of the unit that its values are in, and the latest known time in its stream.
+    # A hash of the unit of all the values in and below it. 0 if they have none, or several.
     unit: int = 0
+    # For a head: the latest known time in its stream.
     latest_known: int = 0
     revision: int = 0
 
     def __bool__(self) -> bool:
         return bool(self.records or self.children)
+
+    def add(self, records: bytes, unit: int) -> None:
+        self.unit = unit if unit == self.unit or not self else 0
+        self.records += records
 
     @classmethod
     def decode(cls, content: bytes) -> "Page":
@@ -81,7 +86,7 @@ class Pages:
 
     def load_heads(self, keys: Iterable[int]) -> list[int]:
         """Gives the keys that it had not read before. A stream with no record has an empty head."""
-        missing = [key for key in keys if key not in self.loaded]
+        missing = list(set(keys) - self.loaded.keys())
         if self.connection.dialect.name == "sqlite":
             contents = _contents(self.connection, missing)
         else:
@@ -113,6 +118,10 @@ class Pages:
         page.revision = page.revision % 0xFFFF_FFFF + 1
         self.loaded[key], self._changed[key] = page, (view, owner)
         return key
+
+    def discard(self, views: Container[View]) -> None:
+        """Leaves the changes to these views' pages unwritten."""
+        self._changed = {key: change for key, change in self._changed.items() if change[0] not in views}
 
     def delete(self, keys: Iterable[int]) -> None:
         for key in keys:

@@ -67,9 +67,10 @@ class Catalogue:
 
 
 class Session:
-    def __init__(self, connection: sa.Connection, catalogue: Catalogue, writes: int) -> None:
+    def __init__(self, connection: sa.Connection, catalogue: Catalogue, writes: int, *, is_writer: bool) -> None:
+        self._is_writer = is_writer
         self.catalogue, self._source, self._writes = catalogue, catalogue.source, writes
-        self._heads = Heads(connection, self._source, self._records_of)
+        self._heads = Heads(connection, self._source, self._converted)
         self._added: list[Event] = []
         self._updated: dict[int, Event] = {}
         self._deleted: list[int] = []
@@ -84,24 +85,27 @@ class Session:
         fields |= {name: self._source.column(events, name) for name in self.catalogue.fields}
         return batch
 
-    def _records_of(self, view: View, ids: list[int]) -> bytes:
-        contents = []
-        for start in range(0, len(ids), 5000):
-            found = event_rows.load_events(self.connection, ids[start : start + 5000])
-            if view.applies_to(batch := self.batch(sorted(found.values(), key=lambda event: event.arrival))):
-                contents.append(view.records(batch, batch.counted)[1].tobytes())
-        return b"".join(contents)
+    def _converted(self, records: np.ndarray) -> bytes:
+        """The records, with the source's converted field taken from their events again."""
+        if not len(records):
+            return b""
+        ids, field, records = records["event"].tolist(), self._source.converted_field, records.copy()
+        events = [*self.events(ids).values(), *self._added]
+        values = dict(zip((event.id for event in events), self._source.column(events, field), strict=True))
+        records[f"field {field}"] = [values.get(key, np.nan) for key in ids]
+        return records.tobytes()
 
     def lock(self, entities: Collection[Mapping[str, int]]) -> int:
         """Makes other writers of these serialised entities wait. Gives a known time after all of their events'."""
-        views = [
-            (view := self.catalogue.main_view(kind), view.streams_of(keys).tolist())
-            for kind, keys in entity_columns(entities).items()
+        keys = {
+            key
+            for kind, column in entity_columns(entities).items()
             if kind in self._source.serialised
-        ]
-        keys = {key for _, streams in views for key in streams} - {0}
+            for key in self.catalogue.main_view(kind).streams_of(column).tolist()
+            if key
+        }
         self._heads.lock(keys)
-        self._heads.load(views)
+        self._heads.load(keys)
         return max([now_micros(), *(self._heads[key].latest_known for key in keys)]) + 1
 
     def events(self, ids: Iterable[int], *, lock: bool = False) -> dict[int, Event]:
@@ -131,7 +135,7 @@ class Session:
     def _index(self, batch: EventBatch, views: Iterable[tuple[View, np.ndarray]]) -> None:
         """Writes into each view the records of the events that are included for it."""
         parts = [(view, *view.records(batch, included)) for view, included in views if view.applies_to(batch)]
-        self._heads.load([(view, streams.tolist()) for view, streams, _, _ in parts])
+        self._heads.load(key for _, streams, _, _ in parts for key in streams.tolist())
         for view, streams, records, rows in parts:
             owners = self._owners(view, batch)
             self._heads.append(view, streams.tolist(), records, None if owners is None else owners[rows].tolist())
@@ -182,7 +186,7 @@ class Session:
         views = [view for view in catalogue.views if view.entity in batch.entities]
         views = [view for view in views if not (keep_firsts and view.layout.first_only)]
         views += map(catalogue.index_view, batch.entities)
-        self._heads.load([(view, view.streams(batch).tolist()) for view in views])
+        self._heads.load(key for view in views for key in view.streams(batch).tolist())
         changed = [(view, self._remove(view, batch)) for view in views]
         for view, owners in changed:
             if view.layout.first_only:
@@ -208,24 +212,31 @@ class Session:
     def _find_firsts_again(self, view: View, owners: Mapping[int, int | None]) -> None:
         """A stream of first events never held the later ones, of which one may now be the first."""
         tree = Tree(self.catalogue.main_view(view.entity), self._heads.pages)
-        remaining = (tree.everything(self._heads[owner])[0] for owner in set(owners.values()) if owner)
+        remaining = (tree.all_records(self._heads[owner]) for owner in set(owners.values()) if owner)
         for ids in in_chunks([key for records in remaining for key in records["event"].tolist()]):
             batch = self.batch(list(self.events(ids).values()))
             self._index(batch, [(view, np.isin(view.streams(batch), list(owners)))])
 
     def features(self, batch: EventBatch, cutoff: np.ndarray, left_out: Event | None = None) -> dict[str, np.ndarray]:
-        """Each feature for each of `batch`, as of its time, from what was known before its cutoff."""
+        """Each feature for each of `batch`, as of its time, from what was known before its cutoff.
+
+        A writer must have locked the batch's entities, since it stores what it converts into the source's unit.
+        """
         features = self.catalogue.features
-        self._heads.load(
-            [(view, view.streams(batch).tolist()) for view in features.views if view.entity in batch.entities]
-        )
+        streams = [(view, view.streams(batch).tolist()) for view in features.views if view.entity in batch.entities]
+        self._heads.load(key for _, keys in streams for key in keys)
+        unconverted = self._heads.convert(streams, wholly=not self._is_writer)
         history = StoredHistory(self._heads.pages, LeftOut(left_out.id, left_out.time) if left_out else None)
-        return features.compute(batch, cutoff, history)
+        found = features.compute(batch, cutoff, history)
+        for view, name in features.reading(self._source.converted_field) if unconverted else ():
+            if name in found:
+                found[name][np.isin(view.streams(batch), unconverted)] = np.nan
+        return found
 
     def latest_events(self, kind: str, key: int, count: int, *, uncounted: bool = False) -> list[int]:
         """The ids of an entity's latest events, newest first; or those of its latest that no feature counts."""
         view = self.catalogue.index_view(kind) if uncounted else self.catalogue.main_view(kind)
-        self._heads.load([(view, streams := view.streams_of(np.array([key])).tolist())])
+        self._heads.load(streams := view.streams_of(np.array([key])).tolist())
         return Tree(view, self._heads.pages).latest(self._heads[streams[0]], count)["event"][::-1].tolist()
 
     def write(self, connection: sa.Connection | None = None) -> None:

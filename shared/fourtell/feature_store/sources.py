@@ -25,7 +25,7 @@ class Source:
     # The kinds of entity whose events take turns, so that each sees the ones before it on any replica.
     # The events of any other kind never wait, and are seen elsewhere once they are committed.
     serialised: Collection[str] = ()
-    # What the values of `converted_field` are in. A stream that was written in another unit is made again.
+    # What the values of `converted_field` are in. Records that were written in another unit are converted when read.
     unit: str = ""
     converted_field: str = ""
     # Features that the signal computes from the stored ones, by name: the entity that each describes, or "".

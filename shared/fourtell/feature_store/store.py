@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
 import sqlalchemy as sa
 
 from fourtell.db.bulk import Query
@@ -29,7 +28,7 @@ _STATE = Query(
 )
 
 # Deletes a signal's other rows about some events, in the transaction that deletes the events.
-OnDelete = Callable[[sa.Connection, Sequence[Event]], None]
+OnDelete = Callable[[Session, Sequence[Event]], None]
 
 
 class FeatureStore:
@@ -38,6 +37,9 @@ class FeatureStore:
         self._cached: tuple[tuple[int, int], Catalogue] | None = None
 
     def reading(self, connection: sa.Connection) -> Session:
+        return self._session(connection, is_writer=False)
+
+    def _session(self, connection: sa.Connection, *, is_writer: bool) -> Session:
         """Reads the version of the declared features each time, so that a new one holds at once on every replica."""
         latest, ready, writes = (number or 0 for number in _STATE.rows(connection, name=self.source.name)[0])
         cached = self._cached
@@ -48,12 +50,12 @@ class FeatureStore:
             )
             views = list(dict.fromkeys([*readable.views, *newest.views]))
             cached = self._cached = (latest, ready), Catalogue(self.source, latest, readable, views)
-        return Session(connection, cached[1], writes)
+        return Session(connection, cached[1], writes, is_writer=is_writer)
 
     def writing(self, connection: sa.Connection) -> Session:
         """A new version of the declared features waits for this transaction, and so knows which events it lacks."""
         lock(connection, f"{self.source.name} features", shared=True)
-        return self.reading(connection)
+        return self._session(connection, is_writer=True)
 
     def add(self, connection: sa.Connection, events: Sequence[Event]) -> None:
         """Stores those of `events` that are new. Raises Stale if another transaction stores one at the same time."""
@@ -65,14 +67,6 @@ class FeatureStore:
         session.add(list({event.id: event for event in events if event.id not in stored}.values()))
         session.write()
 
-    def features_as_of(
-        self, connection: sa.Connection, events: Sequence[Event], left_out: Event | None = None
-    ) -> dict[str, np.ndarray]:
-        """What each of `events`, which are not stored, would have seen at its time and its known time."""
-        session = self.reading(connection)
-        batch = session.batch(events)
-        return session.features(batch, batch.known_time + 1, left_out)
-
     def delete(self, database: Database, ids: Sequence[int], on_delete: OnDelete | None, *, keep_firsts: bool) -> int:
         """In short transactions. Gives the number of events that were there."""
         deleted = 0
@@ -82,7 +76,7 @@ class FeatureStore:
                 session = self.writing(connection)
                 if events := list(session.locked_events(ids[start : start + AT_ONCE]).values()):
                     if on_delete:
-                        on_delete(connection, events)
+                        on_delete(session, events)
                     session.delete(events, keep_firsts=keep_firsts)
                     session.write()
             deleted += len(events)

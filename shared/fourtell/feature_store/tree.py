@@ -6,7 +6,7 @@ nothing after it is rewritten.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -43,13 +43,14 @@ class Tree:
         records, by_day = self._layout.in_order(self._records(page.records)), is_head and self._layout.daily
         older, page.records = records[:-_RECORDS_KEPT], records[-_RECORDS_KEPT:].tobytes()
         page.digest = self._layout.digest(self._records(page.digest + older.tobytes())).tobytes()
-        children, rest = self._pass_to_children(self._children(page).copy(), older, by_day)
-        new = [self._saved(self._page_of(chunk)) for chunk in self._chunks(rest, children, by_day)]
+        children, rest = self._pass_to_children(self._children(page).copy(), older, page.unit, by_day)
+        new = [self._saved(self._page_of(chunk, page.unit)) for chunk in self._chunks(rest, children, by_day)]
         children = np.frombuffer(children.tobytes() + b"".join(new), self._layout.summary)
-        page.children = self._joined(children.take(children["first"].argsort(kind="stable")), by_day).tobytes()
+        children = children.take(children["first"].argsort(kind="stable"))
+        page.children = self._joined(children, page.unit, by_day).tobytes()
 
     def _pass_to_children(
-        self, children: np.ndarray, records: np.ndarray, by_day: bool
+        self, children: np.ndarray, records: np.ndarray, unit: int, by_day: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         """Gives the children's new summaries, and the records that belong in none of them."""
         first, end, time = children["first"], children["last"], records["time"]
@@ -61,9 +62,9 @@ class Tree:
         inside = (place >= 0) & (time < end[place])
         places = np.unique(place[inside])
         for at, child in zip(places.tolist(), self._pages.children(children[places]), strict=True):
-            child.records += records[inside & (place == at)].tobytes()
+            child.add(records[inside & (place == at)].tobytes(), unit)
             self.settle(child)
-            children[at] = np.frombuffer(self._saved(child, int(children["page"][at])), self._layout.summary)[0]
+            children[at] = self._saved_again(child, children[at])
         return children, records[~inside]
 
     def _chunks(self, records: np.ndarray, children: np.ndarray, by_day: bool) -> Iterator[np.ndarray]:
@@ -77,18 +78,18 @@ class Tree:
         for run in np.split(records, np.flatnonzero(cuts) + 1):
             yield from np.array_split(run, 1 if by_day else math.ceil(len(run) / _MOST_RECORDS))
 
-    def _page_of(self, records: np.ndarray) -> Page:
-        self.settle(page := Page(records.tobytes()))
+    def _page_of(self, records: np.ndarray, unit: int) -> Page:
+        self.settle(page := Page(records.tobytes(), unit=unit))
         return page
 
-    def _joined(self, children: np.ndarray, by_day: bool) -> np.ndarray:
+    def _joined(self, children: np.ndarray, unit: int, by_day: bool) -> np.ndarray:
         """Puts the neighbours with the fewest records under a new page, until few enough children are left."""
         spared = _DAYS_KEPT if by_day else 0
         while len(children) > (spared + _CHILDREN_JOINED if by_day else _MOST_CHILDREN):
             running = np.append(0, children["records"][: len(children) - spared].cumsum(dtype=np.int64))
             start = int((running[_CHILDREN_JOINED:] - running[:-_CHILDREN_JOINED]).argmin())
             before, run, after = np.split(children, [start, start + _CHILDREN_JOINED])
-            parent = self._saved(Page(children=run.tobytes(), digest=self._digest_of(run)))
+            parent = self._saved(Page(children=run.tobytes(), digest=self._digest_of(run), unit=unit))
             children = np.frombuffer(before.tobytes() + parent + after.tobytes(), self._layout.summary)
         return children
 
@@ -105,9 +106,11 @@ class Tree:
         times = records["time"].tolist() + children["first"].tolist() + children["last"].tolist()
         known = records["known"].tolist() + children["first_known"].tolist() + children["last_known"].tolist()
         totals = self._layout.totals(records).sum(axis=0) + children["totals"].sum(axis=0)
-        count = len(records) + int(children["records"].sum())
-        summary = (key, min(times), max(times), min(known), max(known), totals, count, page.revision)
+        summary = (key, min(times), max(times), min(known), max(known), totals, self.size(page), page.revision)
         return np.array([summary], self._layout.summary).tobytes()
+
+    def _saved_again(self, page: Page, summary: np.void) -> np.void:
+        return np.frombuffer(self._saved(page, int(summary["page"])), self._layout.summary)[0]
 
     def remove(self, page: Page, events: np.ndarray, times: np.ndarray) -> bool:
         """Takes out the records of these events, whose sorted times are given. Says whether the page changed."""
@@ -127,15 +130,30 @@ class Tree:
             page.digest = self._digest_of(self._children(page))
         return changed or bool(gone.any())
 
-    def everything(self, head: Page) -> tuple[np.ndarray, list[int]]:
-        """All the stream's records, and the keys of the pages below its head."""
-        contents, keys, level = [], [], [head]
+    def size(self, page: Page) -> int:
+        """The number of records in and below a page."""
+        return len(self._records(page.records)) + int(self._children(page)["records"].sum())
+
+    def convert(self, page: Page, unit: int, converted: Callable[[np.ndarray], bytes], allowance: float) -> float:
+        """Converts about `allowance` more records into `unit`, and gives what is left of the allowance."""
+        page.records, page.digest = converted(self._records(page.records)), converted(self._records(page.digest))
+        allowance -= len(self._records(page.records))
+        summaries = self._children(page).copy()
+        children = self._pages.children(summaries)
+        for at, child in enumerate(children):
+            if child.unit != unit and allowance > 0:
+                allowance = self.convert(child, unit, converted, allowance)
+                summaries[at] = self._saved_again(child, summaries[at])
+        page.children = summaries.tobytes()
+        page.unit = unit if all(child.unit == unit for child in children) else 0
+        return allowance
+
+    def all_records(self, head: Page) -> np.ndarray:
+        contents, level = [], [head]
         while level:
             contents += [page.records for page in level]
-            children = joined([page.children for page in level], self._layout.summary)[0]
-            keys += children["page"].tolist()
-            level = self._pages.children(children)
-        return joined(contents, self._layout.record)[0], keys
+            level = self._pages.children(joined([page.children for page in level], self._layout.summary)[0])
+        return joined(contents, self._layout.record)[0]
 
     def latest(self, page: Page, count: int) -> np.ndarray:
         """The `count` latest records, oldest first."""
