@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fourtell.card.v1.card_pb2 import ScoreRequest, ScoreResponse
+from fourtell.card.v1.policy_pb2 import ACTION_REVIEW
 from fourtell.conditions.condition import Result
 from fourtell.core import DecisionRecord, Item, stamp
 from fourtell.errors import Conflict, FourtellError, InvalidInput, NotFound, as_known
@@ -21,6 +22,13 @@ from fourtell_card.repository import Decided, PaymentRepository, UnitOfWork, cla
 from fourtell_card.scorer import Scorer
 
 
+class _Answer(NamedTuple):
+    # Fields of the response.
+    reply: dict[str, Any]
+    details: dict[str, Any]
+    snapshot: bytes | None
+
+
 class CardCore:
     def __init__(self, scorer: Scorer, repository: PaymentRepository, hasher_for: Callable[[str], Hasher]) -> None:
         self.model = scorer.model
@@ -30,31 +38,24 @@ class CardCore:
     def cost(request: ScoreRequest) -> float:
         return 1 / 64 if request.explain else 1 / 256
 
-    def read(self, request: ScoreRequest, namespace: str) -> Payment:
-        """Also refuses a payment that passes the proto's rules but lacks what this model needs."""
-        payment = read_payment(request, self._hasher_for(namespace))
-        if self._scorer.input_spec.uses_cards and "card" not in payment.entities and not payment.is_refund:
-            raise InvalidInput("value is required", field="card_id")
-        if problem := self._scorer.inputs.problem_with(payment.attributes):
-            raise problem
-        return payment
-
     def score(self, items: Sequence[Item[ScoreRequest]]) -> list[ScoreResponse | FourtellError]:
         results: dict[int, ScoreResponse | FourtellError] = {}
         payments: dict[int, Payment] = {}
         for position, item in enumerate(items):
             try:
-                payments[position] = self.read(item.request, item.caller.namespace)
+                payment = read_payment(item.request, self._hasher_for(item.caller.namespace))
+                payments[position] = self._scorer.checked(payment)
             except InvalidInput as problem:
                 results[position] = problem
-        given_times, is_retry = [payment.time for payment in payments.values()], False
+        valid, is_retry = [items[position] for position in payments], False
         # A batch is only stale because another writer has got further, so the loop ends.
         while len(results) < len(items):
             with suppress(Stale):
-                answers = self._decide([items[at] for at in payments], list(payments.values()), is_retry)
-                results.update(zip(payments, answers, strict=True))
-            for payment, time in zip(payments.values(), given_times, strict=True):
-                payment.time, payment.known_time, is_retry = time, None, True
+                results.update(zip(payments, self._decide(valid, list(payments.values()), is_retry), strict=True))
+            is_retry = True
+            for item, payment in zip(valid, payments.values(), strict=True):
+                # A retry takes its times from the clock again.
+                payment.time, payment.known_time = payment.time if item.request.HasField("time") else None, None
         return [results[position] for position in range(len(items))]
 
     def _decide(
@@ -68,7 +69,7 @@ class CardCore:
             positions, decided = found.new + found.undecided, Decided()
             if positions:
                 features = unit_of_work.features(new, undecided, wanted)
-                self._fill(decided, [items[at] for at in positions], new + undecided, features, unit_of_work)
+                decided = self._decided([items[at] for at in positions], new + undecided, features, unit_of_work)
                 unit_of_work.commit(self.model, decided)
         results: dict[int, Any] = {at: record.response for at, record in zip(positions, decided.records, strict=True)}
         for at in found.repeats:
@@ -89,35 +90,23 @@ class CardCore:
         reply.trace_id = item.caller.trace_id
         return reply
 
-    def _fill(
-        self,
-        decided: Decided,
-        items: list[Item[ScoreRequest]],
-        payments: list[Payment],
-        features: FeatureBatch,
-        unit_of_work: UnitOfWork,
-    ) -> None:
-        # Each payment's fields of the response, and its details.
-        answers: list[tuple[dict[str, Any], dict[str, Any]]] = [(self._scorer.refund_reply, {})] * len(payments)
+    def _decided(
+        self, items: list[Item[ScoreRequest]], payments: list[Payment], features: FeatureBatch, unit_of_work: UnitOfWork
+    ) -> Decided:
+        decided, answers = Decided(), [_Answer(self._scorer.refund_reply, {}, None)] * len(payments)
         for namespace in {payment.namespace for payment in payments}:
             rows = [row for row, each in enumerate(payments) if each.namespace == namespace and not each.is_refund]
             part = features if len(rows) == len(payments) else features.take(np.array(rows, int))
-            explain = np.array([items[row].request.explain for row in rows], bool)
+            explain = [items[row].request.explain for row in rows]
             for row, answer in zip(rows, self._answers(decided, namespace, part, explain, unit_of_work), strict=True):
                 answers[row] = answer
-        fallback = self.model.inference.name == FALLBACK or None
-        for item, payment, (reply, details) in zip(items, payments, answers, strict=True):
-            response = ScoreResponse(**stamp(self.model, item.caller), **reply, fallback=fallback)
-            details = details | {"payment": hex_of(payment.key)}
-            if payment.redacted.merchant != item.request.merchant:
-                # The block list goes by a key that the stored name no longer gives.
-                details["merchant"] = hex_of(payment.entities.get("merchant", 0))
-            request = stored_request(item.request, payment)
-            decided.records.append(DecisionRecord(item.caller, request, response, details))
+        decided.records = list(map(self._record, items, payments, answers))
+        return decided
 
     def _answers(
-        self, decided: Decided, namespace: str, features: FeatureBatch, explain: np.ndarray, unit_of_work: UnitOfWork
-    ) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+        self, decided: Decided, namespace: str, features: FeatureBatch, explain: list[bool], unit_of_work: UnitOfWork
+    ) -> Iterator[_Answer]:
+        """For one namespace's payments. Their schema and their rule hits are added to `decided`."""
         policy, input_spec = unit_of_work.compiled_policy(namespace), self._scorer.input_spec
         scored = self._scorer.score(features, policy, unit_of_work.listed(namespace, policy, features))
         schema, snapshots = pack_features(features, input_spec.inputs, scored.inputs)
@@ -127,14 +116,23 @@ class CardCore:
             (namespace, policy.version, key) for each in hits.values() for key in each if each[key] == Result.HOLDS
         )
         shared = {"currency": input_spec.currency, "policy_version": policy.version, "schema": schema.id}
-        columns = (
-            self._scorer.replies(scored, explain),
-            explain.tolist(),
-            snapshots,
-            features.payments.amount.tolist(),
-        )
-        for row, (reply, is_explained, snapshot, amount) in enumerate(zip(*columns, strict=True)):
-            details = shared | {"values": snapshot, "amount": amount}
+        amounts = features.payments.amount.tolist()
+        for row, reply in enumerate(self._scorer.replies(scored, np.array(explain, bool))):
+            details = shared | {"amount": amounts[row]}
             if row in hits:
                 details[RULES] = hits[row]
-            yield reply | {"features": features.named(row)} if is_explained else reply, details
+            if explain[row]:
+                reply["features"] = features.named(row)
+            yield _Answer(reply, details, snapshots[row])
+
+    def _record(self, item: Item[ScoreRequest], payment: Payment, answer: _Answer) -> DecisionRecord:
+        fallback = self.model.inference.name == FALLBACK or None
+        response = ScoreResponse(**stamp(self.model, item.caller), **answer.reply, fallback=fallback)
+        details = answer.details | {"payment": hex_of(payment.key)}
+        if details.get("amount") == payment.amount and response.action != ACTION_REVIEW:
+            # The request has it. Only the review queue, which is ordered by it, does without the request.
+            del details["amount"]
+        if payment.redacted.merchant != item.request.merchant:
+            # The block list goes by a key that the stored name no longer gives.
+            details["merchant"] = hex_of(payment.entities.get("merchant", 0))
+        return DecisionRecord(item.caller, stored_request(item.request, payment), response, details, answer.snapshot)

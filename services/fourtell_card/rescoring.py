@@ -65,8 +65,8 @@ class CardRescoring(Rescoring):
         return Prediction.binary(LABELS, response.action > ACTION_APPROVE, response.fraud_probability, action)
 
     def feature_columns(self, decisions: Sequence[Decision]) -> Mapping[str, Any]:
-        return feature_columns([each.details for each in decisions], self._store.schemas.with_id)
+        return feature_columns(decisions, self._store.schemas.with_id)
 
     def drift_values(self, decisions: Sequence[Decision]) -> list[dict[str, float]]:
         schemas = self._store.schemas.with_id
-        return [{SCORE: each.response.fraud_probability} | named_features(each.details, schemas) for each in decisions]
+        return [{SCORE: each.response.fraud_probability} | named_features(each, schemas) for each in decisions]

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from fourtell.card.v1.policy_pb2 import ACTION_APPROVE, Action
+from fourtell.errors import InvalidInput
 from fourtell.inference.model import Model
 from fourtell.telemetry.stages import stage
 from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.inputs.matrix import InputBuilder
 from fourtell_card.inputs.spec import INPUT, InputSpec
 from fourtell_card.inputs.target_encoding import TARGET_ENCODING_FILE, TargetEncoding
+from fourtell_card.payment import Payment
 from fourtell_card.policy.actions import by_probability
 from fourtell_card.policy.compiled import CompiledPolicy, Listed, RuleResults
 from fourtell_card.reasons.explainer import Explainer, Reason
@@ -55,6 +57,14 @@ class Scorer:
         """Loads the explainer now, since that takes too long to do while a payment waits."""
         _ = self.explainer
         return self
+
+    def checked(self, payment: Payment) -> Payment:
+        """Refuses a payment that passes the proto's rules but lacks what this model needs."""
+        if self.input_spec.uses_cards and "card" not in payment.entities and not payment.is_refund:
+            raise InvalidInput("value is required", field="card_id")
+        if problem := self.inputs.problem_with(payment.attributes):
+            raise problem
+        return payment
 
     def score(
         self,

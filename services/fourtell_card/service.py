@@ -42,17 +42,16 @@ def serving_core(context: SignalContext, model: Model) -> CardCore:
 
 class CardServicer(Servicer, PolicyCalls):
     def __init__(self, context: ServiceContext) -> None:
-        scorer, self._store = Scorer(context.model), CardStore(context)
-        check_declared(self._store, scorer.input_spec, now=True)
-        self._repository = SqlPaymentRepository(self._store, scorer.input_spec.currency)
-        self._core = CardCore(scorer, self._repository, self._store.hasher_for)
+        self._scorer, self._store = Scorer(context.model), CardStore(context)
+        check_declared(self._store, self._scorer.input_spec, now=True)
+        self._repository = SqlPaymentRepository(self._store, self._scorer.input_spec.currency)
         super().__init__(context, CardCore.cost)
 
     def Record(self, request: card.RecordRequest, caller: Caller) -> card.RecordResponse:
         def read(item: card.ScoreRequest) -> Payment:
             if not item.transaction_id:
                 raise InvalidInput("value is required, so that the payment counts once", field="transaction_id")
-            return self._core.read(item, caller.namespace)
+            return self._scorer.checked(read_payment(item, self._store.hasher_for(caller.namespace)))
 
         def store(payments: list[Payment]) -> list[Receipt | Conflict]:
             results = self._repository.record(payments)

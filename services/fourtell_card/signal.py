@@ -41,6 +41,8 @@ class CardSignal(api.Signal):
         "GetListItems": [READ, "policy"],
     }
     shown_details = ("policy_version",)
+    shared_fields = ("model", "notice")
+    shared_details = ("currency", "policy_version", "schema")
     is_ordered = True
     request_id_field = "transaction_id"
     # A payment cannot wait for Triton to come back.

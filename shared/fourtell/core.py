@@ -62,6 +62,8 @@ class DecisionRecord:
     response: Any
     # Whatever else went into the answer, as JSON values.
     details: dict[str, Any] = field(default_factory=dict)
+    # The signal's own packed form of the features that it was made with.
+    snapshot: bytes | None = None
 
 
 class DecisionLog(Protocol):

@@ -201,6 +201,9 @@ class Signal(ABC):
     falls_back: ClassVar[bool] = False
     # The entries of a decision's `details` that a replay shows.
     shown_details: ClassVar[Sequence[str]] = ()
+    # The fields of a response, and the entries of its `details`, that are stored once for a batch if it agrees on them.
+    shared_fields: ClassVar[Sequence[str]] = ("model",)
+    shared_details: ClassVar[Sequence[str]] = ()
     # The fields of a reply that rank the parts of its input. Another runtime's rounding may reorder them.
     explanations: ClassVar[Sequence[str]] = ()
     # The first is the default.

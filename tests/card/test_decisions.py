@@ -1,5 +1,4 @@
 import itertools
-import math
 
 import numpy as np
 import pytest
@@ -14,7 +13,7 @@ from fourtell.card.v1.policy_pb2 import (
 from fourtell.errors import InvalidInput, NotFound
 from fourtell_card.features.definitions import FEATURE_NAMES
 from fourtell_card.inputs.target_encoding import ENCODED_INPUTS
-from fourtell_card.reasons.sentences import sentence
+from fourtell_card.reasons.sentences import sentence_writer
 from fourtell_card.scorer import Scorer
 from fourtell_cli.signals import local_model
 from harness.samples import at
@@ -164,12 +163,15 @@ def test_contributions_add_up_to_the_served_log_odds(database_url, own_model):
 
 def test_every_input_has_a_sentence(database_url):
     input_spec = Scorer(local_model("card")).input_spec
-    assert sentence("card_count_1h", 7, input_spec) == "7 payments in the last hour"
-    for name, value in itertools.product(
-        [*FEATURE_NAMES, *ENCODED_INPUTS, "category", "attributes.v1"], [0, 1, math.nan]
-    ):
-        assert not {"{", "|"} & set(said := sentence(name, value, input_spec))
+    assert sentence_writer("card_count_1h", input_spec)(7) == "7 payments in the last hour"
+    for name, value in itertools.product([*FEATURE_NAMES, *ENCODED_INPUTS, "category", "attributes.v1"], [0, 1, None]):
+        assert not {"{", "|"} & set(said := sentence_writer(name, input_spec)(value))
         assert "nan" not in said.split()
+
+
+def test_a_missing_id_is_given_as_a_reason_once(card):
+    messages = [reason.message for reason in card.score(category=None).reasons if "was given" in reason.message]
+    assert len(set(messages)) == len(messages)
 
 
 def test_attributes_of_a_users_model(database, own_model):

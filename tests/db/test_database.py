@@ -9,7 +9,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from fourtell.db import checkpoints
-from fourtell.db.bulk import BlobLookup, Query, among, insert_rows
+from fourtell.db.bulk import Query, among, insert_rows
 from fourtell.db.database import Database, metadata, parse_url
 from fourtell.db.releases import heartbeats
 from fourtell.db.revisions import VERSION_TABLE
@@ -97,7 +97,8 @@ def test_many_rows_and_look_ups_in_few_statements(database, count):
         insert_rows(connection, reviews, rows)
         insert_rows(connection, pages, [{"page": key, "content": content} for key, content in blobs.items()])
         found = query.rows(connection, keys=[2**60 + at for at in range(count) if at % 3 != 1])
-        assert BlobLookup(pages.c.page, pages.c.content)(connection, [*blobs, 5]) == blobs
+        contents = Query(sa.select(pages.c.page, pages.c.content).where(among(pages.c.page)))
+        assert {row[0]: row[1] for row in contents.rows(connection, keys=[*blobs, 5])} == blobs
     assert sorted(map(tuple, found)) == [(2**60 + at, name) for at, name in enumerate(names) if at % 3 != 1]
 
 

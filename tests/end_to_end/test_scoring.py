@@ -62,7 +62,9 @@ def test_triton_and_in_process_inference_agree(in_process, on_triton, signal_nam
     began = now_micros()
     assert over_http(on_triton, signal_name) == pytest.approx(over_http(in_process, signal_name), abs=1e-4)
     rows = every_row(on_triton.database_url)["decisions"]
-    assert {row.details["inference"] for row in rows if row.signal == signal_name and row.time > began} == {"triton"}
+    made = [{"decision_id": row.decision_id} for row in rows if row.signal == signal_name and row.time > began]
+    replays = [on_triton.call(f"{signal_name}/replay", each)["decisions"][0] for each in made]
+    assert {replayed["details"]["inference"] for replayed in replays} == {"triton"}
 
 
 def test_texts_get_the_plain_answers(up):

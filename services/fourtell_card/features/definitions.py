@@ -10,7 +10,7 @@ from fourtell.feature_store.features import MOST_DISTINCT, SECOND
 from fourtell_card.entities import LINKING_FIELDS
 from fourtell_card.features.batch import FeatureBatch, FeatureSchema
 from fourtell_card.features.columns import PaymentColumns
-from fourtell_card.features.stored import DAYS, RECENT, SETTLED_AGE, WINDOWS
+from fourtell_card.features.stored import DAYS, LINKED_DAYS, RECENT, SETTLED_AGE, WINDOWS
 
 _EARTH_RADIUS_KM = 6371.0
 _WINDOW_WORDS = {"10m": "10 minutes", "1h": "hour", "6h": "6 hours", "24h": "24 hours"}
@@ -74,6 +74,8 @@ class _History:
 
     def _journey(self) -> tuple[np.ndarray, np.ndarray]:
         """Kilometres and seconds from the latest of the recent payments that has a place."""
+        if np.isnan(self.payments.latitude).all():
+            return self.payments.latitude, self.payments.latitude
         rows, latitudes = np.arange(len(self.payments)), self.recent("latitude")
         latest = (~np.isnan(latitudes)).argmax(axis=1)
         north, east = np.radians(latitudes[rows, latest]), np.radians(self.recent("longitude")[rows, latest])
@@ -138,6 +140,7 @@ def _linked_features(kind: str) -> Iterator[CardFeature]:
         yield feature(f"sum_{window}", "SPENDING", f"{{:money}} spent with {this} {last}")
         yield feature(f"cards_{window}", "CARDS", f"{{:other cards}} with {this} {last}", is_personal)
         yield feature(f"declines_{window}", "DECLINES", f"{{:payments}} with {this} declined {last}", True)
+    yield feature(f"cards_{LINKED_DAYS}d", "CARDS", f"{{:other cards}} with {this} in six months", is_personal)
     yield feature("frauds", "FRAUD_REPORTS", f"{{:payments}} with {this} reported as fraud in six months", True)
 
 

@@ -16,7 +16,7 @@ DAYS = 43
 # From this age, a day's payments have all had a week in which to be reported.
 SETTLED_AGE = 8
 # Chargebacks take up to four months, and a device or an e-mail address outlasts a stolen card.
-LINKED_FRAUD_DAYS = 180
+LINKED_DAYS = 180
 # What a card may be seen with for the first time.
 NEW_TO_THE_CARD = ("merchant", "category", "device", "ip")
 
@@ -35,7 +35,11 @@ def _by_window(kind: str) -> Iterator[Feature]:
 STORED_FEATURES = (
     *(feature for kind in ("card", *LINKING_FIELDS.values()) for feature in _by_window(kind)),
     *(
-        Feature(f"{kind}_frauds", kind, Aggregate.COUNT, window=LINKED_FRAUD_DAYS * DAY, flag=FRAUD)
+        Feature(f"{kind}_frauds", kind, Aggregate.COUNT, window=LINKED_DAYS * DAY, flag=FRAUD)
+        for kind in LINKING_FIELDS.values()
+    ),
+    *(
+        Feature(f"{kind}_cards_{LINKED_DAYS}d", kind, Aggregate.DISTINCT_OTHERS, "card", LINKED_DAYS * DAY)
         for kind in LINKING_FIELDS.values()
     ),
     # A payment in a currency that has no rate is counted, but not priced.

@@ -66,8 +66,10 @@ class InputBuilder:
         ]
 
     def problem_with(self, attributes: Mapping[str, Any]) -> InvalidInput | None:
-        wrong = next((name for name in self.number_attributes if number_of(attributes.get(name)) is None), None)
-        return InvalidInput("must be a number for this model", field=ATTRIBUTE + wrong) if wrong else None
+        for name in self.number_attributes:
+            if number_of(attributes.get(name)) is None:
+                return InvalidInput("must be a number for this model", field=ATTRIBUTE + name)
+        return None
 
     def build(self, feature_batch: FeatureBatch) -> tuple[np.ndarray, dict[int, str]]:
         """The matrix, and why some rows cannot be assessed."""

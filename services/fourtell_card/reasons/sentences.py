@@ -1,8 +1,8 @@
 """The reason code of each model input, and the sentence that gives its value."""
 
 import math
-from string import Formatter
-from typing import Any
+import re
+from collections.abc import Callable
 
 from fourtell.conditions.values import ATTRIBUTE
 from fourtell.feature_store.features import MOST_DISTINCT
@@ -12,7 +12,8 @@ from fourtell_card.inputs.spec import PAIR, InputSpec
 from fourtell_card.inputs.target_encoding import ENCODED_INPUTS
 
 _SENTENCES = {feature.name: (feature.code, feature.sentence) for feature in FEATURES if feature.code} | ENCODED_INPUTS
-_NEEDED = {feature.name: field_of(feature.needs) for feature in FEATURES if feature.needs}
+# The request's field without which each of these features is unknown.
+NEEDED_FIELDS = {feature.name: field_of(feature.needs) for feature in FEATURES if feature.needs}
 _TEXTS = {"category": ("CATEGORY", "the category"), PAIR: ("MERCHANT", "the merchant and category")}
 _UNKNOWN = {
     "TIME_OF_DAY": "the hour is not known",
@@ -28,23 +29,21 @@ def _counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
 
 
-class _Words(Formatter):
-    def __init__(self, currency: str) -> None:
-        self._currency = currency
+def _duration(seconds: float) -> str:
+    return next(_counted(seconds // size, noun) for least, size, noun in _UNITS if seconds >= least)
 
-    def format_field(self, value: Any, format_spec: str) -> str:
-        match format_spec:
-            case "money":
-                return f"{value:,.2f} {self._currency}"
-            case "payments" | "days":
-                return _counted(value, format_spec[:-1])
-            case "other cards":
-                return _counted(value, "other card").replace(f"{MOST_DISTINCT} ", f"{MOST_DISTINCT} or more ")
-            case "duration":
-                return next(_counted(value // size, noun) for least, size, noun in _UNITS if value >= least)
-            case "lift":
-                return "over 1,000" if value > math.log(1000) else f"{math.exp(value):.3g}"
-        return format(value, format_spec)
+
+def _in_words(form: str, currency: str) -> Callable[[float], str]:
+    """`form` is one of these names, or one of Python's format specifications."""
+    writers: dict[str, Callable[[float], str]] = {
+        "money": lambda value: f"{value:,.2f} {currency}",
+        "payments": lambda value: _counted(value, "payment"),
+        "days": lambda value: _counted(value, "day"),
+        "other cards": lambda value: _counted(value, "or more other card" if value == MOST_DISTINCT else "other card"),
+        "duration": _duration,
+        "lift": lambda value: "over 1,000" if value > math.log(1000) else f"{math.exp(value):.3g}",
+    }
+    return writers.get(form, lambda value: format(value, form))
 
 
 def code_of(name: str) -> str:
@@ -53,18 +52,31 @@ def code_of(name: str) -> str:
     return "ATTRIBUTE" if name.startswith(ATTRIBUTE) else "DECLARED_FEATURE"
 
 
-def sentence(name: str, value: float, input_spec: InputSpec) -> str:
+def _if_unknown(name: str) -> str:
+    if name in NEEDED_FIELDS:
+        return f"no {NEEDED_FIELDS[name]} was given"
     if name in _SENTENCES:
-        code, template = _SENTENCES[name]
-        if math.isnan(value):
-            if name in _NEEDED:
-                return f"no {_NEEDED[name]} was given"
-            return _UNKNOWN.get(code, "the card has few recent payments to compare with")
-        if "|" in template:
-            return template.split("|")[int(value)]
-        return _Words(input_spec.currency).format(template, value)
-    subject = _TEXTS[name][1] if name in _TEXTS else name.removeprefix(ATTRIBUTE)
-    if math.isnan(value):
-        return f"{subject} is missing, or new to the model"
-    shown = input_spec.vocabularies[name][int(value)] if name in input_spec.vocabularies else f"{value:.6g}"
-    return f"{subject} is {shown}"
+        return _UNKNOWN.get(code_of(name), "the card has few recent payments to compare with")
+    return f"{_subject(name)} is missing, or new to the model"
+
+
+def _subject(name: str) -> str:
+    return _TEXTS[name][1] if name in _TEXTS else name.removeprefix(ATTRIBUTE)
+
+
+def _if_known(name: str, input_spec: InputSpec) -> Callable[[float], str]:
+    if name in input_spec.vocabularies:
+        return lambda value: f"{_subject(name)} is {input_spec.vocabularies[name][int(value)]}"
+    if name not in _SENTENCES:
+        return lambda value: f"{_subject(name)} is {value:.6g}"
+    if "|" in (template := _SENTENCES[name][1]):
+        return lambda value: template.split("|")[int(value)]
+    before, form, after = re.split(r"\{:?|\}", template)
+    in_words = _in_words(form, input_spec.currency)
+    return lambda value: before + in_words(value) + after
+
+
+def sentence_writer(name: str, input_spec: InputSpec) -> Callable[[float | None], str]:
+    """Puts a value of one input into words. None is an unknown value."""
+    if_unknown, if_known = _if_unknown(name), _if_known(name, input_spec)
+    return lambda value: if_unknown if value is None else if_known(value)

@@ -26,7 +26,7 @@ def _payment(store: CardStore, scorer: Scorer, decision: Decision) -> Payment:
     # A number that looked like a card's is stored as a token. What the model read of it is among its inputs.
     for name in scorer.inputs.number_attributes:
         if is_redacted(str(payment.attributes.get(name))):
-            payment.attributes[name] = named_features(details, store.schemas.with_id).get(ATTRIBUTE + name, np.nan)
+            payment.attributes[name] = named_features(decision, store.schemas.with_id).get(ATTRIBUTE + name, np.nan)
     return payment
 
 
@@ -37,7 +37,7 @@ def stored_features(
     payments = [_payment(store, scorer, each) for each in decisions]
     wanted = rule_fields.union(scorer.input_spec.inputs)
     columns = as_columns(payments, lambda _: 1.0, scorer.input_spec.currency, wanted)
-    schemas, rows = zip(*(unpack_features(each.details, store.schemas.with_id) for each in decisions), strict=True)
+    schemas, rows = zip(*(unpack_features(each, store.schemas.with_id) for each in decisions), strict=True)
     # The amount is the one at that moment's exchange rate.
-    amounts = np.array([each.details["amount"] for each in decisions], float)
+    amounts = np.array([each.details.get("amount", each.request.amount) for each in decisions], float)
     return FeatureBatch(replace(columns, amount=amounts), schemas[0], np.array(rows))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any
 
 import cel
@@ -51,6 +52,8 @@ class Condition:
         self.fields = self.named_fields | {variable.source for variable in self._looked_up}
         # An upper bound on the work for one row.
         self.steps = expression.steps
+        # Most rows have the same few values, such as small counts, from one batch to the next.
+        self._result_of = lru_cache(64, typed=True)(self._result)
 
     def check(self) -> None:
         """Refuses a condition that could never hold, or that would slow every call down."""
@@ -104,10 +107,10 @@ class Condition:
             for variable in (*self._variables.values(), *self._looked_up)
         ]
         rows = list(zip(*columns, strict=True)) if columns else [()] * count
-        results = {row: self._result(row) for row in set(rows)}
+        results = {row: self._result_of(*row) for row in set(rows)}
         return np.array([results[row] for row in rows], np.int8) if any(results.values()) else np.zeros(count, np.int8)
 
-    def _result(self, row: tuple[Any, ...]) -> Result:
+    def _result(self, *row: Any) -> Result:
         """A condition on a missing value does not hold. Any other failure is reported."""
         context = {name: value for name, value in zip(self._variables, row, strict=False) if value is not None}
         looked_up = zip(self._expression.looked_up, row[len(self._variables) :], strict=True)

@@ -1,14 +1,14 @@
-"""Many rows, or many look-ups, in one statement.
+"""The statements on the path of every call: many rows, or many look-ups, at once.
 
-On PostgreSQL that is one round trip. It also means that a replica which freezes does so between
-statements, where the server's idle timeout can take its locks away. On SQLite it means that the
-interpreter's lock is given up once, rather than for every row, and won back once from the event loop.
+SQLAlchemy Core builds the queries, but they go straight to the driver. Executed through Core, as every other statement
+is, they make a lone payment on SQLite take 1.2 times the CPU time, and a batched one about 1.05 times.
+
+On PostgreSQL each is one statement, and so one round trip. A replica that freezes then does so between statements,
+where the server's idle timeout can take its locks away.
 """
 
-import itertools
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
 from typing import Any, TypeVar
 
 import orjson
@@ -23,8 +23,6 @@ T = TypeVar("T")
 CHUNK_ROWS = 500
 # What a row with a key that is taken raises.
 TAKEN = (sa.exc.IntegrityError, sqlite3.IntegrityError)
-# In one SQLite statement. Each size is compiled once and kept.
-_MOST_ROWS = 32
 
 
 def in_chunks(values: Sequence[T]) -> Iterator[Sequence[T]]:
@@ -69,24 +67,13 @@ def insert_rows(
         source = f"SELECT {selected} FROM json_populate_recordset(NULL::{table.name}, %s::json)"
         connection.exec_driver_sql(f"INSERT INTO {table.name} ({columns}) {source} {tail}", (*parameters, _json(rows)))
     else:
-        width, cursor = len(rows[0]), connection.connection.cursor()
-        values = list(itertools.chain.from_iterable(row.values() for row in rows))
-        for column, first in enumerate(values[:width]):
-            if isinstance(first, dict):
-                values[column::width] = map(_json, values[column::width])
-        for start in range(0, len(values), _MOST_ROWS * width):
-            some = values[start : start + _MOST_ROWS * width]
-            cursor.execute(_insert_statement(table.name, columns, len(some) // width, tail), some)
-
-
-def _values(width: int, count: int) -> str:
-    return "VALUES " + ", ".join([f"({', '.join('?' * width)})"] * count)
-
-
-@cache
-def _insert_statement(table: str, columns: str, count: int, tail: str) -> str:
-    """OR FAIL spares SQLite an undo file for the statement, whose failure ends the whole transaction anyway."""
-    return f"INSERT OR FAIL INTO {table} ({columns}) {_values(columns.count(',') + 1, count)} {tail}"
+        values = [list(row.values()) for row in rows]
+        for column in (column for column, first in enumerate(values[0]) if isinstance(first, dict)):
+            for row in values:
+                row[column] = _json(row[column])
+        # OR FAIL spares SQLite an undo file for the statement, whose failure ends the whole transaction anyway.
+        statement = f"INSERT OR FAIL INTO {table.name} ({columns}) VALUES ({', '.join('?' * len(rows[0]))}) {tail}"
+        connection.connection.cursor().executemany(statement, values)
 
 
 class _Among(sa.ColumnElement[bool]):
@@ -112,7 +99,7 @@ def among(column: sa.ColumnElement[int]) -> sa.ColumnElement[bool]:
 
 
 class Query:
-    """A statement on the path of every call. It is compiled once, and its values pass to and from the driver as is."""
+    """A statement that is compiled once. Its values pass to and from the driver as they are."""
 
     def __init__(self, statement: sa.ClauseElement) -> None:
         self._statement = statement
@@ -138,23 +125,3 @@ class Query:
     def run(self, connection: sa.Connection, **parameters: Any) -> int:
         """Gives the number of rows changed."""
         return self._execute(connection, parameters).rowcount
-
-
-class BlobLookup:
-    """Reads the blobs of many keys. On SQLite they come back as one row."""
-
-    def __init__(self, key: sa.Column[int], blob: sa.Column[bytes]) -> None:
-        self._each = Query(sa.select(key, blob).where(among(key)))
-        whole = sa.cast(sa.func.group_concat(blob, sa.literal_column("''")), sa.LargeBinary)
-        lists = (sa.func.json_group_array(column) for column in (key, sa.func.length(blob)))
-        self._joined = Query(sa.select(whole, *lists).where(among(key)))
-
-    def __call__(self, connection: sa.Connection, keys: Sequence[int]) -> dict[int, bytes]:
-        if not keys:
-            return {}
-        # Before version 3.38, group_concat stopped at a zero byte.
-        if connection.dialect.name != "sqlite" or sqlite3.sqlite_version_info < (3, 38):
-            return {row[0]: row[1] for row in self._each.rows(connection, keys=keys)}
-        ((whole, found, lengths),) = self._joined.rows(connection, keys=keys)
-        bounds = itertools.pairwise(itertools.accumulate(orjson.loads(lengths), initial=0))
-        return {key: whole[start:end] for key, (start, end) in zip(orjson.loads(found), bounds, strict=True)}

@@ -40,13 +40,13 @@ class Sqlite:
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
         with self._connected() as connection:
-            connection.exec_driver_sql("BEGIN")
+            _begin(connection, "BEGIN")
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         with self.exclusive_writer(), self._connected() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            _begin(connection, "BEGIN IMMEDIATE")
             yield connection
             connection.commit()
         self.committed.set()
@@ -88,6 +88,11 @@ class Sqlite:
                 yield connection
         except (sa.exc.OperationalError, sa.exc.TimeoutError, sqlite3.OperationalError) as error:
             raise store_failed(error) from error
+
+
+def _begin(connection: sa.Connection, statement: str) -> None:
+    connection.begin()
+    connection.connection.cursor().execute(statement)
 
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:

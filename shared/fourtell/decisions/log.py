@@ -1,7 +1,7 @@
 """The decision log: every decision of every signal, with the inputs that it was made from."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from fourtell.core import Caller, DecisionRecord, Item, now_micros
 from fourtell.db.bulk import in_chunks, insert_rows
 from fourtell.db.database import Database, metadata
+from fourtell.decisions.batches import load_shared_parts, set_aside_shared_parts
 from fourtell.decisions.feed.outbox import FLAGGED, Event, publish
 from fourtell.decisions.ordering import insert_in_order
 from fourtell.decisions.reviews import queue_reviews
@@ -31,6 +32,9 @@ decisions = sa.Table(
     sa.Column("request", sa.LargeBinary, nullable=False),
     sa.Column("response", sa.LargeBinary, nullable=False),
     sa.Column("details", sa.JSON, nullable=False),
+    sa.Column("snapshot", sa.LargeBinary),
+    # If set, the response and the details leave out what that row of `decision_batches` has.
+    sa.Column("batch", sa.BigInteger),
     sa.Index("decisions_by_time", "namespace", "signal", "time"),
     sa.Index("decisions_by_trace", "trace_id"),
 )
@@ -43,32 +47,21 @@ repeat_traces = sa.Table(
 )
 
 
-def _with_queue(stages: dict[str, float], record: DecisionRecord) -> dict[str, float]:
-    queued = record.caller.timings.get("queue")
-    return stages if queued is None else {"queue": round(queued, 3), **stages}
-
-
 def insert_decisions(connection: sa.Connection, model: Model, records: Sequence[DecisionRecord]) -> None:
     """Call it shortly before the commit, since a reader who pages through the log waits for that."""
     signal = installed_signals()[model.manifest.domain]
-    stages, ran_by = timings(), {"inference": model.inference.name, "runtime": model.inference.runtime}
+    batch_details = {"stage_ms": timings(), "inference": model.inference.name, "runtime": model.inference.runtime}
     by_namespace = defaultdict(list)
     for record in records:
         by_namespace[record.caller.namespace].append(record)
     for namespace, own in sorted(by_namespace.items()):
-        rows = [
-            {
-                "namespace": namespace,
-                "decision_id": record.response.decision_id,
-                "signal": signal.name,
-                "trace_id": record.caller.trace_id,
-                "model_version": model.bundle.version,
-                "request": record.request.SerializeToString(),
-                "response": record.response.SerializeToString(),
-                "details": {"stage_ms": _with_queue(stages, record), **ran_by, **record.details},
-            }
-            for record in own
-        ]
+        rows = set_aside_shared_parts(connection, signal, own, batch_details)
+        for row, record in zip(rows, own, strict=True):
+            row["namespace"], row["signal"], row["model_version"] = namespace, signal.name, model.bundle.version
+            row["decision_id"], row["trace_id"] = record.response.decision_id, record.caller.trace_id
+            row["request"], row["snapshot"] = record.request.SerializeToString(), record.snapshot
+            if (queued := record.caller.timings.get("queue")) is not None:
+                row["details"]["queue_ms"] = round(queued, 3)
         insert_in_order(connection, decisions, namespace, signal.name, rows)
         flagged = [record.response.decision_id for record in own if signal.is_flagged(record.response)]
         publish(connection, namespace, signal.name, [Event(FLAGGED, decision_id=each) for each in flagged])
@@ -104,19 +97,29 @@ class Decision:
     request: Any
     response: Any
     details: dict[str, Any]
+    snapshot: bytes | None = None
 
     @property
     def key(self) -> tuple[str, str]:
         return self.namespace, self.decision_id
 
 
-def decisions_from_rows(connection: sa.Connection, signal: Signal, rows: Iterable[sa.Row]) -> list[Decision]:
+def decisions_from_rows(connection: sa.Connection, signal: Signal, rows: Sequence[sa.Row]) -> list[Decision]:
     """Each row has all the table's columns."""
     read_request, read_response = signal.request_type.FromString, signal.response_type.FromString
-    found = [
-        Decision(namespace, decision_id, time, model_version, read_request(request), read_response(response), details)
-        for namespace, decision_id, _, time, _, model_version, request, response, details in rows
-    ]
+    shared_parts, found = load_shared_parts(connection, {row[-1] for row in rows} - {None}), []
+    for namespace, decision_id, _, time, trace_id, model_version, request, content, details, snapshot, batch in rows:
+        shared_content, shared_details = shared_parts.get(batch, (b"", {}))
+        # Protobuf merges messages that are joined end to end.
+        response: Any = read_response(shared_content + content)
+        details = shared_details | details
+        if batch is not None:
+            response.decision_id, response.trace_id = decision_id, trace_id
+        if "queue_ms" in details:
+            details["stage_ms"] = {"queue": details.pop("queue_ms"), **details["stage_ms"]}
+        found.append(
+            Decision(namespace, decision_id, time, model_version, read_request(request), response, details, snapshot)
+        )
     return signal.restore_inputs(connection, found)
 
 

@@ -7,7 +7,7 @@ every INSERT takes, so the reader finds it in `pg_locks` and waits for it. Write
 """
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -32,7 +32,7 @@ _POLL_SECONDS = 0.005
 
 
 def insert_in_order(
-    connection: sa.Connection, table: sa.Table, namespace: str, signal_name: str, rows: Sequence[Mapping[str, Any]]
+    connection: sa.Connection, table: sa.Table, namespace: str, signal_name: str, rows: Sequence[dict[str, Any]]
 ) -> None:
     """Inserts one namespace's decisions, and gives them their times, a microsecond apart."""
     first_time = 0
@@ -40,8 +40,9 @@ def insert_in_order(
         cursor = connection.connection.cursor()
         cursor.execute(_LATEST.format("?", "?"), (namespace, signal_name))
         first_time = max(now_micros(), (cursor.fetchall()[0][0] or 0) + 1)
-    timed = [{**row, "time": row_time} for row_time, row in enumerate(rows, first_time)]
-    insert_rows(connection, table, timed, computed=("time", _TIME_ON_POSTGRES, (namespace, signal_name)))
+    for row_time, row in enumerate(rows, first_time):
+        row["time"] = row_time
+    insert_rows(connection, table, rows, computed=("time", _TIME_ON_POSTGRES, (namespace, signal_name)))
 
 
 def settled_time(database: Database, namespace: str, signal_name: str) -> int:

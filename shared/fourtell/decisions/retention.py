@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from fourtell.db.bulk import CHUNK_ROWS, delete_rows, in_chunks
 from fourtell.db.database import Database
+from fourtell.decisions.batches import batches
 from fourtell.decisions.feed.outbox import outbox
 from fourtell.decisions.labels import delete_labels
 from fourtell.decisions.log import decisions, repeat_traces
@@ -38,4 +39,6 @@ def prune_decisions(database: Database, signal_name: str, before: int) -> int:
             deleted += len(ids)
             if len(ids) < CHUNK_ROWS:
                 break
+    stored, used = (sa.select(table.c.batch).filter_by(signal=signal_name) for table in (batches, decisions))
+    delete_rows(database, batches, batches.c.batch.in_(stored.except_(used)))
     return deleted

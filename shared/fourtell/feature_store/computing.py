@@ -73,20 +73,18 @@ class Family:
         return self._windows(_TOTALLED)
 
     @cached_property
+    def total_edges(self) -> np.ndarray:
+        return np.append(0, self.total_windows)
+
+    @cached_property
     def distinct_windows(self) -> np.ndarray:
         return self._windows(_DISTINCT)
 
     @cached_property
     def window_places(self) -> list[int]:
         """For each shape, its window's place among those of its kind of aggregate."""
-        return [
-            int(
-                (self.distinct_windows if shape.aggregate in _DISTINCT else self.total_windows).searchsorted(
-                    shape.window
-                )
-            )
-            for shape in self.shapes
-        ]
+        windows = [self.distinct_windows if each.aggregate in _DISTINCT else self.total_windows for each in self.shapes]
+        return [int(among.searchsorted(shape.window)) for among, shape in zip(windows, self.shapes, strict=True)]
 
 
 class _Answers:
@@ -99,7 +97,7 @@ class _Answers:
     def _totals(self) -> np.ndarray:
         """[column, window, question]"""
         windows = self._family.total_windows
-        totals = self._history.totals(self._family, self._questions, np.append(0, windows))
+        totals = self._history.totals(self._family, self._questions, self._family.total_edges)
         if totals is None:
             return np.zeros((3, len(windows), len(self._questions)))
         return totals.in_windows(self._questions, windows).T.astype(float)
@@ -131,8 +129,9 @@ class _Answers:
 
     def _daily(self, shape: Feature) -> np.ndarray:
         found, days = np.zeros((len(self._questions), shape.size), np.float32), shape.size - shape.youngest_day
-        questions = replace(self._questions, time=(self._questions.time // DAY + 1 - shape.youngest_day) * DAY - 1)
-        if totals := self._history.totals(self._family, questions, np.arange(days + 1) * DAY):
+        day_ends = self._questions.time // DAY * DAY + ((1 - shape.youngest_day) * DAY - 1)
+        questions = Questions(self._questions.group, day_ends, self._questions.cutoff)
+        if totals := self._history.totals(self._family, questions, np.arange(0, (days + 1) * DAY, DAY)):
             found[:, shape.youngest_day :] = totals.by_day(questions, days)
         return found
 
@@ -235,25 +234,33 @@ class FeatureSet:
 
         A value is NaN where the event lacks the entity. A feature is left out if every event does.
         """
-        found = {}
+        found: dict[str, np.ndarray] = {}
         for family in self.families:
             members = [
                 (names, streams)
                 for view, names in zip(family.views, family.names, strict=True)
-                if view.entity in events.entities and (streams := view.streams(events)).any()
+                if view.concerns(events) and np.count_nonzero(streams := view.streams(events))
             ]
-            if not members:
-                continue
-            streams = np.concatenate([streams for _, streams in members])
-            rows = (asked := np.flatnonzero(streams)) % len(events)
-            questions = Questions(history.groups(family, streams[asked]), events.time[rows], cutoff[rows])
-            own_tags = tags_of(events.keys(family.layout.distinct)[rows]) if family.layout.distinct else rows
-            answers = _Answers(family, history, questions, own_tags)
-            for place, (shape, window) in enumerate(zip(family.shapes, family.window_places, strict=True)):
-                values = answers.of(shape, window)
-                if len(asked) < len(streams):
-                    values, known = np.full((len(streams), *values.shape[1:]), np.nan, values.dtype), values
-                    values[asked] = known
-                for member, (names, _) in enumerate(members):
-                    found[names[place]] = values[member * len(events) : (member + 1) * len(events)]
+            if members:
+                names, streams = zip(*members, strict=True)
+                values = _family_values(family, np.concatenate(streams), events, cutoff, history)
+                for member, own_names in enumerate(names):
+                    rows = slice(member * len(events), (member + 1) * len(events))
+                    found.update(zip(own_names, [column[rows] for column in values], strict=True))
         return found
+
+
+def _family_values(
+    family: Family, streams: np.ndarray, events: EventBatch, cutoff: np.ndarray, history: History
+) -> list[np.ndarray]:
+    """A column for each shape. `streams` has each event's stream in one view, then in the next, and so on."""
+    rows = (asked := streams.nonzero()[0]) % len(events)
+    questions = Questions(history.groups(family, streams[asked]), events.time[rows], cutoff[rows])
+    own_tags = tags_of(events.keys(family.layout.distinct)[rows]) if family.layout.distinct else rows
+    columns = list(map(_Answers(family, history, questions, own_tags).of, family.shapes, family.window_places))
+    if len(asked) == len(streams):
+        return columns
+    spread = [np.full((len(streams), *column.shape[1:]), np.nan, column.dtype) for column in columns]
+    for whole, column in zip(spread, columns, strict=True):
+        whole[asked] = column
+    return spread

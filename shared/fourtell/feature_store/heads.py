@@ -65,8 +65,9 @@ class Heads:
 
     def load(self, keys: Iterable[int]) -> None:
         for key in self.pages.load_heads(keys):
-            for page in self.pages.pending[key].values() if key in self.pages.pending else ():
-                self[key].add(page.records, page.unit)
+            if key in self.pages.pending:
+                for page in self.pages.pending[key].values():
+                    self[key].add(page.records, page.unit)
 
     def convert(self, streams: Iterable[tuple[View, Iterable[int]]], *, wholly: bool) -> list[int]:
         """Puts loaded streams into the source's unit. Gives those that are too long to finish in one batch."""

@@ -17,7 +17,7 @@ class _Streams:
     """All the records of one family."""
 
     def __init__(self, family: Family, events: EventBatch) -> None:
-        parts = [view.records(events, events.counted) for view in family.views if view.applies_to(events)]
+        parts = [view.records(events, events.counted) for view in family.views if view.has_records_of(events)]
         streams = np.concatenate([np.zeros(0, np.int64), *(part[0] for part in parts)])
         records = np.concatenate([np.zeros(0, family.layout.record), *(part[1] for part in parts)])
         self.keys, group = np.unique(streams, return_inverse=True)

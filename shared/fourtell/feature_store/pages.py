@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import sqlalchemy as sa
 
-from fourtell.db.bulk import BlobLookup, Query, among, insert_rows
+from fourtell.db.bulk import Query, among, insert_rows
 from fourtell.feature_store import tables
 from fourtell.feature_store.events import Stale
 from fourtell.feature_store.views import View
@@ -19,7 +19,7 @@ _HEADER = struct.Struct("<IIqII")
 # Consecutive ids pack a table more tightly than random ones. Each process starts at its own random place.
 _new_ids = itertools.count(random.SystemRandom().getrandbits(62))
 
-_contents = BlobLookup(tables.pages.c.page, tables.pages.c.content)
+_CONTENTS = Query(sa.select(*tables.pages.c["page", "content"]).where(among(tables.pages.c.page)))
 _WITH_PENDING = Query(
     sa.union_all(
         sa.select(*tables.pages.c["page", "content"], sa.null()).where(among(tables.pages.c.page)),
@@ -86,26 +86,27 @@ class Pages:
 
     def load_heads(self, keys: Iterable[int]) -> list[int]:
         """Gives the keys that it had not read before. A stream with no record has an empty head."""
-        missing = list(set(keys) - self.loaded.keys())
+        if not (missing := list(set(keys) - self.loaded.keys())):
+            return []
         if self.connection.dialect.name == "sqlite":
-            contents = _contents(self.connection, missing)
+            self._load(missing)
         else:
-            contents = {}
             # One statement, so that records which are being moved into a head are seen exactly once.
-            for key, content, writer in _WITH_PENDING.rows(self.connection, keys=missing) if missing else ():
+            for key, content, writer in _WITH_PENDING.rows(self.connection, keys=missing):
                 if writer is None:
-                    contents[key] = content
+                    self.loaded[key] = Page.decode(content)
                 else:
                     self.pending.setdefault(key, {})[writer] = Page.decode(content)
-        for key in missing:
-            self.loaded[key] = Page.decode(contents[key]) if key in contents else Page()
+        self.loaded.update((key, Page()) for key in missing if key not in self.loaded)
         return missing
+
+    def _load(self, keys: list[int]) -> None:
+        for key, content in _CONTENTS.rows(self.connection, keys=keys) if keys else ():
+            self.loaded[key] = Page.decode(content)
 
     def children(self, summaries: np.ndarray) -> list[Page]:
         keys = summaries["page"].tolist()
-        missing = [key for key in keys if key not in self.loaded]
-        for key, content in _contents(self.connection, missing).items():
-            self.loaded[key] = Page.decode(content)
+        self._load([key for key in keys if key not in self.loaded])
         found = [self.loaded.get(key) or Page() for key in keys]
         # A stream that is read without a lock may be written between the reads of a parent and its child.
         if [page.revision for page in found] != summaries["revision"].tolist():
@@ -130,8 +131,12 @@ class Pages:
 
     def write(self) -> None:
         rows = [
-            {"page": key, "owner": owner, "declared_view": view.id if view.since else None}
-            | {"content": self.loaded[key].encode()}
+            {
+                "page": key,
+                "owner": owner,
+                "declared_view": view.id if view.since else None,
+                "content": self.loaded[key].encode(),
+            }
             for key, (view, owner) in sorted(self._changed.items())
         ]
         insert_rows(self.connection, tables.pages, rows, _REPLACE)

@@ -27,7 +27,10 @@ class _Cuts:
 
     def __init__(self, questions: Questions, edges: np.ndarray, left_out: LeftOut | None) -> None:
         self._left_out, self._questions = left_out, questions
-        self._times = np.sort(paired(questions.group[:, None], questions.time[:, None] - edges), axis=None)
+        self._times = paired(questions.group[:, None], questions.time[:, None] - edges).ravel()
+        self._times.sort()
+        # The group of each time. The -1 after them is for the places before the first and after the last.
+        self._groups = np.concatenate([self._times.real, [-1]])
         self._first_cutoff = questions.cutoff.min()
 
     def divide(
@@ -40,7 +43,7 @@ class _Cuts:
             cutoffs = np.sort(paired(self._questions.group, self._questions.cutoff))
             low, high = (cutoffs.searchsorted(paired(group, each), "right") for each in known)
             # A range that begins after all of its group's times is seen by no question.
-            is_reached = np.append(self._times.real, -1)[from_first] == group
+            is_reached = self._groups[from_first] == group
             divided |= (low < high) & is_reached
         if self._left_out:
             divided |= (first <= self._left_out.time) & (self._left_out.time <= last)
@@ -48,7 +51,7 @@ class _Cuts:
 
     def is_too_old(self, group: np.ndarray, last: np.ndarray) -> np.ndarray:
         """Whether each range ends at or before all of its group's times, and so is in no window."""
-        return np.append(self._times.real, -1)[self._times.searchsorted(paired(group, last)) - 1] != group
+        return self._groups[self._times.searchsorted(paired(group, last)) - 1] != group
 
 
 class StoredHistory:
@@ -82,7 +85,7 @@ class StoredHistory:
             group, last, known = groups[-1].repeat(sizes), children["last"], children["last_known"]
             needed = ~cuts.is_too_old(group, last)
             opened = cuts.divide(group, children["first"], last, (children["first_known"], known))
-            whole, opened = np.flatnonzero(needed & ~opened), np.flatnonzero(needed & opened)
+            whole, opened = (needed & ~opened).nonzero()[0], (needed & opened).nonzero()[0]
             # A closed page counts as one record, at the end of both of its ranges.
             closed.append((group[whole], last[whole], known[whole], children["totals"][whole]))
             level = self._pages.children(children.take(opened))
@@ -90,7 +93,7 @@ class StoredHistory:
             groups.append(group[opened])
         group, records = self._raw(family, contents, groups)
         raw = (group, records["time"], records["known"], layout.totals(records))
-        return Totals(*map(np.concatenate, zip(*closed, raw, strict=True)))
+        return Totals(*(map(np.concatenate, zip(*closed, raw, strict=True)) if closed else raw))
 
     def records(self, family: Family, questions: Questions) -> Records:
         level, cuts = self._heads, None

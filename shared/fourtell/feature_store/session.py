@@ -134,7 +134,7 @@ class Session:
 
     def _index(self, batch: EventBatch, views: Iterable[tuple[View, np.ndarray]]) -> None:
         """Writes into each view the records of the events that are included for it."""
-        parts = [(view, *view.records(batch, included)) for view, included in views if view.applies_to(batch)]
+        parts = [(view, *view.records(batch, included)) for view, included in views if view.has_records_of(batch)]
         self._heads.load(key for _, streams, _, _ in parts for key in streams.tolist())
         for view, streams, records, rows in parts:
             owners = self._owners(view, batch)
@@ -183,7 +183,7 @@ class Session:
         """Takes locked events out of every stream. With `keep_firsts`, what they were the first of stays seen."""
         batch, catalogue = self.batch(events), self.catalogue
         self._heads.lock_unserialised()
-        views = [view for view in catalogue.views if view.entity in batch.entities]
+        views = [view for view in catalogue.views if view.concerns(batch)]
         views = [view for view in views if not (keep_firsts and view.layout.first_only)]
         views += map(catalogue.index_view, batch.entities)
         self._heads.load(key for view in views for key in view.streams(batch).tolist())
@@ -223,7 +223,7 @@ class Session:
         A writer must have locked the batch's entities, since it stores what it converts into the source's unit.
         """
         features = self.catalogue.features
-        streams = [(view, view.streams(batch).tolist()) for view in features.views if view.entity in batch.entities]
+        streams = [(view, view.streams(batch).tolist()) for view in features.views if view.concerns(batch)]
         self._heads.load(key for _, keys in streams for key in keys)
         unconverted = self._heads.convert(streams, wholly=not self._is_writer)
         history = StoredHistory(self._heads.pages, LeftOut(left_out.id, left_out.time) if left_out else None)

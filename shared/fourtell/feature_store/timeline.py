@@ -7,9 +7,10 @@ at most, however late the events are.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+
+_BEFORE_ALL_TIMES = complex(0, -np.inf)
 
 
 def paired(group: np.ndarray, time: np.ndarray) -> np.ndarray:
@@ -50,7 +51,7 @@ class Slices:
 
     @property
     def start(self) -> np.ndarray:
-        return self.keys.searchsorted(paired(self.group, np.full(len(self.group), -np.inf)))
+        return self.keys.searchsorted(self.group + _BEFORE_ALL_TIMES)
 
     def in_timeline(self, places: np.ndarray) -> np.ndarray:
         return places if self.positions is None else self.positions[places]
@@ -64,22 +65,19 @@ class Timeline:
         # From a position in the timeline to the record's place in the arguments.
         self.order = keys.argsort(kind="stable")
         self.keys = keys[self.order]
-        if (self.keys[1:] == self.keys[:-1]).any():
+        if np.count_nonzero(self.keys[1:] == self.keys[:-1]):
             self.order = np.lexsort((known, time, group) if arrival is None else (arrival, known, time, group))
         self.group, self.time, self.known = group[self.order], time[self.order], known[self.order]
+        self._known_so_far = np.maximum.accumulate(paired(self.group, self.known))
 
     def __len__(self) -> int:
         return len(self.keys)
-
-    @cached_property
-    def _known_so_far(self) -> np.ndarray:
-        return np.maximum.accumulate(paired(self.group, self.known))
 
     def split(self, questions: Questions) -> tuple[Slices, np.ndarray]:
         """The questions that knew everything from before their time, with their one slice each; and the others."""
         by_time = self.keys.searchsorted(paired(questions.group, questions.time), "right")
         end = np.minimum(by_time, self._known_so_far.searchsorted(paired(questions.group, questions.cutoff)))
-        short = np.flatnonzero(end < by_time)
+        short = (end < by_time).nonzero()[0]
         # Unknown records at the question's own time come after the known ones, and so hide none.
         others = short[self.time[end[short]] != questions.time[short]]
         asked = np.delete(np.arange(len(questions)), others) if len(others) else slice(None)

@@ -9,7 +9,7 @@ from fourtell.feature_store.timeline import Questions, Slices, Timeline, paired
 def _running(amounts: np.ndarray) -> np.ndarray:
     running = np.zeros((len(amounts) + 1, amounts.shape[1]), np.int64)
     # A running total may wrap around, and the difference of two is still right.
-    np.cumsum(amounts, axis=0, out=running[1:])
+    np.add.accumulate(amounts, out=running[1:])
     return running
 
 
@@ -41,8 +41,8 @@ class Totals:
             low = cells.searchsorted(paired(slices.group, today - days), "right")
             sizes = cells.searchsorted(paired(slices.group, today), "right") - low
             # One entry for each question and each of its days that has records.
-            rows = np.repeat(np.arange(len(sizes)), sizes)
-            cell = np.arange(len(rows)) + np.repeat(low - (sizes.cumsum() - sizes), sizes)
+            rows = np.arange(len(sizes)).repeat(sizes)
+            cell = np.arange(len(rows)) + (low - (sizes.cumsum() - sizes)).repeat(sizes)
             end = slices.end[rows]
             sums = running[np.minimum(bounds[cell + 1], end)] - running[np.minimum(bounds[cell], end)]
             found[np.arange(len(questions))[slices.asked][rows], today[rows] - cells.imag[cell].astype(int)] += sums
@@ -53,7 +53,7 @@ class Totals:
         if slices.positions is None and self._days:
             return self._days
         days = paired(slices.keys.real, slices.keys.imag.astype(np.int64) // DAY)
-        bounds = np.concatenate([[0], np.flatnonzero(days[1:] != days[:-1]) + 1, [len(days)]])
+        bounds = np.concatenate([[0], (days[1:] != days[:-1]).nonzero()[0] + 1, [len(days)]])
         found = days[bounds[:-1]], bounds
         if slices.positions is None:
             self._days = found

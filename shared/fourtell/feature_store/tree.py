@@ -6,7 +6,9 @@ nothing after it is rewritten.
 """
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from itertools import groupby
 
 import numpy as np
 
@@ -42,7 +44,8 @@ class Tree:
             return
         records, by_day = self._layout.in_order(self._records(page.records)), is_head and self._layout.daily
         older, page.records = records[:-_RECORDS_KEPT], records[-_RECORDS_KEPT:].tobytes()
-        page.digest = self._layout.digest(self._records(page.digest + older.tobytes())).tobytes()
+        if self._layout.has_digest:
+            page.digest = self._layout.digest(self._records(page.digest + older.tobytes())).tobytes()
         children, rest = self._pass_to_children(self._children(page).copy(), older, page.unit, by_day)
         new = [self._saved(self._page_of(chunk, page.unit)) for chunk in self._chunks(rest, children, by_day)]
         children = np.frombuffer(children.tobytes() + b"".join(new), self._layout.summary)
@@ -69,14 +72,13 @@ class Tree:
 
     def _chunks(self, records: np.ndarray, children: np.ndarray, by_day: bool) -> Iterator[np.ndarray]:
         """The records of each new child. None reaches across a child that exists."""
-        if not len(records):
-            return
-        cuts = np.diff(children["first"].searchsorted(records["time"], "right")) != 0
-        new_days = np.diff(records["time"] // DAY) != 0
-        if by_day := by_day and len(records) >= _FEWEST_A_DAY * (new_days.sum() + 1):
-            cuts |= new_days
-        for run in np.split(records, np.flatnonzero(cuts) + 1):
-            yield from np.array_split(run, 1 if by_day else math.ceil(len(run) / _MOST_RECORDS))
+        firsts, times = children["first"].tolist(), records["time"].tolist()
+        by_day = by_day and len(times) >= _FEWEST_A_DAY * len({time // DAY for time in times})
+        end = 0
+        for _, run in groupby(times, lambda time: (bisect_right(firsts, time), by_day and time // DAY)):
+            start, length = end, len(list(run))
+            end, size = start + length, length if by_day else math.ceil(length / math.ceil(length / _MOST_RECORDS))
+            yield from (records[at : min(at + size, end)] for at in range(start, end, size))
 
     def _page_of(self, records: np.ndarray, unit: int) -> Page:
         self.settle(page := Page(records.tobytes(), unit=unit))

@@ -15,6 +15,8 @@ from fourtell.feature_store.events import EventBatch, key_of
 from fourtell.feature_store.features import MOST_DISTINCT
 
 _LARGEST_VALUE = 1e10
+# A stream's key differs from its entity's only in these bits, so that an entity's streams are stored side by side.
+_STREAM_BITS = 2**40 - 1
 # The columns of a view's totals. A view that sums no field has only the first.
 EVENTS, VALUES, THOUSANDTHS = range(3)
 
@@ -59,11 +61,13 @@ class Layout:
 
     def totals(self, records: np.ndarray) -> np.ndarray:
         """[record, column]: what each record adds."""
-        totals = np.ones((len(records), 3 if self.summed else 1), np.int64)
+        totals = np.empty((len(records), 3 if self.summed else 1), np.int64)
+        totals[:, EVENTS] = 1
         if self.summed:
             values = records[f"field {self.summed}"]
             totals[:, VALUES] = known = values == values
-            totals[:, THOUSANDTHS] = np.rint(np.where(known, values, 0).clip(-_LARGEST_VALUE, _LARGEST_VALUE) * 1000)
+            limited = np.fmin(np.fmax(values, -_LARGEST_VALUE), _LARGEST_VALUE)
+            totals[:, THOUSANDTHS] = np.rint(limited * 1000) * known
         return totals * records["change"][:, None] if self.signed else totals
 
     def in_order(self, records: np.ndarray) -> np.ndarray:
@@ -72,8 +76,6 @@ class Layout:
 
     def digest(self, records: np.ndarray) -> np.ndarray:
         """The few of `records` that give the same first, latest and distinct values to a question that sees all."""
-        if not self.has_digest:
-            return records[:0]
         records = self.in_order(records)
         kept = np.arange(len(records)) >= len(records) - self.recent
         kept[:1] |= self.first_only
@@ -85,11 +87,9 @@ class Layout:
 
 
 def _mixed(keys: np.ndarray) -> np.ndarray:
-    """SplitMix64's finaliser, which gives unrelated keys for related ones."""
-    bits = keys.view(np.uint64)
-    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return (bits ^ bits >> np.uint64(31)).view(np.int64)
+    """Unrelated keys for related ones, as SplitMix64 makes them. Products wrap around."""
+    bits = (keys ^ keys >> 30) * -0x40A7_B892_E31B_1A47
+    return bits ^ bits >> 27
 
 
 def tags_of(keys: np.ndarray) -> np.ndarray:
@@ -143,12 +143,12 @@ class View:
             keys = events.entities[self.entity]
             if self.paired_with:
                 others = events.keys(self.paired_with)
-                keys = np.where((keys != 0) & (others != 0), _mixed(keys) ^ others, 0)
+                keys = np.where(np.logical_and(keys, others), keys ^ _mixed(others) & _STREAM_BITS, 0)
             events.streams[self.id] = self.streams_of(keys)
         return events.streams[self.id]
 
     def streams_of(self, keys: np.ndarray) -> np.ndarray:
-        return np.where(keys != 0, keys ^ self.id, 0)
+        return np.where(keys, keys ^ (self.id & _STREAM_BITS), 0)
 
     def records(self, events: EventBatch, included: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The stream of each record, the records, and the row of each. Only `included` events give any."""
@@ -160,7 +160,7 @@ class View:
             changes = events.flags[self.flag]
             rows = changes.row[kept := wanted[changes.row]]
         else:
-            rows = np.flatnonzero(wanted)
+            rows = wanted.nonzero()[0]
         records = np.empty(len(rows), self.layout.record)
         records["event"] = rows if events.id is None else events.id[rows]
         records["time"] = events.time[rows]
@@ -176,5 +176,10 @@ class View:
             records["tag"] = tags_of(events.keys(self.layout.distinct)[rows])
         return streams[rows], records, rows
 
-    def applies_to(self, events: EventBatch) -> bool:
-        return self.entity in events.entities and (not self.flag or self.flag in events.flags)
+    def concerns(self, events: EventBatch) -> bool:
+        """Whether some of the events may have a stream in it."""
+        other = self.paired_with
+        return self.entity in events.entities and (not other or other in events.entities or other in events.fields)
+
+    def has_records_of(self, events: EventBatch) -> bool:
+        return self.concerns(events) and (not self.flag or self.flag in events.flags)
