@@ -131,7 +131,7 @@ def test_a_workbook_that_is_ambiguous_or_broken_says_so(tmp_path):
     with pytest.raises(InvalidInput, match=r"several sheets.*Sheet2, Sheet3"):
         scored("card", path := workbook(grid("card"), tmp_path / "a", sheets=2))
     path.write_bytes(path.read_bytes()[:900])
-    with pytest.raises(InvalidInput, match="cannot read"):
+    with pytest.raises(InvalidInput, match="is not a workbook"):
         scored("card", path)
 
 
