@@ -60,6 +60,10 @@ class SqliteTraffic(Traffic):
         if not (self.home / "built").exists():
             shutil.rmtree(self.home, ignore_errors=True)
             payments.build_history(self.home, regions)
+        # As a running service's store would be, it is in the system's cache.
+        with (self.home / "fourtell.db").open("rb") as store:
+            while store.read(2**20):
+                pass
         super().__init__(f"sqlite:///{self.home}/fourtell.db", regions)
 
 

@@ -1,6 +1,7 @@
 import heapq
 import random
 from collections import Counter
+from contextlib import suppress
 
 import pytest
 from hypothesis import given
@@ -34,7 +35,7 @@ def test_a_call_is_spread_over_workers_unless_its_order_matters(is_ordered, seco
     queue = FairQueue(64, is_ordered)
     queued(queue, "a", [0.25] * 10)
     queue.take(0)
-    assert queue.has_work(0) == bool(second)
+    assert queue.has_work() == bool(second)
     assert [(share.start, share.stop) for share in queue.take(0)] == second
 
 
@@ -65,7 +66,22 @@ def test_a_late_call_is_refused_only_for_newer_work():
     assert queue.late_jobs(0.9) == []
     new = queued(queue, "a", [1.0], arrival=0.9, seconds=1)
     assert queue.late_jobs(0.9) == [old]
+    queue.remove(old)
     assert parts(queue.take(0.9)) == [(new, 0, 1)]
+
+
+def test_a_flow_that_is_behind_refuses_only_the_calls_that_it_could_not_begin_in_time():
+    queue = FairQueue(64, is_ordered=False)
+    for _ in range(11):
+        queued(queue, "a", [1.0], seconds=2)
+    queue.finish(queue.take(0), 0.1)
+    # A second's work is waiting. Nobody has waited long yet, so that estimate is not acted on.
+    queue.admit("a", now=0.1, deadline=1.1)
+    with pytest.raises(Overloaded) as refusal:
+        queue.admit("a", now=0.3, deadline=1.3)
+    assert refusal.value.retry_seconds == pytest.approx(1)
+    queue.admit("a", now=0.3, deadline=10)
+    queue.admit("b", now=0.3, deadline=0.4)
 
 
 @pytest.mark.parametrize("deadline", [0.3, 1.0, 2.0])
@@ -77,10 +93,11 @@ def test_at_five_times_capacity_the_work_done_is_useful_and_a_bystander_is_serve
     arrivals += [(second + 0.5, "bystander") for second in range(10)]
     heapq.heapify(arrivals)
     queue, now, in_time = FairQueue(512, is_ordered=False), 0.0, Counter()
-    while now < 10 or queue.has_work(now):
+    while now < 10 or queue.has_work():
         while arrivals and arrivals[0][0] <= now:
             arrival, key = heapq.heappop(arrivals)
-            queued(queue, key, [cost], arrival, deadline)
+            with suppress(Overloaded):
+                queued(queue, key, [cost], arrival, deadline)
         for job in queue.late_jobs(now):
             queue.remove(job)
         batch = queue.take(now)

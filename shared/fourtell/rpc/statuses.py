@@ -5,7 +5,6 @@ from typing import Any
 
 import grpc
 from google.rpc import error_details_pb2, status_pb2
-from grpc_status import rpc_status
 
 from fourtell import errors
 from fourtell.messages import error_message
@@ -27,14 +26,14 @@ _DETAILS_KEY = "grpc-status-details-bin"
 def to_status(error: errors.FourtellError, trace_id: str) -> tuple[grpc.StatusCode, str, tuple[Any, ...]]:
     """The code, the message and the trailing metadata, which holds a `google.rpc.ErrorInfo` and any `RetryInfo`."""
     told = error_message(error)
-    rich = status_pb2.Status(code=_CODES.get(type(error), grpc.StatusCode.INTERNAL).value[0], message=told.message)
+    code = _CODES.get(type(error), grpc.StatusCode.INTERNAL)
+    rich = status_pb2.Status(code=code.value[0], message=told.message)
     facts = {"trace_id": trace_id, "field": told.field}
     rich.details.add().Pack(error_details_pb2.ErrorInfo(reason=told.reason, domain="fourtell", metadata=facts))
     if isinstance(error, errors.Overloaded | errors.Unavailable):
         delay = timedelta(seconds=error.retry_seconds)
         rich.details.add().Pack(error_details_pb2.RetryInfo(retry_delay=delay))
-    status = rpc_status.to_status(rich)
-    return status.code, status.details, (*status.trailing_metadata, ("trace-id", trace_id))
+    return code, told.message, ((_DETAILS_KEY, rich.SerializeToString()), ("trace-id", trace_id))
 
 
 def from_status(failure: Any, signal_name: str) -> errors.FourtellError:

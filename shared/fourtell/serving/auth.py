@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from fourtell.db.keys import Keys, Principal
@@ -25,6 +26,11 @@ class Grant:
     read_at: float
     uploads: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_UPLOADS_PER_KEY))
     threads: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(THREADS_PER_KEY))
+
+    async def upload(self, read: Callable[[], Awaitable[bytes]]) -> bytes:
+        """Reads only a few of a key's requests at once, since their size is not known beforehand."""
+        async with self.uploads:
+            return await read()
 
 
 class Authenticator:

@@ -76,15 +76,12 @@ class DataPlane:
             has_items="items" in method.input_type.fields_by_name,
         )
 
-    async def receive(self, authorization: str, read: Callable[[], Awaitable[bytes]]) -> bytes:
-        """Reads a request only for a valid key, and only a few at once, since its size is not known beforehand."""
-        grant = await self.authenticator.identify(authorization)
-        async with grant.uploads:
-            return await read()
-
-    async def call(self, endpoint: Endpoint, content: bytes, info: CallInfo) -> Any:
-        """`content` is the serialized request. Gives the response, or raises a `FourtellError`."""
+    async def call(self, endpoint: Endpoint, read: Callable[[], Awaitable[bytes]], info: CallInfo) -> Any:
+        """`read` gives the serialized request. Gives the response, or raises a `FourtellError`."""
         grant, caller = await self._authorize(endpoint, info)
+        if endpoint.name == "Score":
+            self._servicer().scheduler.queue.admit(caller.key, time.monotonic(), caller.deadline)
+        content = await grant.upload(read)
         with self._room.holding(caller.key) as holding:
             holding.take(len(content) + CALL_BYTES)
             request = parse(endpoint.request_type, content)

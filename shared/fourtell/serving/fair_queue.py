@@ -1,22 +1,29 @@
 """Decides whose items go into the next batch. It has no clock and does no I/O.
 
 Each key has a flow for its small calls and one for its large ones. The flow that has had the least time from the
-workers goes first. A flow is served oldest first, until it falls behind. It is then served newest first, and its
-late calls are refused, so that the workers' time goes to calls that can still meet their deadlines.
+workers goes first. A flow is served oldest first, and its delay is kept within its callers' deadlines: once it has
+fallen behind, it refuses the calls that it could not begin in time. Calls that become late all the same are dropped.
 """
 
+import math
 from collections import OrderedDict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 from fourtell.errors import Overloaded
 
-# Shares of the time that a call had left when it arrived. A flow is behind once its oldest call has waited the first.
-_BEHIND, _LATE = 0.1, 0.5
+# These three are shares of the time that a call had left when it arrived.
+# A flow is behind once its oldest call has waited this long. Until then, the recent pace may be of a lone call.
+_BEHIND = 0.1
+# The longest wait that a new call is let in to.
+_LONGEST_WAIT = 0.3
+_LATE = 0.5
 # A batch is cut short if, at the recent pace, it would take more than this share of its first call's time left.
 _BATCH_SHARE = 0.3
 # Costs are fractions that may not add up to exactly one.
 _FULL_BATCH = 1.0001
+
+TOO_LONG = "the queue is too long for this call's deadline"
 
 
 @dataclass(eq=False, slots=True)
@@ -45,6 +52,11 @@ class Flow:
     waiting: OrderedDict[Job, None] = field(default_factory=OrderedDict)
     cost_left: float = 0.0
     running_shares: int = 0
+    last_refusal: float = -math.inf
+
+    def is_behind(self, now: float) -> bool:
+        oldest = next(iter(self.waiting), None)
+        return oldest is not None and oldest.has_waited(_BEHIND, now)
 
 
 @dataclass(slots=True)
@@ -66,22 +78,33 @@ class FairQueue:
         self._level = 0.0
         # Seconds for a whole batch.
         self._pace = 0.0
+        self._running_batches = 0
 
     @property
     def cost_left(self) -> float:
         return sum(flow.cost_left for flow in list(self._flows.values()))
 
-    def has_work(self, now: float) -> bool:
+    def has_work(self) -> bool:
         """Whether `take` would give a batch."""
-        return any(self._next_job(flow, now) for flow in self._flows.values())
+        return any(self._next_job(flow) for flow in self._flows.values())
+
+    def admit(self, key: str, now: float, deadline: float, *, is_large: bool = False) -> None:
+        """Raises if such a call would be refused. It needs no request, so a flood can be refused unread."""
+        if not (flow := self._flows.get((key, is_large))):
+            return
+        if flow.cost_left >= self._most_batches:
+            raise Overloaded("this key's queue is full")
+        wait = flow.cost_left * self._pace / max(1, self._running_batches)
+        if wait > _LONGEST_WAIT * (deadline - now) and flow.is_behind(now):
+            flow.last_refusal = now
+            raise Overloaded(TOO_LONG, retry_seconds=wait)
 
     def add(self, job: Job) -> None:
         cost = sum(job.costs)
-        name = (job.key, len(job.costs) > 1 and cost > _FULL_BATCH)
-        flow = self._flows.get(name) or self._flows.setdefault(name, Flow(name, self._level))
-        if flow.cost_left >= self._most_batches:
-            raise Overloaded("this key's queue is full")
-        job.flow = flow
+        is_large = len(job.costs) > 1 and cost > _FULL_BATCH
+        self.admit(job.key, job.arrival, job.deadline, is_large=is_large)
+        name = (job.key, is_large)
+        job.flow = flow = self._flows.get(name) or self._flows.setdefault(name, Flow(name, self._level))
         flow.waiting[job] = None
         flow.cost_left += cost
 
@@ -98,13 +121,14 @@ class FairQueue:
         return dropped
 
     def late_jobs(self, now: float) -> list[Job]:
-        """Those to refuse. A late job stays if there is not a batch of newer work to take its place."""
+        """Those to refuse. A late job stays unless newer work, which is waiting or being refused, can replace it."""
         late = []
         for flow in self._flows.values():
             newer_cost = flow.cost_left - sum(sum(job.costs[job.taken :]) for job in flow.begun)
             for job in flow.waiting:
-                newer_cost -= sum(job.costs)
-                if not job.has_waited(_LATE, now) or newer_cost < 1:
+                newer_cost -= (cost := sum(job.costs))
+                is_in_the_way = flow.last_refusal > job.arrival and now + cost * self._pace > job.deadline
+                if not (job.has_waited(_LATE, now) and (newer_cost >= 1 or is_in_the_way)):
                     break
                 late.append(job)
         return late
@@ -114,7 +138,7 @@ class FairQueue:
         batch: list[Share] = []
         room = _FULL_BATCH
         for flow in sorted(self._flows.values(), key=lambda flow: (flow.running_shares > 0, flow.seconds_used)):
-            while job := self._next_job(flow, now):
+            while job := self._next_job(flow):
                 # An item that costs more than a whole batch runs alone.
                 if batch and job.costs[job.taken] > room:
                     break
@@ -123,10 +147,12 @@ class FairQueue:
                     room = min(room, _BATCH_SHARE * (job.deadline - now) / self._pace) if self._pace else room
                 batch.append(share := _take_share(job, room))
                 room -= share.cost
+        self._running_batches += bool(batch)
         return batch
 
     def finish(self, batch: Sequence[Share], seconds: float) -> None:
         """Charges the time that the batch really took to its flows."""
+        self._running_batches -= 1
         pace = seconds / sum(share.cost for share in batch)
         self._pace = (self._pace + pace) / 2 if self._pace else pace
         for share in batch:
@@ -136,12 +162,11 @@ class FairQueue:
             flow.seconds_used += share.cost * pace
             self._forget_if_idle(flow)
 
-    def _next_job(self, flow: Flow, now: float) -> Job | None:
+    def _next_job(self, flow: Flow) -> Job | None:
         for job in flow.begun:
             if not (self._is_ordered and job.running_shares):
                 return job
-        oldest = next(iter(flow.waiting), None)
-        return next(reversed(flow.waiting)) if oldest and oldest.has_waited(_BEHIND, now) else oldest
+        return next(iter(flow.waiting), None)
 
     def _forget_if_idle(self, flow: Flow) -> None:
         if not (flow.waiting or flow.begun or flow.running_shares):

@@ -58,8 +58,8 @@ class GrpcHandlers:
         async def handle(_: object, context: Context) -> None:
             authorization = _metadata(context).get("authorization", "")
             try:
-                content = await self._data_plane.receive(authorization, partial(_read_request, context))
-                request = parse(relay_pb2.RelayRequest, content)
+                grant = await self._data_plane.authenticator.identify(authorization)
+                request = parse(relay_pb2.RelayRequest, await grant.upload(partial(_read_request, context)))
                 async with aclosing(relay.answer(request, authorization)) as responses:
                     async for response in responses:
                         await context.write(response.SerializeToString())
@@ -95,16 +95,12 @@ class GrpcHandlers:
     def _unary(self, method: MethodDescriptor) -> grpc.RpcMethodHandler:
         endpoint = self._data_plane.endpoint(method)
 
-        async def answer(context: Context, info: CallInfo) -> Any:
-            content = await self._data_plane.receive(info.authorization, partial(_read_request, context))
-            return await self._data_plane.call(endpoint, content, info)
-
         async def handle(_: object, context: Context) -> bytes:
             metadata, seconds = _metadata(context), self._seconds_left(context)
             with ObservedCall(endpoint.full_name, metadata.get("traceparent"), seconds) as call:
                 info = CallInfo(metadata.get("authorization", ""), call, partial(self._seconds_left, context))
+                answering = self._data_plane.call(endpoint, partial(_read_request, context), info)
                 # gRPC itself cancels a call at its caller's deadline.
-                answering = answer(context, info)
                 response = await (within(seconds, answering) if context.time_remaining() is None else answering)
                 if TIMING_KEY in metadata:
                     context.set_trailing_metadata(((TIMING_KEY, server_timing(info.timings, call.seconds)),))

@@ -49,10 +49,13 @@ class Relay:
                 task.cancel()
 
     async def _answer(self, endpoint: Endpoint, position: int, call: Call, authorization: str) -> Answer:
+        async def read() -> bytes:
+            return call.request
+
         deadline = time.monotonic() + call.timeout_seconds
         with ObservedCall(endpoint.full_name, call.traceparent, call.timeout_seconds) as observed:
             info = CallInfo(authorization, observed, lambda: deadline - time.monotonic())
-            response = await within(call.timeout_seconds, self._data_plane.call(endpoint, call.request, info))
+            response = await within(call.timeout_seconds, self._data_plane.call(endpoint, read, info))
         if error := observed.error:
             return Answer(position=position, error=error_message(error), retry_seconds=error.retry_seconds)
         timing = server_timing(info.timings, observed.seconds)

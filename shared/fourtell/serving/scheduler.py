@@ -12,7 +12,7 @@ from fourtell.core import Caller
 from fourtell.errors import FourtellError, Overloaded, Unavailable
 from fourtell.inference.base import FALLBACK
 from fourtell.serving.batches import BatchResult
-from fourtell.serving.fair_queue import FairQueue, Job, Share
+from fourtell.serving.fair_queue import TOO_LONG, FairQueue, Job, Share
 from fourtell.serving.pool import WorkerPool
 from fourtell.serving.workers import Worker
 from fourtell.telemetry import metrics
@@ -91,14 +91,13 @@ class Scheduler:
         now = time.monotonic()
         while self.pool.has_idle_worker():
             for job in self.queue.late_jobs(now):
-                refusal = Overloaded("the queue is too long for this call's deadline", retry_seconds=now - job.arrival)
-                self._drop(job, refusal)
+                self._drop(job, Overloaded(TOO_LONG, retry_seconds=now - job.arrival))
             if not (shares := self.queue.take(now)):
                 return
             calls = [self._calls[share.job] for share in shares]
             self._running.add(task := asyncio.create_task(self._run(self.pool.acquire(), shares, calls)))
             task.add_done_callback(self._running.discard)
-        if self.queue.has_work(now):
+        if self.queue.has_work():
             self.pool.note_waiting_work()
 
     async def _run(self, worker: Worker, shares: list[Share], calls: list[_Call]) -> None:
@@ -109,18 +108,20 @@ class Scheduler:
         metrics.stage_seconds("queue").observe(began - shares[0].job.arrival)
         try:
             async with asyncio.timeout(_LONGEST_BATCH_SECONDS):
-                result = await worker.score(batch)
+                result: BatchResult | None = await worker.score(batch)
         except (FourtellError, TimeoutError) as error:
             cause = error if isinstance(error, FourtellError) else Unavailable("a worker process does not answer")
             for share in shares:
                 self._drop(share.job, cause)
-        else:
-            _observe(result)
-            self._deliver(result, shares, calls, began)
+            result = None
         finally:
             self.queue.finish(shares, time.monotonic() - began)
             self.pool.release(worker)
+        # First, so that the worker has its next batch while this one's replies are sent.
         self._dispatch()
+        if result:
+            _observe(result)
+            self._deliver(result, shares, calls, began)
 
     def _deliver(self, result: BatchResult, shares: list[Share], calls: list[_Call], began: float) -> None:
         now, answers = time.monotonic(), iter(result.answers)

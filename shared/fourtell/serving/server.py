@@ -58,12 +58,18 @@ def run_service(signal: Signal, bundle: Bundle, settings: Settings, port: int, h
     """`bundle` serves until another is promoted."""
     # A call gives up the interpreter lock dozens of times, and would wait 5 ms each time behind background work.
     sys.setswitchinterval(0.0005)
+    logging.getLogger("grpc._cython.cygrpc").addFilter(_is_worth_logging)
     database = open_database(settings)
     if settings.api_key:
         Keys(database).add(settings.api_key.get_secret_value(), "FOURTELL_API_KEY", scopes=[ADMIN])
     start_checkpoints(database)
     context = SignalContext(signal, settings, database)
     uvloop.run(_serve(context, bundle, port, health_port))
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """gRPC logs an error, with a traceback, for each reply to a caller who has only just left."""
+    return not str(record.msg).startswith("ExecuteBatchError")
 
 
 def _most_workers(context: SignalContext) -> int:
