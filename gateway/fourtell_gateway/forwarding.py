@@ -24,6 +24,7 @@ from fourtell_gateway.backends import Backends
 from fourtell_gateway.bodies import Parsed, body_chunks, parse
 from fourtell_gateway.replies import json_reply, problem_reply
 from fourtell_gateway.routes import Route
+from fourtell_gateway.shedding import Shedder
 
 # A larger body is read only for a valid key, and is parsed in a thread so that small calls do not wait for it.
 _SMALL_BODY = 32_768
@@ -55,6 +56,7 @@ class Forwarder:
         self._timeout_seconds, self._backends = settings.timeout_seconds, backends
         # For each signal, so that one that is stuck cannot take the others' memory.
         self._rooms: defaultdict[str, Room] = defaultdict(Room)
+        self._shedders: defaultdict[str, Shedder] = defaultdict(Shedder)
 
     def _seconds_allowed(self, headers: Mapping[str, str]) -> float:
         if (written := headers.get("x-timeout-ms")) is None:
@@ -65,9 +67,10 @@ class Forwarder:
 
     async def answer(self, route: Route, headers: Mapping[str, str], receive: Receive) -> Response:
         stages: list[str] = []
+        shedder = self._shedders[route.path]
         with ObservedCall(f"POST {route.path}", headers.get("traceparent")) as call:
             key, seconds = bearer_key(headers.get("authorization", "")), self._seconds_allowed(headers)
-            with self._rooms[route.signal_name].holding(key) as holding:
+            with shedder.admitting(key, seconds), self._rooms[route.signal_name].holding(key) as holding:
                 reading = self._read(route, key, body_chunks(headers, receive), holding)
                 parsed = await within(min(seconds, _UPLOAD_SECONDS), reading, "the body had been read")
                 with _cancelled_if_caller_leaves(receive):
@@ -78,7 +81,7 @@ class Forwarder:
             reply.trace_id = call.trace_id
             response = json_reply(to_json(reply))
         response = problem_reply(call.error, call.trace_id) if call.error else response
-        if isinstance(call.error, Overloaded) and not self._rooms[route.signal_name].has_space(key, CALL_BYTES):
+        if isinstance(call.error, Overloaded) and shedder.is_crowded(key):
             # Or connections would pile up until a turn of the loop took longer than any deadline.
             response.raw_headers.append((b"connection", b"close"))
         stages.append(f"total;dur={call.seconds * 1e3:.2f}")

@@ -18,9 +18,6 @@ class Room:
         self.held: Counter[str] = Counter()
         self.free = _TOTAL_BYTES
 
-    def has_space(self, key: str, size: int) -> bool:
-        return max(self.held[key], size) <= self.free
-
     def holding(self, key: str) -> "Holding":
         return Holding(self, key)
 
@@ -32,7 +29,7 @@ class Holding:
         self._room, self._key, self._size = room, key, 0
 
     def take(self, size: int) -> None:
-        if not self._room.has_space(self._key, size):
+        if max(self._room.held[self._key], size) > self._room.free:
             raise Overloaded("this key has as many requests under way as there is memory for")
         self._change(size)
 
