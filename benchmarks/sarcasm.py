@@ -1,4 +1,4 @@
-"""How the sarcasm model does away from home. DATA is the folder of public sets.
+"""How the sarcasm model does on sources that it never learned from. DATA is the folder of public sets.
 
 python -m benchmarks.sarcasm sober DATA [--model BUNDLE]
 python -m benchmarks.sarcasm transfer FILE... [--leave-out SOURCE]... [--set NAME=VALUE]...

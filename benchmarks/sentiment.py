@@ -13,12 +13,13 @@ import typer
 
 from benchmarks.adaptation_replay import Replayed, replay
 from fourtell.core import NoDecisionLog
+from fourtell.feature_store.features import DAY
 from fourtell.offline.tables.reader import read_table
 from fourtell_cli.signals import bundle_for, local_model
 from fourtell_sarcasm.core import SarcasmCore
 from fourtell_sentiment import offline
 from fourtell_sentiment.adaptation.updating import learner_for
-from fourtell_sentiment.adaptation.volatility import DAY, Volatility
+from fourtell_sentiment.adaptation.volatility import Volatility
 from fourtell_sentiment.examples import ALIASES, LABEL_WORDS
 
 app = typer.Typer(add_completion=False)
@@ -73,10 +74,10 @@ def drift(data: Path, model: Path | None = None, plot: Path | None = None) -> No
     labels, times = np.array(table.labels(LABEL_WORDS)), table.times("time").to_numpy()
     learner, vix = learner_for(bundle_for("sentiment", model)), Volatility.read(data / "sentiment/vix_daily.csv.gz")
     posts = zip(table.text("text"), table.text("entity"), strict=True)
-    rows = learner.rows([learner.passages(text, [ticker.lower()]) for text, ticker in posts])
-    live = replay(learner, rows, labels, times, vix)
+    embeddings = learner.embed([learner.passages(text, [ticker.lower()]) for text, ticker in posts])
+    live = replay(learner, embeddings, labels, times, vix)
     right = {
-        "never adapted": _has_right_sign(learner.probabilities(learner.stored, rows), labels),
+        "never adapted": _has_right_sign(learner.probabilities(learner.stored, embeddings), labels),
         "adapting": _has_right_sign(live.probabilities, labels),
     }
     months = times.astype("datetime64[us]").astype("datetime64[M]")

@@ -19,11 +19,11 @@ import typer
 from scipy.stats import binomtest
 
 from fourtell.db.schema import open_database
+from fourtell.feature_store.features import DAY
 from fourtell.offline.tables.reader import Columns
 from fourtell.settings import Settings
 from fourtell_sentiment.entities import Watchlist, ticker_of
 from fourtell_sentiment.feeds.files import read_companies
-from fourtell_sentiment.index.intervals import DAY
 from fourtell_sentiment.index.tables import WHOLE, story_scores
 from harness.processes import COMMAND, environment, stack
 

@@ -4,9 +4,10 @@ from fourtell.signal import Method, Trainer
 
 
 def _transformer() -> Trainer:
+    from fourtell.offline.text.finetune import SEARCH
     from fourtell_sarcasm.training import transformer
 
-    return Trainer(transformer.train, transformer.Options, transformer.SEARCH)
+    return Trainer(transformer.train, transformer.Options, SEARCH)
 
 
 def _cu_gwo_ensemble() -> Trainer:

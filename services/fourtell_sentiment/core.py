@@ -17,17 +17,16 @@ from fourtell.text.clean import clean
 from fourtell.text.cost import MOST_TOKENS, TOKENS_PER_BATCH, TokenBudget, estimated_tokens, explaining_tokens
 from fourtell.text.places import move_places
 from fourtell.text.screen import why_not_readable
-from fourtell_sentiment.articles import LONGEST_POST
 from fourtell_sentiment.classifier import POLARITY, EncodedText, Sentiment, SentimentClassifier
 from fourtell_sentiment.constants import LABELS
 from fourtell_sentiment.entities import Watchlist
 from fourtell_sentiment.entities.mentions import MOST_COMPANIES
-from fourtell_sentiment.passages import passages_about
+from fourtell_sentiment.passages import LONGEST_POST, passages_about
 
 # Starts asking, and gives back a function that waits for the answers. It never raises.
 AskSarcasm = Callable[[Sequence[Item[sarcasm_pb2.ScoreRequest]]], Callable[[], Sequence[sarcasm_pb2.ScoreResponse]]]
 
-NOT_MENTIONED = "the text does not mention the entity; put its other names on the watchlist, or leave `entity` out"
+_NOT_MENTIONED = "the text does not mention the entity; put its other names on the watchlist, or leave `entity` out"
 # The keys in a decision's details that hold what the watchlist contributed.
 SPELLINGS, MENTIONS = "spellings", "mentions"
 # In place of a ticker, for the answer to the request itself.
@@ -116,7 +115,7 @@ class SentimentCore:
                 budget.spend(encoded.windows)
                 prepared.texts[ticker] = encoded
             elif ticker == _MAIN:
-                response.not_assessed = NOT_MENTIONED
+                response.not_assessed = _NOT_MENTIONED
                 break
         return prepared
 

@@ -4,9 +4,10 @@ from fourtell.signal import Method, Trainer
 
 
 def _transformer() -> Trainer:
+    from fourtell.offline.text.finetune import SEARCH, FinetuneOptions
     from fourtell_sentiment.training import transformer
 
-    return Trainer(transformer.train, transformer.Options, transformer.SEARCH)
+    return Trainer(transformer.train, FinetuneOptions, SEARCH)
 
 
 def _cnn_bilstm() -> Trainer:

@@ -10,10 +10,13 @@ from operator import attrgetter
 import sentencex
 
 from fourtell.text.places import Span
-from fourtell_sentiment import articles
+from fourtell_sentiment.boilerplate import boilerplate
 from fourtell_sentiment.features import SentimentHandling, has_mark, marked
+from fourtell_sentiment.subjects import on_subject
 
-# Headlines and posts are read whole, as in training.
+# A text of up to this many characters is a headline or a post, whose sentences only make sense together.
+LONGEST_POST = 280
+# The same, for a bundle that does not follow articles.
 _WHOLE_UP_TO = 450
 # A line break inside a sentence is followed by a small letter or a figure.
 _LINE = re.compile(r"\S(?:[^\n]|\n(?=[ \t]*[a-z(]|[ \t]*\$?\d[\d,.]*[ %][ a-z]))*")
@@ -50,7 +53,7 @@ def _article(text: str, handling: SentimentHandling) -> list[Passage]:
     weights = iter([_OPENING_WEIGHT] * 2)
     return [
         replace(sentence, is_boilerplate=True) if is_boilerplate else replace(sentence, weight=next(weights, 0.0))
-        for sentence, is_boilerplate in zip(sentences, articles.boilerplate(written), strict=True)
+        for sentence, is_boilerplate in zip(sentences, boilerplate(written), strict=True)
     ]
 
 
@@ -62,7 +65,7 @@ def _split(text: str, handling: SentimentHandling) -> Sequence[Passage]:
     if not handling.follows_articles:
         return [whole] if len(whole.text) <= _WHOLE_UP_TO else list(_sentences(text, *whole.span, handling))
     sentences = _article(text, handling)
-    is_post = len(whole.text) <= articles.LONGEST_POST and not any(each.is_boilerplate for each in sentences)
+    is_post = len(whole.text) <= LONGEST_POST and not any(each.is_boilerplate for each in sentences)
     return [whole] if is_post else sentences
 
 
@@ -79,6 +82,6 @@ def passages_about(text: str, names: Sequence[str], handling: SentimentHandling)
     if names and chosen:
         story = [passage for passage in passages if not passage.is_boilerplate]
         paragraphs = [[each.text for each in group] for _, group in groupby(story, attrgetter("paragraph"))]
-        chosen = list(compress(story, articles.on_subject(paragraphs)))
+        chosen = list(compress(story, on_subject(paragraphs)))
     chosen = chosen or mentions
     return [replace(passage, weight=passage.weight + _BODY_WEIGHT / len(chosen)) for passage in chosen]

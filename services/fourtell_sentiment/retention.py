@@ -2,13 +2,14 @@
 
 from fourtell.db.bulk import delete_rows
 from fourtell.db.database import Database
+from fourtell.feature_store.features import DAY
 from fourtell.feature_store.store import FeatureStore
 from fourtell_sentiment.adaptation.log import events
 from fourtell_sentiment.index.tables import stories, story_keys, story_scores
 from fourtell_sentiment.index.ticker_features import TICKERS
 
 # The index outlives its decisions by ten years, since backtests need a long series.
-_INDEX_KEPT = 3650 * 86_400 * 10**6
+_INDEX_KEPT = 3650 * DAY
 
 
 class SentimentRetention:

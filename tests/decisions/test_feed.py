@@ -11,7 +11,7 @@ from fourtell.decisions.retention import delete_decisions
 from fourtell.errors import InvalidInput, NotFound, SetupError, Unavailable
 from fourtell.registry.drift_alarms import update_drift_alarm
 from fourtell.registry.v1.registry_pb2 import GetQualityResponse
-from fourtell_sentiment.adaptation.log import AdaptationLog
+from fourtell_sentiment.adaptation.log import AdaptationEvent, AdaptationLog
 from harness.processes import COMMAND, environment, running, wait_for, wait_while_alive
 from tests.support.card import Card
 from tests.support.commands import report, run
@@ -72,7 +72,8 @@ def test_held_payments_labels_and_alarms_arrive_in_order_through_an_outage(inbox
     Card(database, namespace="other").score(transaction_id="elsewhere", amount=60)
     for source, fraud in (("chargeback", True), ("chargeback", True), ("analyst", False)):
         card.label(transaction_id="held", fraud=fraud, source=source)
-    AdaptationLog(database, "default").save({}, [("alarm", "errors have risen", ""), ("rejected", "no gain", "")])
+    happened = [AdaptationEvent("alarm", "errors have risen"), AdaptationEvent("rejected", "no gain")]
+    AdaptationLog(database, "default").save({}, happened)
 
     inbox.room = 1
     with pytest.raises(Unavailable, match="kept for the next run"):

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from fourtell_sentiment.adaptation.log import AdaptationLog
+from fourtell_sentiment.adaptation.log import AdaptationEvent, AdaptationLog
 from harness.processes import KEY
 from harness.samples import BAD_NEWS, GOOD_NEWS
 from tests.gateway.site import MARKUP
@@ -71,7 +71,7 @@ def test_markets_shows_the_stories_behind_a_point_and_keeps_its_state_in_the_url
         {"title": BAD_NEWS, "time": "2024-03-09T12:00:00Z", "url": "https://wire.example/2"},
     ]
     team.call("sentiment/ingest", {"items": [story | {"ticker": "ACME", "source": "Wire"} for story in stories]})
-    AdaptationLog(site.database, team.namespace).save({}, [("alarm", MARKUP, "")])
+    AdaptationLog(site.database, team.namespace).save({}, [AdaptationEvent("alarm", MARKUP)])
     page = console(team.key, "markets")
     expect(page.get_by_text("There is no story in this range")).to_be_visible()
     expect(page.get_by_role("cell", name=MARKUP)).to_be_visible()

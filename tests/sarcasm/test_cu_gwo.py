@@ -8,7 +8,7 @@ pytest.importorskip("gensim", reason="needs gensim, which has no wheel for Pytho
 
 from fourtell_sarcasm.papers.cu_gwo_ensemble import graph, pipeline, words
 from fourtell_sarcasm.papers.cu_gwo_ensemble.selection import feature_scores, select_features
-from fourtell_sarcasm.papers.cu_gwo_ensemble.wolves import Clans, hunt, random_search
+from fourtell_sarcasm.papers.cu_gwo_ensemble.wolves import Clans, Optimum, grey_wolf_search
 from tests.support.commands import report
 from tests.support.texts import labelled_texts
 
@@ -18,9 +18,18 @@ FUNCTIONS = {
     "rastrigin": lambda x: ((10.24 * (x - 0.7)) ** 2 + 10 - 10 * np.cos(2 * np.pi * 10.24 * (x - 0.7))).sum(),
     "rosenbrock": lambda x: (100 * ((4 * x[1:] - 2) - (4 * x[:-1] - 2) ** 2) ** 2 + (3 - 4 * x[:-1]) ** 2).sum(),
 }
+
+
+def random_search(fitness, start, epochs, rng):
+    """The baseline, on the same budget."""
+    tried = np.concatenate([start, rng.random((epochs * len(start), start.shape[1]))])
+    scores = np.array([fitness(position) for position in tried])
+    return Optimum(tried[scores.argmin()], float(scores.min()))
+
+
 SEARCHES = {
-    "cu-gwo": lambda *arguments: hunt(*arguments, Clans()),
-    "grey wolf": lambda *arguments: hunt(*arguments, None),
+    "cu-gwo": lambda *arguments: grey_wolf_search(*arguments, Clans()),
+    "grey wolf": lambda *arguments: grey_wolf_search(*arguments, None),
     "random": random_search,
 }
 
@@ -78,8 +87,8 @@ def test_glove_puts_words_of_like_company_together_and_reads_a_file(tmp_path):
 @pytest.mark.slow
 def test_the_reproduction_runs_every_variant_and_fits_nothing_to_test_rows(tmp_path, monkeypatch):
     frame = labelled_texts("sarcasm")
-    tested = [text.startswith(("Acme", "oh great, Acme")) for text in frame["text"]]
-    frame.with_columns(split=np.where(tested, "test", "train")).write_csv(tmp_path / "texts.csv")
+    split_features = [text.startswith(("Acme", "oh great, Acme")) for text in frame["text"]]
+    frame.with_columns(split=np.where(split_features, "test", "train")).write_csv(tmp_path / "texts.csv")
     seen, fit = set(), pipeline.fit
 
     def watched(examples, corpus, *rest):

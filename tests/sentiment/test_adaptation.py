@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 from fourtell.errors import Conflict
+from fourtell.feature_store.features import DAY
 from fourtell.registry.history import active_version
 from fourtell_cli.calls import calls_to
 from fourtell_cli.signals import bundle_for, local_model
 from fourtell_sentiment.adaptation.drift import Drift
 from fourtell_sentiment.adaptation.updating import BUILT_IN_REFERENCE, learner_for, window_start
-from fourtell_sentiment.adaptation.volatility import DAY, Volatility
-from fourtell_sentiment.adaptation.worker import Worker
+from fourtell_sentiment.adaptation.volatility import Volatility
+from fourtell_sentiment.adaptation.worker import AdaptationWorker
 from fourtell_sentiment.classifier import SentimentClassifier
 from tests.support.commands import run
 from tests.support.store import context_of
@@ -74,7 +75,7 @@ def send(calls, forms, count, labelled=True, start=0):
 
 
 def worker(database):
-    return closing(Worker(context_of("sentiment", database), "default", BUILT_IN_REFERENCE, None))
+    return closing(AdaptationWorker(context_of("sentiment", database), "default", BUILT_IN_REFERENCE, None))
 
 
 def step(database):
@@ -138,7 +139,7 @@ def test_without_labels_drift_raises_an_alarm_and_changes_nothing(calls, databas
 def test_another_namespaces_labels_never_change_the_model(calls, database):
     with calls_to("sentiment", "staging") as staging:
         send(staging, SLANG, 260)
-    with closing(Worker(context_of("sentiment", database), "staging", BUILT_IN_REFERENCE, None)) as theirs:
+    with closing(AdaptationWorker(context_of("sentiment", database), "staging", BUILT_IN_REFERENCE, None)) as theirs:
         assert "promoted" not in [kind for kind, _, _ in theirs.step()]
         assert step(database) == []
     assert active_version(database, "sentiment") == bundle_for("sentiment").version
@@ -168,11 +169,11 @@ def test_the_published_method_changes_its_attention_and_its_tree_alone(tmp_path)
         learner_for(bundle_for("sentiment", tmp_path / "first")),
         [[text.lower()] for text in texts["text"]],
     )
-    rows, labels = (
-        learner.rows(questions),
+    embeddings, labels = (
+        learner.embed(questions),
         np.array([{"neutral": 2, "positive": 1}.get(label, 0) for label in texts["label"]]),
     )
-    weights = learner.fit(learner.stored, rows * 3, np.tile(labels, 3), 1.0)
+    weights = learner.fit(learner.stored, embeddings * 3, np.tile(labels, 3), 1.0)
     assert {name for name in weights if not np.array_equal(weights[name], learner.stored[name])} == set(learner.adapted)
     (tmp_path / "second").mkdir()
     learner.write(weights, tmp_path / "second", {})
@@ -182,5 +183,5 @@ def test_the_published_method_changes_its_attention_and_its_tree_alone(tmp_path)
         )
         for name in ("first", "second")
     )
-    assert second == pytest.approx(learner.probabilities(weights, rows), abs=1e-3)
+    assert second == pytest.approx(learner.probabilities(weights, embeddings), abs=1e-3)
     assert second[np.arange(len(labels)), labels].mean() > first[np.arange(len(labels)), labels].mean() + 0.05

@@ -39,11 +39,11 @@ def adapt(
     All namespaces share the model, so one other than `default` only gets alarms.
     """
     from fourtell_sentiment.adaptation.updating import BUILT_IN_REFERENCE
-    from fourtell_sentiment.adaptation.worker import Worker
+    from fourtell_sentiment.adaptation.worker import AdaptationWorker
 
     start_telemetry("adapt", load(Settings), metrics_port)
     context = signal_context("sentiment", namespace, create=True)
-    with closing(Worker(context, namespace, reference or BUILT_IN_REFERENCE, volatility)) as worker:
+    with closing(AdaptationWorker(context, namespace, reference or BUILT_IN_REFERENCE, volatility)) as worker:
         if once:
             worker.step()
             return

@@ -10,7 +10,7 @@ from pydantic import Field
 from fourtell.inference.bundle import Manifest, open_bundle
 from fourtell.offline.tables.table import Table
 from fourtell.offline.text.examples import Example, Splits, balance_sources, split_examples, unseen
-from fourtell.offline.text.finetune import SEARCH, FinetuneOptions, TrainingSet, finetune
+from fourtell.offline.text.finetune import FinetuneOptions, TrainingSet, finetune
 from fourtell.offline.text.unlabelled import Files, drop_words, read_unlabelled, splice, variants_of
 from fourtell.offline.training.job import Job
 from fourtell.text.cost import EXPLAINING_TOKENS
@@ -18,8 +18,6 @@ from fourtell.text.handling import TextHandling
 from fourtell_sarcasm.constants import FEATURES_VERSIONS, LABELS
 from fourtell_sarcasm.examples import read_examples
 from fourtell_sarcasm.training.threshold import FALSE_ALARMS, calibrated_manifest
-
-__all__ = ["SEARCH", "Options", "train"]
 
 HANDLING = TextHandling(keep_case=True, context_tokens=64, explaining_tokens=EXPLAINING_TOKENS)
 _SINCERE_PER_EPOCH = 3000

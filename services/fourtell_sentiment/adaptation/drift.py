@@ -20,7 +20,7 @@ def entropy(probabilities: np.ndarray) -> np.ndarray:
     return -(probabilities * np.log(probabilities + 1e-12)).sum(axis=-1) / np.log(probabilities.shape[-1])
 
 
-class Watch(BaseModel):
+class ShiftDetector(BaseModel):
     """ADWIN on one stream of values."""
 
     # Since the last alarm, so that one shift raises one alarm.
@@ -42,9 +42,9 @@ class Watch(BaseModel):
 
 
 class Drift(BaseModel):
-    entropy: Watch = Watch()
-    error: Watch = Watch()
-    negative_share: Watch = Watch()
+    entropy: ShiftDetector = ShiftDetector()
+    error: ShiftDetector = ShiftDetector()
+    negative_share: ShiftDetector = ShiftDetector()
     too_unsure: bool = False
 
     def for_new_model(self) -> "Drift":
@@ -63,9 +63,9 @@ class Drift(BaseModel):
         )
         found = [
             f"{what} moved from {before:.2f} to {after:.2f}"
-            for what, watch, fresh, least in streams
+            for what, detector, fresh, least in streams
             if len(fresh)
-            for before, after in watch.shifts(fresh, volatile)
+            for before, after in detector.shifts(fresh, volatile)
             if after - before > least
         ]
         if len(latest := self.entropy.values[-_LEVEL_OVER:]) == _LEVEL_OVER:

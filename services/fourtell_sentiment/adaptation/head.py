@@ -19,24 +19,24 @@ _MOST_SHRINK = 0.5
 class HeadLearner(Learner):
     adapted = (_WEIGHT, _BIAS)
 
-    def taps(self, graph: onnx.GraphProto) -> list[str]:
+    def frozen_outputs(self, graph: onnx.GraphProto) -> list[str]:
         return [node.input[0] for node in graph.node if _WEIGHT in node.input]
 
-    def rows(self, texts: Sequence[Sequence[str]]) -> list[Any]:
+    def embed(self, texts: Sequence[Sequence[str]]) -> list[Any]:
         vectors: list[list[np.ndarray]] = [[] for _ in texts]
-        for text, (vector,) in self.tapped(texts):
+        for text, (vector,) in self.run_frozen(texts):
             vectors[text].append(vector)
         return [np.mean(each, axis=0) for each in vectors]
 
-    def raw(self, weights: Weights, rows: Sequence[Any]) -> np.ndarray:
-        return softmax(np.array(rows) @ weights[_WEIGHT].T + weights[_BIAS], axis=1)
+    def uncalibrated(self, weights: Weights, embeddings: Sequence[Any]) -> np.ndarray:
+        return softmax(np.array(embeddings) @ weights[_WEIGHT].T + weights[_BIAS], axis=1)
 
-    def fit(self, weights: Weights, rows: Sequence[Any], labels: np.ndarray, rate: float) -> Weights:
+    def fit(self, weights: Weights, embeddings: Sequence[Any], labels: np.ndarray, rate: float) -> Weights:
         """Logistic regression that stays near the old weights.
 
         Only classes that occur compete, so labels that are all bullish or bearish do not unteach neutral.
         """
-        calibration, vectors = self.bundle.manifest.calibration, np.array(rows, float)
+        calibration, vectors = self.bundle.manifest.calibration, np.array(embeddings, float)
         present, truth = np.unique(labels, return_inverse=True)
         old = np.column_stack([weights[_WEIGHT], weights[_BIAS]])[present].astype(float)
         centre = vectors.mean(axis=0)
@@ -48,7 +48,7 @@ class HeadLearner(Learner):
         spread = np.sqrt(rate * np.array([_WEIGHT_FREEDOM] * len(centre) + [_BIAS_FREEDOM]))
 
         def moved(step: np.ndarray) -> np.ndarray:
-            """The last value scales the old weights as a whole: away from home, a model is too sure."""
+            """The last value scales the old weights as a whole: on a new kind of text, a model is too sure."""
             return old + step[:-1].reshape(old.shape) * spread + step[-1] * _SHRINK_FREEDOM * own
 
         def loss(step: np.ndarray) -> tuple[float, np.ndarray]:

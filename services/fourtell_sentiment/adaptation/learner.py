@@ -23,6 +23,8 @@ ADAPTED_FROM = "adapted_from"
 
 
 class Learner(ABC):
+    """Splits a model into a frozen part, which embeds texts, and an adapted part, which classifies the embeddings."""
+
     # The names of the weights that it changes.
     adapted: tuple[str, ...]
 
@@ -30,32 +32,33 @@ class Learner(ABC):
         self.bundle, self._encoder = bundle, Encoder(bundle.path)
         self._handling = SentimentHandling.model_validate(bundle.manifest.settings)
         model = onnx.load(bundle.graph)
-        self._taps = self.taps(model.graph)
+        self._frozen_outputs = self.frozen_outputs(model.graph)
         self.stored: Weights = {
             each.name: numpy_helper.to_array(each) for each in model.graph.initializer if self.reads(each.name)
         }
-        model.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, self._taps))
+        model.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, self._frozen_outputs))
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
 
     def reads(self, name: str) -> bool:
+        """Whether the adapted part needs the weights of this name."""
         return name in self.adapted
 
     @abstractmethod
-    def taps(self, graph: onnx.GraphProto) -> list[str]:
-        """The tensors that the adapted part begins from."""
+    def frozen_outputs(self, graph: onnx.GraphProto) -> list[str]:
+        """The names of the tensors that the frozen part gives to the adapted part."""
 
     @abstractmethod
-    def rows(self, texts: Sequence[Sequence[str]]) -> list[Any]:
-        """What the fixed part makes of each list of passages. It holds for every update of this model."""
+    def embed(self, texts: Sequence[Sequence[str]]) -> list[Any]:
+        """The frozen part's output for each list of passages, which is the same for every update of this model."""
 
     @abstractmethod
-    def raw(self, weights: Weights, rows: Sequence[Any]) -> np.ndarray:
-        """What the graph would give with these weights."""
+    def uncalibrated(self, weights: Weights, embeddings: Sequence[Any]) -> np.ndarray:
+        """The probabilities that the graph would give with these weights."""
 
     @abstractmethod
-    def fit(self, weights: Weights, rows: Sequence[Any], labels: np.ndarray, rate: float) -> Weights:
+    def fit(self, weights: Weights, embeddings: Sequence[Any], labels: np.ndarray, rate: float) -> Weights:
         """`rate` is 1 in calm markets, and higher in volatile ones."""
 
     def passages(self, text: str, names: Sequence[str]) -> list[str]:
@@ -63,22 +66,20 @@ class Learner(ABC):
         passages = passages_about(text, names, self._handling) or passages_about(text, (), self._handling)
         return [self._handling.model_input(passage.text) for passage in passages]
 
-    def probabilities(self, weights: Weights, rows: Sequence[Any]) -> np.ndarray:
-        return self.bundle.manifest.calibration.apply(self.raw(weights, rows))
+    def probabilities(self, weights: Weights, embeddings: Sequence[Any]) -> np.ndarray:
+        return self.bundle.manifest.calibration.apply(self.uncalibrated(weights, embeddings))
 
-    def tapped(self, texts: Sequence[Sequence[str]]) -> Iterator[tuple[int, list[np.ndarray]]]:
-        """For each window: the text that it belongs to, and its taps without their padding."""
+    def run_frozen(self, texts: Sequence[Sequence[str]]) -> Iterator[tuple[int, list[np.ndarray]]]:
+        """For each window: the text that it belongs to, and the frozen part's outputs without their padding."""
         owners = [number for number, passages in enumerate(texts) for _ in passages]
         windows = self._encoder.windows([passage for passages in texts for passage in passages])
         for positions, tensors in self._encoder.batches(windows):
-            found = self._session.run(
-                self._taps, {spec.name: tensors[spec.name] for spec in self.bundle.manifest.inputs}
-            )
-            for row, window in enumerate(map(windows.__getitem__, positions)):
-                yield (
-                    owners[window.text_index],
-                    [tap[row, : len(window.ids)] if tap.ndim == 3 else tap[row] for tap in found],
-                )
+            inputs = {spec.name: tensors[spec.name] for spec in self.bundle.manifest.inputs}
+            outputs = self._session.run(self._frozen_outputs, inputs)
+            for row, position in enumerate(positions):
+                window = windows[position]
+                unpadded = [each[row, : len(window.ids)] if each.ndim == 3 else each[row] for each in outputs]
+                yield owners[window.text_index], unpadded
 
     def write(self, weights: Weights, folder: Path, figures: dict[str, float]) -> None:
         """A bundle that differs from this one in those weights alone."""

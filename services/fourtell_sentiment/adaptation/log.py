@@ -1,15 +1,17 @@
 """The adaptation worker's place in the store: its lease, its state and its events."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from fourtell.core import now_micros
 from fourtell.db.database import Database, lock, metadata
 from fourtell.decisions.feed.outbox import DRIFT, Event, publish
+from fourtell.feature_store.features import MINUTE
 from fourtell.sentiment.v1.adaptation_pb2 import GetAdaptationResponse
 
-_LEASE = 300 * 10**6
+_LEASE = 5 * MINUTE
 
 adaptation = sa.Table(
     "adaptation",
@@ -30,6 +32,14 @@ events = sa.Table(
 )
 
 
+class AdaptationEvent(NamedTuple):
+    """Its fields are those of the message of this name."""
+
+    kind: str
+    detail: str
+    model_version: str = ""
+
+
 class AdaptationLog:
     def __init__(self, database: Database, namespace: str) -> None:
         self._database, self._namespace = database, namespace
@@ -39,9 +49,8 @@ class AdaptationLog:
         insert = self._database.upsert(adaptation).values(blank | values)
         connection.execute(insert.on_conflict_do_update(index_elements=["namespace"], set_=values))
 
-    def _note(self, connection: sa.Connection, kind: str, detail: str, version: str = "") -> None:
-        row = {"namespace": self._namespace, "time": now_micros(), "kind": kind, "detail": detail}
-        connection.execute(events.insert(), row | {"model_version": version})
+    def _note(self, connection: sa.Connection, event: AdaptationEvent) -> None:
+        connection.execute(events.insert(), {"namespace": self._namespace, "time": now_micros()} | event._asdict())
 
     def take_lease(self, worker: str) -> Any:
         """This namespace's row, or None while another worker has its lease."""
@@ -57,19 +66,19 @@ class AdaptationLog:
         with self._database.writing() as connection:
             connection.execute(adaptation.update().filter_by(worker=worker).values(worker=""))
 
-    def save(self, state: dict[str, Any], happened: list[tuple[str, str, str]]) -> None:
+    def save(self, state: dict[str, Any], happened: Sequence[AdaptationEvent]) -> None:
         """Together, so that a restart neither repeats an alarm nor loses one."""
         with self._database.writing() as connection:
             self._set(connection, state=state)
             for event in happened:
-                self._note(connection, *event)
-            alarms = [Event(DRIFT, {"detail": detail}) for kind, detail, _ in happened if kind == "alarm"]
+                self._note(connection, event)
+            alarms = [Event(DRIFT, {"detail": each.detail}) for each in happened if each.kind == "alarm"]
             publish(connection, self._namespace, "sentiment", alarms)
 
     def freeze(self, frozen: bool, why: str) -> None:
         with self._database.writing() as connection:
             self._set(connection, frozen=frozen)
-            self._note(connection, "frozen" if frozen else "resumed", why)
+            self._note(connection, AdaptationEvent("frozen" if frozen else "resumed", why))
 
     def report(self) -> GetAdaptationResponse:
         found = GetAdaptationResponse()

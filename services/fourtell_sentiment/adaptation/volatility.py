@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from fourtell.feature_store.features import DAY
 from fourtell.offline.tables.reader import read_table
 
-DAY = 86_400 * 10**6
 _HIGH_QUANTILE, _STALE_AFTER = 0.9, 7 * DAY
 
 

@@ -5,8 +5,9 @@ import os
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
@@ -23,7 +24,7 @@ from fourtell.signal import SignalContext
 from fourtell_sentiment.adaptation import updating
 from fourtell_sentiment.adaptation.drift import Drift, entropy
 from fourtell_sentiment.adaptation.learner import ADAPTED_FROM, Learner
-from fourtell_sentiment.adaptation.log import AdaptationLog
+from fourtell_sentiment.adaptation.log import AdaptationEvent, AdaptationLog
 from fourtell_sentiment.adaptation.metrics import ADAPTATION_EVENTS
 from fourtell_sentiment.adaptation.volatility import Volatility
 from fourtell_sentiment.constants import FEATURES_VERSIONS, LABELS
@@ -31,7 +32,14 @@ from fourtell_sentiment.core import SPELLINGS
 
 _log = logging.getLogger(__name__)
 _MOST_DECISIONS = 5000
-Labelled = tuple[int, Decision, int]
+
+
+class Labelled(NamedTuple):
+    # When the label came.
+    known_time: int
+    decision: Decision
+    # A position in LABELS.
+    label: int
 
 
 class Progress(BaseModel):
@@ -48,22 +56,19 @@ class Progress(BaseModel):
     change_number: int | None = None
 
 
-class Worker:
+class AdaptationWorker:
     def __init__(self, context: SignalContext, namespace: str, reference: Path, volatility: Path | None) -> None:
         self._context, self._database, self._namespace = context, context.database, namespace
         self._reference, self._volatility_path = updating.read_reference(reference), volatility
         self._volatility = Volatility.read(volatility) if volatility else None
-        self._bundles, self._events, self._name = (
-            BundleCache(context),
-            AdaptationLog(context.database, namespace),
-            os.urandom(8).hex(),
-        )
+        self._bundles, self._events = BundleCache(context), AdaptationLog(context.database, namespace)
+        self._name = os.urandom(8).hex()
 
     def close(self) -> None:
         self._events.release(self._name)
 
-    def step(self) -> list[tuple[str, str, str]]:
-        """One round. Gives the kind, the detail and the model of each thing that happened."""
+    def step(self) -> list[AdaptationEvent]:
+        """Runs one round, and gives what happened in it."""
         if not (lease := self._events.take_lease(self._name)):
             raise Conflict("another worker is adapting for this namespace")
         progress, now = Progress.model_validate(lease.state), now_micros()
@@ -72,31 +77,27 @@ class Worker:
         if not (active := active_version(self._database, "sentiment")):
             return []
         if progress.version != active:
-            progress.version, progress.drift, progress.version_time = (
-                active,
-                progress.drift.for_new_model(),
-                progress.update_time,
-            )
+            progress.version, progress.version_time = active, progress.update_time
+            progress.drift = progress.drift.for_new_model()
         volatile = self._is_volatile(now)
         labelled = self._labelled()
-        has_new_labels = bool(labelled) and labelled[-1][0] > progress.label_time
-        happened = [("alarm", detail, "") for detail in self._watch(progress, labelled, volatile)]
+        has_new_labels = bool(labelled) and labelled[-1].known_time > progress.label_time
+        happened = [AdaptationEvent("alarm", detail) for detail in self._alarms(progress, labelled, volatile)]
         if has_new_labels and (reason := self._why_fall_back(active, labelled, progress.version_time)):
-            happened.append(("alarm", reason, ""))
+            happened.append(AdaptationEvent("alarm", reason))
             if not frozen and self._promote(original := self._original_of(active), active):
-                happened.append(("fallback", "the unadapted model serves again", original))
+                happened.append(AdaptationEvent("fallback", "the unadapted model serves again", original))
                 active = original
         progress.alarmed |= bool(happened)
-        fresh = sum(known_time > progress.update_time for known_time, _, _ in labelled)
+        fresh = sum(each.known_time > progress.update_time for each in labelled)
         if not frozen and updating.is_due(fresh, progress.alarmed):
             happened.append(self._update(active, labelled, fresh, volatile))
-            progress.update_time, progress.alarmed = labelled[-1][0], False
+            progress.update_time, progress.alarmed = labelled[-1].known_time, False
         self._events.save(progress.model_dump(), happened)
         for kind, detail, version in happened:
             ADAPTATION_EVENTS.labels(kind).inc()
-            _log.log(
-                logging.WARNING if kind == "alarm" else logging.INFO, f"{kind}: {detail}", extra={"model": version}
-            )
+            level = logging.WARNING if kind == "alarm" else logging.INFO
+            _log.log(level, "%s: %s", kind, detail, extra={"model": version})
         return happened
 
     def _is_volatile(self, now: int) -> bool:
@@ -117,7 +118,7 @@ class Worker:
         return rolled_back
 
     def _labelled(self) -> list[Labelled]:
-        """When each label came, its decision and its class, oldest first."""
+        """The latest labelled decisions, in the order in which their labels came."""
         with self._database.reading() as connection:
             labels = {
                 label.subject: label
@@ -127,18 +128,17 @@ class Worker:
             newest = sorted(labels, key=lambda subject: labels[subject].known_time)[-updating.MOST_LABELS :]
             decisions = load_decisions(connection, self._context.signal, [(self._namespace, each) for each in newest])
         found = [
-            (labels[each.decision_id].known_time, each, LABELS.index(labels[each.decision_id].label))
+            Labelled(labels[each.decision_id].known_time, each, LABELS.index(labels[each.decision_id].label))
             for each in decisions
+            if not each.response.not_assessed
         ]
-        # A text that was scored twice counts once, or it could be both learned from and judged on.
-        once = {
-            (entry[1].request.text, entry[1].request.entity): entry
-            for entry in sorted(found, key=lambda entry: entry[0])
-            if not entry[1].response.not_assessed
-        }
-        return sorted(once.values(), key=lambda entry: entry[0])
+        # A text that was scored twice counts once, or it could be both learned from and tested on.
+        by_time = attrgetter("known_time")
+        once = {(each.decision.request.text, each.decision.request.entity): each for each in sorted(found, key=by_time)}
+        return sorted(once.values(), key=by_time)
 
-    def _watch(self, progress: Progress, labelled: Sequence[Labelled], volatile: bool) -> list[str]:
+    def _alarms(self, progress: Progress, labelled: Sequence[Labelled], volatile: bool) -> list[str]:
+        """From the decisions and the labels that have come since the last round."""
         with self._database.reading() as connection:
             latest = latest_decisions(
                 connection,
@@ -154,14 +154,15 @@ class Worker:
             if each.model_version == progress.version
         ]
         entropies = [float(entropy(np.array(each.probabilities))) for each in predictions if each.predicted]
+        fresh = [each for each in labelled if each.known_time > progress.label_time]
         errors = [
-            float(self._context.rescoring.prediction(decision.response).predicted != LABELS[label])
-            for known_time, decision, label in labelled
-            if known_time > progress.label_time and decision.model_version == progress.version
+            float(self._context.rescoring.prediction(each.decision.response).predicted != LABELS[each.label])
+            for each in fresh
+            if each.decision.model_version == progress.version
         ]
-        negatives = [float(LABELS[label] == "negative") for time, _, label in labelled if time > progress.label_time]
+        negatives = [float(LABELS[each.label] == "negative") for each in fresh]
         progress.decision_time = latest[0].time if latest else progress.decision_time
-        progress.label_time = labelled[-1][0] if labelled else progress.label_time
+        progress.label_time = labelled[-1].known_time if labelled else progress.label_time
         return progress.drift.alarms(entropies, errors, negatives, volatile)
 
     def _original_of(self, version: str) -> str:
@@ -174,7 +175,7 @@ class Worker:
         return learner, learner if first == active else updating.learner_for(self._bundles.bundle(first))
 
     def _why_fall_back(self, active: str, labelled: Sequence[Labelled], since: int) -> str | None:
-        fresh = [entry for entry in labelled if entry[0] > since][-updating.MOST_TO_CHECK :]
+        fresh = [each for each in labelled if each.known_time > since][-updating.MOST_TO_CHECK :]
         if len(fresh) < updating.FEWEST_TO_CHECK or self._original_of(active) == active:
             return None
         learner, original = self._learners(active)
@@ -182,22 +183,22 @@ class Worker:
             return None
         return updating.why_fall_back(learner, learner.stored, original.stored, *_examples(learner, fresh))
 
-    def _update(self, active: str, labelled: Sequence[Labelled], fresh: int, volatile: bool) -> tuple[str, str, str]:
+    def _update(self, active: str, labelled: Sequence[Labelled], fresh: int, volatile: bool) -> AdaptationEvent:
         learner, original = self._learners(active)
         if not (learner and original):
             method = self._bundles.bundle(active).manifest.method
-            return "rejected", f"a model of the method `{method}` has no part that can adapt", ""
-        window = labelled[updating.window_start(np.array([entry[0] for entry in labelled]), volatile) :]
+            return AdaptationEvent("rejected", f"a model of the method `{method}` has no part that can adapt")
+        window = labelled[updating.window_start(np.array([each.known_time for each in labelled]), volatile) :]
         reference = updating.Reference(self._reference, original)
         update = updating.try_update(learner, learner.stored, *_examples(learner, window), fresh, reference, volatile)
         if not update.wins:
-            return "rejected", update.summary, ""
+            return AdaptationEvent("rejected", update.summary)
         with tempfile.TemporaryDirectory() as folder:
             learner.write(update.weights, Path(folder), update.figures)
             version = self._bundles.add(pack(open_bundle(Path(folder), "sentiment", FEATURES_VERSIONS))).version
         if self._promote(version, active):
-            return "promoted", update.summary, version
-        return "rejected", "the model was changed or frozen meanwhile", ""
+            return AdaptationEvent("promoted", update.summary, version)
+        return AdaptationEvent("rejected", "the model was changed or frozen meanwhile")
 
     def _promote(self, version: str, active: str) -> bool:
         """False if someone changed the model, or froze adaptation, during this round."""
@@ -209,6 +210,6 @@ class Worker:
 
 
 def _examples(learner: Learner, labelled: Sequence[Labelled]) -> tuple[list[Any], np.ndarray]:
-    """The learner's rows for labelled decisions, and their classes."""
+    """The learner's embeddings for labelled decisions, and their classes."""
     passages = [learner.passages(each.request.text, each.details.get(SPELLINGS, ())) for _, each, _ in labelled]
-    return learner.rows(passages), np.array([label for _, _, label in labelled])
+    return learner.embed(passages), np.array([label for _, _, label in labelled])

@@ -12,6 +12,8 @@ def word_set(written: str) -> frozenset[str]:
     return frozenset(written.split())
 
 
+# Thresholds on the Zipf scale: "chevron" is rare, "target" is familiar, and "news" is everyday.
+RARE, FAMILIAR, EVERYDAY = 3.5, 4.2, 4.9
 FUNCTION_WORDS = word_set(
     "a about after against ahead all also amid among an and any are as at be because been before being between but by "
     "can could did do does during for from had has have he her here his how if in inside into is it its just like may "

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from fourtell_sentiment.entities import lexicon, tickers
 from fourtell_sentiment.entities.context import INDEX_NAMES, LEGAL_FORMS, Support
+from fourtell_sentiment.entities.lexicon import EVERYDAY, FAMILIAR, RARE
 from fourtell_sentiment.entities.tokens import normalised, tokenize
 
 # A name as its words, in lower case.
@@ -33,8 +34,6 @@ _CLIPPED_WORDS = ("pharma", "tech", "semi", "bio")
 _LAST_WORDS = frozenset(["inc", "incorporated", "corp", "corporation", "plc", "ltd", "nv"])
 _GROUP_WORDS = frozenset(["group", "holding", "holdings", "companies", "com"])
 
-# Thresholds on the Zipf scale: "chevron" is rare, "target" is familiar, and "news" is everyday.
-_RARE, _FAMILIAR, _EVERYDAY = 3.5, 4.2, 4.9
 # The longest name that is more likely initials than a word.
 _ACRONYM = 3
 
@@ -169,10 +168,10 @@ def _support_needed(candidate: _Candidate) -> Support | None:
         )
     rarest = min(map(lexicon.zipf, words))
     if candidate.kind == Kind.FULL:
-        return Support.NONE if rarest < _RARE or not in_dictionary or len(words) > 2 else Support.GRAMMAR
-    if rarest < _FAMILIAR and (not rarest or len(words) + 1 >= len(candidate.listing.words)):
+        return Support.NONE if rarest < RARE or not in_dictionary or len(words) > 2 else Support.GRAMMAR
+    if rarest < FAMILIAR and (not rarest or len(words) + 1 >= len(candidate.listing.words)):
         return Support.GRAMMAR if rarest else Support.CAPITAL
-    return Support.COMPANY_WORD if rarest < _FAMILIAR else None
+    return Support.COMPANY_WORD if rarest < FAMILIAR else None
 
 
 def _needed_by_whole_word(candidate: _Candidate) -> Support:
@@ -182,14 +181,14 @@ def _needed_by_whole_word(candidate: _Candidate) -> Support:
     if word in INDEX_NAMES:
         return Support.COMPANY_WORD
     if len(word) <= _ACRONYM and not lexicon.is_common_word(word):
-        is_doubtful = frequency >= _FAMILIAR or (candidate.listing.had_group_word and not is_ticker)
+        is_doubtful = frequency >= FAMILIAR or (candidate.listing.had_group_word and not is_ticker)
         return Support.COMPANY_WORD if is_doubtful else Support.CAPITAL
-    if frequency < _RARE:
+    if frequency < RARE:
         return Support.CAPITAL if _in_dictionary(word) else Support.NONE
     if not _in_dictionary(word):
         return Support.CAPITAL
     # "Cars.com" and "Match Group" are seldom just "Cars" and "Match".
-    is_plain = not candidate.listing.had_group_word and frequency < _EVERYDAY and lexicon.is_common_word(word)
+    is_plain = not candidate.listing.had_group_word and frequency < EVERYDAY and lexicon.is_common_word(word)
     return Support.GRAMMAR if is_plain else Support.COMPANY_WORD
 
 
@@ -205,7 +204,7 @@ def _needed_by_first_word(candidate: _Candidate) -> Support | None:
     if not frequency and _is_spelled_from(ticker[:4], word):
         return Support.GRAMMAR
     is_mere_word = lexicon.is_common_word(word) and not _is_spelled_from(ticker, word)
-    return Support.COMPANY_WORD if frequency < (_RARE if is_mere_word else _FAMILIAR) else None
+    return Support.COMPANY_WORD if frequency < (RARE if is_mere_word else FAMILIAR) else None
 
 
 class Names:
@@ -238,7 +237,7 @@ class Names:
 
 
 def _resolve(candidates: Sequence[_Candidate]) -> Name | None:
-    """A name counts for a company's common stock, in each class and on each exchange, and not for its other paper."""
+    """A name counts for a company's common stock, in each class and on each exchange, and no other security."""
     candidates = [each for each in candidates if each.listing.common_stock] or candidates
     kind = min(each.kind for each in candidates)
     best = [each for each in candidates if each.kind == kind]

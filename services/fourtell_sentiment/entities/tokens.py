@@ -4,9 +4,8 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from fourtell.text.clean import unescaped, without_links
+from fourtell.text.clean import PLAIN_PUNCTUATION, unescaped, without_links
 
-_PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 _WORD = re.compile(r"([^\W_]+(?:&[^\W_]+)*)('[sS]\b|(?<=s)'(?= ))?")
 
 
@@ -31,7 +30,7 @@ def normalised(text: str) -> str:
     """With plain punctuation and no links, but unlike the model's input, in its own letter case."""
     text = unescaped(text)
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_PLAIN_PUNCTUATION)
+        text = unicodedata.normalize("NFKC", text).translate(PLAIN_PUNCTUATION)
     return without_links(text)
 
 

@@ -217,7 +217,7 @@ def _may_have_lost_apostrophe(name: Name, token: Token) -> bool:
     if name.words[-1].endswith("'s"):
         return True
     is_plain = name.kind != Kind.WELL_KNOWN and token.text != token.text.upper()
-    return is_plain and (len(name.words) > 1 or lexicon.zipf(token.key) < 4.2)
+    return is_plain and (len(name.words) > 1 or lexicon.zipf(token.key) < lexicon.FAMILIAR)
 
 
 def _is_word(token: Token) -> bool:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from fourtell.feature_store.features import DAY
 from fourtell.offline.tables import cells
 
-_DAY = 86_400 * 10**6
 # A time of day, a Unix time, or a number with a fraction.
 _SHOWS_THE_TIME = r":|^\d{9,}$|^\d+\.\d+$"
 
@@ -20,11 +20,11 @@ def at_days_end(times: pl.Series, written: pl.Series, zone: str, date_order: str
     is_date = ~words.str.contains(_SHOWS_THE_TIME)
     # Spreadsheets and data frames write dates with a midnight.
     if len(words) > 1 and words.drop_nulls().str.contains(r"[T ]00:00(:00(\.0+)?)?( ?[A-Za-z+-].*)?$").all():
-        return times + _DAY - 1
+        return times + DAY - 1
     if not is_date.any():
         return times
     # The next midnight is worked out in local time, since a day can have 23 or 25 hours.
-    local_ends = cells.times(words.set(~is_date.fill_null(False), None), date_order=date_order) + _DAY - 1
+    local_ends = cells.times(words.set(~is_date.fill_null(False), None), date_order=date_order) + DAY - 1
     return cells.times(local_ends.cast(pl.Datetime("us")), zone).fill_null(times)
 
 

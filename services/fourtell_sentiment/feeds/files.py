@@ -16,7 +16,7 @@ from fourtell.sentiment.v1.index_pb2 import Company, Story
 from fourtell.sentiment.v1.sentiment_pb2 import SENTIMENT_NEGATIVE, TextLabel
 from fourtell_sentiment.examples import LABEL_WORDS
 from fourtell_sentiment.feeds.dates import at_days_end
-from fourtell_sentiment.feeds.fetching import title_and_body
+from fourtell_sentiment.feeds.entries import title_and_body
 
 M = TypeVar("M", bound=Message)
 

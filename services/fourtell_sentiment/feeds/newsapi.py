@@ -14,7 +14,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from fourtell.errors import FourtellError, InvalidInput, Overloaded, SetupError, Unavailable
 from fourtell.sentiment.v1.index_pb2 import IngestRequest
-from fourtell_sentiment.feeds.fetching import Entry, FeedOptions, fetch, stories_from
+from fourtell_sentiment.feeds.entries import Entry, stories_from
+from fourtell_sentiment.feeds.fetching import FeedOptions, fetch
 
 _log = logging.getLogger(__name__)
 

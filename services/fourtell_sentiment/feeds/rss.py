@@ -12,7 +12,8 @@ import httpx
 
 from fourtell.errors import InvalidInput, Overloaded, Unavailable
 from fourtell.sentiment.v1.index_pb2 import IngestRequest
-from fourtell_sentiment.feeds.fetching import Entry, FeedOptions, fetch, stories_from
+from fourtell_sentiment.feeds.entries import Entry, stories_from
+from fourtell_sentiment.feeds.fetching import FeedOptions, fetch
 
 # Some publishers write an emoji as two surrogates, on which feedparser fails.
 _SURROGATE = re.compile(rb"&#(?:5[5-7]\d{3}|x[dD][89a-fA-F][0-9a-fA-F]{2});")

@@ -9,12 +9,12 @@ from itertools import combinations
 
 from fourtell.card_numbers import masked
 from fourtell.core import now_micros
+from fourtell.feature_store.features import HOUR
 from fourtell.sentiment.v1.index_pb2 import Story
 from fourtell.text.clean import clean
 from fourtell_sentiment.entities import Mention, Watchlist, ticker_of
 from fourtell_sentiment.index.wording import Wording, contradict, same_body, same_headline
 
-HOUR = 3600 * 10**6
 # How far apart in time a reworded copy, a copy under the same headline, and an edit can be from their story.
 REWORDING_WINDOW, SYNDICATION_WINDOW, EDIT_WINDOW = 24 * HOUR, 48 * HOUR, 7 * 24 * HOUR
 # A key begins with the number of its period, so that a look-up meets only stories from about the same time.
@@ -90,7 +90,10 @@ class Content:
 
     @cached_property
     def headline_digest(self) -> str:
-        """The same whatever the letter case, punctuation or wire prefix. A sign or a decimal point changes it."""
+        """The same whatever the letter case, punctuation or wire prefix. A sign or a decimal point changes it.
+
+        Released stores hold this digest, so it must not change.
+        """
         title = re.sub(r"(?<=\d),(?=\d{3})", "", _WIRE_PREFIX.sub("", clean(self._title)))
         return digest(re.findall(r"(?:(?<!\w)[+-])?\d+(?:\.\d+)?|[^\W\d_]+", title))
 

@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 
 from fourtell.errors import InvalidInput
+from fourtell.feature_store.features import DAY
 
-DAY = 86_400 * 10**6
 WEEK = 7 * DAY
 # 1 January 1970 was a Thursday.
 _FIRST_MONDAY = 4 * DAY

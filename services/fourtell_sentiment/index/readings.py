@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from fourtell.db.database import Database
 from fourtell.errors import Conflict, InvalidInput
+from fourtell.feature_store.features import DAY
 from fourtell.sentiment.v1.index_pb2 import (
     ExportIndexRequest,
     GetIndexRequest,
@@ -16,7 +17,7 @@ from fourtell.sentiment.v1.index_pb2 import (
     TickerVolume,
 )
 from fourtell_sentiment.entities import ticker_of
-from fourtell_sentiment.index.intervals import DAY, intervals_of
+from fourtell_sentiment.index.intervals import intervals_of
 from fourtell_sentiment.index.series import Series
 from fourtell_sentiment.index.tables import WHOLE, story_scores
 

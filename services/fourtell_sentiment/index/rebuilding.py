@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -44,7 +45,7 @@ class Rebuild:
         self, database: Database, namespace: str, watchlist: Watchlist, model_of: Callable[[str], Model]
     ) -> None:
         self._database, self._namespace, self._watchlist, self._model_of = database, namespace, watchlist, model_of
-        self._is_stored: dict[str, bool] = {}
+        self._has_model = cache(self._is_stored)
 
     def step(self, version: str, cursor: str) -> RebuildIndexResponse:
         # An unknown version is refused even if there is nothing to score.
@@ -56,8 +57,8 @@ class Rebuild:
         searched = 0
         while searched < len(found) and len(work) < _MOST_SCORED:
             story, searched = found[searched], searched + 1
-            if lacking := self._lacking(story, scores[story.story_id], counted[story.original_id], version):
-                work.append(lacking)
+            if needed := self._work_for(story, scores[story.story_id], counted[story.original_id], version):
+                work.append(needed)
             cursor = f"{story.known_time}:{story.story_id}"
         self._score(work)
         self._store(work)
@@ -93,7 +94,7 @@ class Rebuild:
             counted[originals[row["story_id"]]].add(row["ticker"])
         return rows, counted
 
-    def _lacking(self, story: sa.Row, stored: Sequence[Row], counted: set[str], version: str) -> _Work | None:
+    def _work_for(self, story: sa.Row, stored: Sequence[Row], counted: set[str], version: str) -> _Work | None:
         """Adds the story's new tickers to `counted`, so that its later versions leave them alone."""
         if not (live := [row for row in stored if row["live"]]):
             return None
@@ -114,14 +115,13 @@ class Rebuild:
         ]
         return _Work(story, new, added + again) if added or again else None
 
-    def _has_model(self, version: str) -> bool:
+    def _is_stored(self, version: str) -> bool:
         """Retention deletes the bundles that no decision needs any more."""
-        if version not in self._is_stored:
-            try:
-                self._is_stored[version] = bool(self._model_of(version))
-            except NotFound:
-                self._is_stored[version] = False
-        return self._is_stored[version]
+        try:
+            self._model_of(version)
+        except NotFound:
+            return False
+        return True
 
     def _score(self, work: Sequence[_Work]) -> None:
         """Fills in each row's score. A ticker that the text does not mention takes the whole story's."""

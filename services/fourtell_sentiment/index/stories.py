@@ -43,16 +43,16 @@ class StoryBatch:
                 if not placement:
                     continue
                 known_time = now if arrival.known_time is None else min(now, arrival.known_time)
-                shared = {"namespace": self._namespace, "story_id": arrival.story_id, "known_time": known_time}
+                common = {"namespace": self._namespace, "story_id": arrival.story_id, "known_time": known_time}
                 if placement.kind == Kind.EDIT or (placement.kind != Kind.ORIGINAL and known_time < now):
                     # The earlier versions may be in this very batch.
                     _insert(connection, rows)
                     self._revise_earlier_versions(connection, arrival, placement, known_time)
                 response = responses[arrival.story_id] if placement.needs_score else None
-                rows[stories].append(shared | _story_row(arrival, placement, response))
+                rows[stories].append(common | _story_row(arrival, placement, response))
                 if response:
-                    rows[story_keys] += [shared | {"key": key} for key in arrival.keys]
-                    scores = [shared | row for row in _score_rows(arrival, placement, response)]
+                    rows[story_keys] += [common | {"key": key} for key in arrival.keys]
+                    scores = [common | row for row in _score_rows(arrival, placement, response)]
                     rows[story_scores] += scores
                     events += ticker_events(scores)
             _insert(connection, rows)

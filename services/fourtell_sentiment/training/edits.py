@@ -7,7 +7,7 @@ from fourtell.offline.text.unlabelled import drop_words, splice
 from fourtell_sentiment.features import has_mark, marked, unmarked
 
 # In a sentence, capitalised words are mostly names.
-NAME = re.compile(r"\b[A-Z][\w&]+(?: [A-Z][\w&]+){0,2}")
+_NAME = re.compile(r"\b[A-Z][\w&]+(?: [A-Z][\w&]+){0,2}")
 _NUMBER = re.compile(r"(?<![\w.])\d[\d,]*(?:\.\d+)?")
 _WORD = re.compile(r"[A-Za-z]+")
 _JOINS = (" while ", " as ", ", but ", "; ", ". ", ", and ", " even as ", " after ", ", though ")
@@ -105,13 +105,13 @@ def swap_numbers(text: str, _: str, rng: random.Random) -> str:
 
 
 def borrow_name(text: str, other: str, rng: random.Random) -> str:
-    names, others = NAME.findall(text), NAME.findall(other)
+    names, others = _NAME.findall(text), _NAME.findall(other)
     return text.replace(rng.choice(names), rng.choice(others)) if names and others else text
 
 
 def mark_name(text: str, _: str, rng: random.Random) -> str:
     """Asks about one of the text's names, perhaps in place of the one that was marked."""
-    names = NAME.findall(text)
+    names = _NAME.findall(text)
     return marked(unmarked(text), [rng.choice(names)]) if names and not text.istitle() else text
 
 

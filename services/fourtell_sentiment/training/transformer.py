@@ -18,7 +18,7 @@ from fourtell.offline.text.examples import (
     split_examples,
     unseen,
 )
-from fourtell.offline.text.finetune import SEARCH, FinetuneOptions, TrainingSet, finetune
+from fourtell.offline.text.finetune import FinetuneOptions, TrainingSet, finetune
 from fourtell.offline.text.unlabelled import read_unlabelled, variants_of
 from fourtell.offline.training.job import Job
 from fourtell.text.cost import EXPLAINING_TOKENS
@@ -29,9 +29,6 @@ from fourtell_sentiment.examples import read_examples
 from fourtell_sentiment.features import CASHTAG, SentimentHandling, marked
 from fourtell_sentiment.training.edits import EDITS
 
-__all__ = ["SEARCH", "Options", "train"]
-
-Options = FinetuneOptions
 HANDLING = SentimentHandling(
     explaining_tokens=EXPLAINING_TOKENS,
     keep_case=True,
@@ -59,7 +56,9 @@ def _marked_examples(examples: Sequence[Example]) -> Iterator[Example]:
                 yield replace(example, text=marked(example.text, names), weight=example.weight * weight)
 
 
-def _teacher_texts(splits: Splits, labelled: list[Example], options: Options, rng: random.Random) -> list[Example]:
+def _teacher_texts(
+    splits: Splits, labelled: list[Example], options: FinetuneOptions, rng: random.Random
+) -> list[Example]:
     candidates = (example for path in options.unlabelled for example in read_unlabelled(path))
     fresh = unseen(candidates, splits.train + splits.validation + splits.test)
     texts = list(_marked_examples(rng.sample(fresh, min(options.teacher_texts, len(fresh)))))
@@ -68,20 +67,20 @@ def _teacher_texts(splits: Splits, labelled: list[Example], options: Options, rn
     return texts + variants_of(originals, EDITS, options.variants, rng)
 
 
-def as_read(examples: Sequence[Example], handling: SentimentHandling) -> list[Example]:
+def _model_inputs(examples: Sequence[Example]) -> list[Example]:
     """Marked examples in the form that the model reads."""
-    return [replace(example, text=handling.model_input(example.text)) for example in examples]
+    return [replace(example, text=HANDLING.model_input(example.text)) for example in examples]
 
 
-def training_set(splits: Splits, options: Options, seed: int, handling: SentimentHandling = HANDLING) -> TrainingSet:
+def _training_set(splits: Splits, options: FinetuneOptions, seed: int) -> TrainingSet:
     examples = list(_marked_examples(balance_sources(splits.train, options.balance)))
     if options.has_teacher:
         examples += _teacher_texts(splits, examples, options, random.Random(seed))
     validation = [replace(each, text=marked(each.text, [each.target])) for each in splits.validation]
-    return TrainingSet(len(LABELS), handling, as_read(examples, handling), as_read(validation, handling))
+    return TrainingSet(len(LABELS), HANDLING, _model_inputs(examples), _model_inputs(validation))
 
 
-def calibrate(raw: np.ndarray, validation: Sequence[Example]) -> tuple[Calibration, float]:
+def _calibrate(raw: np.ndarray, validation: Sequence[Example]) -> tuple[Calibration, float]:
     """A calibration, and its log loss. A source that lacks a class would make it seem rare, so it is left out."""
     classes = Counter(source for source, _ in {(example.source, example.label) for example in validation})
     is_whole = np.array([classes[example.source] == len(LABELS) for example in validation])
@@ -92,12 +91,12 @@ def calibrate(raw: np.ndarray, validation: Sequence[Example]) -> tuple[Calibrati
 
 
 def train(job: Job) -> Manifest:
-    options = job.options(Options).checked()
+    options = job.options(FinetuneOptions).checked()
     teacher = open_bundle(options.teacher, "sentiment", FEATURES_VERSIONS) if options.teacher else None
     splits = split_examples([each for table in job.tables for each in read_examples(table, keep_case=True)], LABELS)
-    data = training_set(splits, options, job.seed)
+    data = _training_set(splits, options, job.seed)
     tuned = finetune(data, teacher, options, job.seed, job.folder)
-    calibration, loss = calibrate(tuned.raw, splits.validation)
+    calibration, loss = _calibrate(tuned.raw, splits.validation)
     return Manifest(
         domain="sentiment",
         method="transformer",
@@ -108,8 +107,5 @@ def train(job: Job) -> Manifest:
         training_data=rows_by_source(splits.train + [each for each in data.train if each.label is None]),
         notes=tuned.notes,
         profile=text_profile([each.text for each in splits.validation], calibration.apply(tuned.raw) @ POLARITY),
-        figures={
-            VALIDATION_LOSS: loss,
-            "mean_gap_from_trainer": tuned.export_gap,
-        },
+        figures={VALIDATION_LOSS: loss, "mean_gap_from_trainer": tuned.export_gap},
     )

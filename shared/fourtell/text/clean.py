@@ -15,7 +15,7 @@ _MENTION = re.compile(r"(?<!\w)@\w+")
 _NO_CHARACTER = re.compile(r"&#\d{10,};?")
 # The emoji library is slow, so it is given only these runs. A keycap begins with a digit, # or *.
 _MAY_HOLD_EMOJI = re.compile("[#*0-9\x80-\U0010ffff]+")
-_PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---")
+PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---")
 
 
 def _emoji_words(_: str, data: dict[str, str]) -> str:
@@ -47,5 +47,5 @@ def clean(text: str, *, keep_case: bool = False) -> str:
         text = unicodedata.normalize("NFKC", _MAY_HOLD_EMOJI.sub(_named_emoji, text))
         # Zero-width and other format characters would split a word for the tokenizer.
         invisible = dict.fromkeys(ord(char) for char in set(text) if unicodedata.category(char) == "Cf")
-        text = text.translate(invisible | _PLAIN_PUNCTUATION)
+        text = text.translate(invisible | PLAIN_PUNCTUATION)
     return " ".join(without_links(text if keep_case else text.lower()).split())

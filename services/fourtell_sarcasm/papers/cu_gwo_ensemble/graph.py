@@ -12,19 +12,24 @@ _POSITIONS = 26
 
 
 class _Constants(nn.Module):
-    def hold(self, **arrays: Any) -> None:
+    """A module of fixed arrays, which become constants of the exported graph."""
+
+    def add_constants(self, **arrays: Any) -> None:
         for name, values in arrays.items():
             tensor = torch.as_tensor(np.asarray(values))
             self.register_buffer(name, tensor.float() if tensor.is_floating_point() else tensor)
 
     def __getattr__(self, name: str) -> Any:
+        """Tells the type checker that a constant may be of any type."""
         return super().__getattr__(name)
 
 
 class TextFeatures(_Constants):
+    """A text's mean word vector, and the numbers of its first words."""
+
     def __init__(self, vectors: np.ndarray, padding: str) -> None:
         super().__init__()
-        self.hold(vectors=vectors)
+        self.add_constants(vectors=vectors)
         self._zeros_first = padding == "zero"
 
     def forward(self, ids: torch.Tensor, mask: torch.Tensor, types: torch.Tensor) -> torch.Tensor:
@@ -42,7 +47,7 @@ class Standardise(_Constants):
     def __init__(self, features: np.ndarray) -> None:
         super().__init__()
         spread = features.std(axis=0)
-        self.hold(mean=features.mean(axis=0), spread=spread + (spread < 1e-9))
+        self.add_constants(mean=features.mean(axis=0), spread=spread + (spread < 1e-9))
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         return (features - self.mean) / self.spread
@@ -66,15 +71,15 @@ class Members(_Constants):
         exact = np.concatenate([tree.threshold for tree in trees])
         rounded = exact.astype(np.float32)
         self._depth, self._gamma = max(tree.max_depth for tree in trees), float(svm.gamma)
-        self.hold(columns=columns, roots=roots, left=joined("children_left"), right=joined("children_right"))
-        self.hold(tested=np.concatenate([tree.feature.clip(0) for tree in trees]))
-        self.hold(limits=np.where(rounded > exact, np.nextafter(rounded, -np.inf), rounded))
-        self.hold(shares=np.concatenate([tree.value[:, 0, 1] for tree in trees]))
-        self.hold(support=svm.support_vectors_, pulls=svm.dual_coef_[0], intercept=svm.intercept_)
-        self.hold(
-            into=network.coefs_[0],
+        self.add_constants(columns=columns, roots=roots, left=joined("children_left"), right=joined("children_right"))
+        self.add_constants(split_features=np.concatenate([tree.feature.clip(0) for tree in trees]))
+        self.add_constants(thresholds=np.where(rounded > exact, np.nextafter(rounded, -np.inf), rounded))
+        self.add_constants(shares=np.concatenate([tree.value[:, 0, 1] for tree in trees]))
+        self.add_constants(support=svm.support_vectors_, dual_coefficients=svm.dual_coef_[0], intercept=svm.intercept_)
+        self.add_constants(
+            hidden_weights=network.coefs_[0],
             hidden_bias=network.intercepts_[0],
-            out=network.coefs_[1],
+            out_weights=network.coefs_[1],
             out_bias=network.intercepts_[1],
         )
 
@@ -83,16 +88,18 @@ class Members(_Constants):
         nodes = self.roots[None] + torch.zeros_like(chosen[:, :1]).long()
         for _ in range(self._depth):
             nodes = torch.where(
-                chosen.gather(1, self.tested[nodes]) <= self.limits[nodes], self.left[nodes], self.right[nodes]
+                chosen.gather(1, self.split_features[nodes]) <= self.thresholds[nodes],
+                self.left[nodes],
+                self.right[nodes],
             )
         squared = (chosen**2).sum(dim=1, keepdim=True) - 2 * chosen @ self.support.T + (self.support**2).sum(dim=1)
-        margin = ((-self._gamma * squared).exp() * self.pulls).sum(dim=1) + self.intercept
-        logit = ((chosen @ self.into + self.hidden_bias).relu() @ self.out + self.out_bias)[:, 0]
+        margin = ((-self._gamma * squared).exp() * self.dual_coefficients).sum(dim=1) + self.intercept
+        logit = ((chosen @ self.hidden_weights + self.hidden_bias).relu() @ self.out_weights + self.out_bias)[:, 0]
         return torch.stack([self.shares[nodes].mean(dim=1), margin.sigmoid(), logit.sigmoid()], dim=1)
 
 
 class Cnn(nn.Module):
-    """Over the three members' outputs."""
+    """Combines the three members' outputs into a logit."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -114,7 +121,9 @@ class Cnn(nn.Module):
         return self.last(self.hidden(outputs))[:, 0]
 
 
-class Whole(nn.Module):
+class Ensemble(nn.Module):
+    """Every stage in turn, from token ids to the two probabilities."""
+
     def __init__(self, features: TextFeatures, *steps: nn.Module) -> None:
         super().__init__()
         self.features, self.steps = features, nn.Sequential(*steps)

@@ -32,7 +32,7 @@ from fourtell_sarcasm.constants import LABELS
 from fourtell_sarcasm.examples import read_examples
 from fourtell_sarcasm.papers.cu_gwo_ensemble import graph, words
 from fourtell_sarcasm.papers.cu_gwo_ensemble.selection import EPOCHS, POPULATION, select_features
-from fourtell_sarcasm.papers.cu_gwo_ensemble.wolves import Clans, hunt
+from fourtell_sarcasm.papers.cu_gwo_ensemble.wolves import Clans, grey_wolf_search
 from fourtell_sarcasm.training.threshold import FALSE_ALARMS, calibrated_manifest
 
 # The SVM's cost grows with the square of the rows.
@@ -53,8 +53,8 @@ class Options(BaseModel, extra="forbid"):
 class Fitted:
     encoder: Encoder
     # With the CNN's last layer as gradient descent left it, and as CU-GWO did.
-    untuned: graph.Whole
-    tuned: graph.Whole
+    untuned: graph.Ensemble
+    tuned: graph.Ensemble
 
 
 def first_windows(encoder: Encoder, examples: Sequence[Example]) -> Tensors:
@@ -121,7 +121,7 @@ def _cnns(outputs: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> 
             return float(torch.nn.functional.binary_cross_entropy_with_logits(tuned(inputs), targets))
 
     start = np.concatenate([np.full((1, len(learned)), 0.5), rng.random((POPULATION - 1, len(learned)))])
-    place(hunt(loss, start, EPOCHS, rng, Clans()).position)
+    place(grey_wolf_search(loss, start, EPOCHS, rng, Clans()).position)
     return cnn, tuned
 
 
@@ -148,7 +148,7 @@ def fit(examples: Sequence[Example], corpus: Sequence[Example], options: Options
         )
     members = _members(features, labels, columns, seed)
     return Fitted(
-        encoder, *(graph.Whole(text_features, scaler, members, cnn).eval() for cnn in _cnns(outputs, labels, rng))
+        encoder, *(graph.Ensemble(text_features, scaler, members, cnn).eval() for cnn in _cnns(outputs, labels, rng))
     )
 
 

@@ -35,19 +35,21 @@ class Options(pipeline.Options):
     seeds: PositiveInt = 3
 
 
-def _measures(truth: np.ndarray, scores: np.ndarray) -> dict[str, float]:
-    called = (scores >= 0.5).astype(int)
-    true_no, false_yes, false_no, true_yes = metrics.confusion_matrix(truth, called, labels=[0, 1]).ravel()
+def _measures(labels: np.ndarray, scores: np.ndarray) -> dict[str, float]:
+    predicted = (scores >= 0.5).astype(int)
+    true_negatives, false_positives, false_negatives, true_positives = metrics.confusion_matrix(
+        labels, predicted, labels=[0, 1]
+    ).ravel()
     return {
-        "accuracy": np.mean(truth == called),
-        "f1": metrics.f1_score(truth, called, zero_division=0),
-        "roc_auc": metrics.roc_auc_score(truth, scores),
-        "mcc": metrics.matthews_corrcoef(truth, called),
-        "npv": true_no / max(true_no + false_no, 1),
-        "fdr": false_yes / max(false_yes + true_yes, 1),
-        "fpr": false_yes / max(false_yes + true_no, 1),
-        "fnr": false_no / max(false_no + true_yes, 1),
-        "rand": metrics.rand_score(truth, called),
+        "accuracy": np.mean(labels == predicted),
+        "f1": metrics.f1_score(labels, predicted, zero_division=0),
+        "roc_auc": metrics.roc_auc_score(labels, scores),
+        "mcc": metrics.matthews_corrcoef(labels, predicted),
+        "npv": true_negatives / max(true_negatives + false_negatives, 1),
+        "fdr": false_positives / max(false_positives + true_positives, 1),
+        "fpr": false_positives / max(false_positives + true_negatives, 1),
+        "fnr": false_negatives / max(false_negatives + true_positives, 1),
+        "rand": metrics.rand_score(labels, predicted),
     }
 
 
@@ -76,10 +78,13 @@ def reproduce(job: Job, protocol: str) -> dict[str, Any]:
             train, test = _split(_two_to_three(examples, rng) if name == _IMBALANCED else examples, protocol, rng)
             corpus = train if protocol == "honest" else train + test
             fitted = pipeline.fit(train, corpus, options.model_copy(update=change), job.folder, seed)
-            tensors, truth = pipeline.first_windows(fitted.encoder, test), np.array([example.label for example in test])
+            tensors, labels = (
+                pipeline.first_windows(fitted.encoder, test),
+                np.array([example.label for example in test]),
+            )
             for row, network in ((name, fitted.tuned), (untuned_name, fitted.untuned)):
                 if row:
-                    found[row].append(_measures(truth, pipeline.run(network, tensors)[:, 1]))
+                    found[row].append(_measures(labels, pipeline.run(network, tensors)[:, 1]))
     results = [
         {"variant": name, "paper_accuracy": _PAPER_ACCURACY.get(name)}
         | {measure: float(np.mean([run[measure] for run in runs])) for measure in runs[0]}

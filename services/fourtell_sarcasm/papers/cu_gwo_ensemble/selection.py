@@ -10,7 +10,7 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.preprocessing import minmax_scale
 from sklearn.svm import SVC
 
-from fourtell_sarcasm.papers.cu_gwo_ensemble.wolves import Clans, hunt
+from fourtell_sarcasm.papers.cu_gwo_ensemble.wolves import Clans, grey_wolf_search
 
 POPULATION, EPOCHS = 5, 25
 _MOST_ROWS = 800
@@ -50,4 +50,4 @@ def select_features(features: np.ndarray, labels: np.ndarray, rng: np.random.Gen
         )
 
     start = (merit + rng.random((POPULATION, len(merit)))) / 2
-    return subset(hunt(loss, start, EPOCHS, rng, Clans()).position)
+    return subset(grey_wolf_search(loss, start, EPOCHS, rng, Clans()).position)

@@ -9,7 +9,7 @@ Fitness = Callable[[np.ndarray], float]
 
 
 @dataclass(frozen=True)
-class Found:
+class Optimum:
     position: np.ndarray
     fitness: float
 
@@ -24,7 +24,9 @@ class Clans:
     step: float = 0.05
 
 
-def hunt(fitness: Fitness, start: np.ndarray, epochs: int, rng: np.random.Generator, clans: Clans | None) -> Found:
+def grey_wolf_search(
+    fitness: Fitness, start: np.ndarray, epochs: int, rng: np.random.Generator, clans: Clans | None
+) -> Optimum:
     """CU-GWO, or with no clans plain grey wolf. Calls `fitness` for each wolf at the start and in each epoch."""
     wolves, scores = start, np.array([fitness(wolf) for wolf in start])
     leaders, leader_scores = wolves, scores
@@ -49,11 +51,4 @@ def hunt(fitness: Fitness, start: np.ndarray, epochs: int, rng: np.random.Genera
         better = scores < own_scores
         own_best[better], own_scores[better] = wolves[better], scores[better]
         leaders, leader_scores = np.concatenate([leaders, wolves]), np.append(leader_scores, scores)
-    return Found(leaders[leader_scores.argmin()], float(leader_scores.min()))
-
-
-def random_search(fitness: Fitness, start: np.ndarray, epochs: int, rng: np.random.Generator) -> Found:
-    """The baseline, on the same budget."""
-    tried = np.concatenate([start, rng.random((epochs * len(start), start.shape[1]))])
-    scores = np.array([fitness(position) for position in tried])
-    return Found(tried[scores.argmin()], float(scores.min()))
+    return Optimum(leaders[leader_scores.argmin()], float(leader_scores.min()))

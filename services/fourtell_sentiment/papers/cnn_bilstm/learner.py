@@ -36,10 +36,10 @@ def _top(weights: Weights) -> Top:
     return top
 
 
-def _logits(top: Top, rows: Sequence[Any]) -> torch.Tensor:
-    states = pad_sequence([each for each, _ in rows], batch_first=True)
-    mask = pad_sequence([torch.ones(len(each)) for each, _ in rows], batch_first=True)
-    return top.sentiment(top.hidden([torch.stack([each for _, each in rows]), top.summarise(states, mask)]))
+def _logits(top: Top, embeddings: Sequence[Any]) -> torch.Tensor:
+    states = pad_sequence([each for each, _ in embeddings], batch_first=True)
+    mask = pad_sequence([torch.ones(len(each)) for each, _ in embeddings], batch_first=True)
+    return top.sentiment(top.hidden([torch.stack([each for _, each in embeddings]), top.summarise(states, mask)]))
 
 
 class AttentionLearner(Learner):
@@ -48,27 +48,27 @@ class AttentionLearner(Learner):
     def reads(self, name: str) -> bool:
         return name.startswith("top.")
 
-    def taps(self, graph: onnx.GraphProto) -> list[str]:
+    def frozen_outputs(self, graph: onnx.GraphProto) -> list[str]:
         """The BiLSTM's states, and the convolutions' and the attention's joined values."""
         return [
             next(node.input[0] for node in graph.node if name in node.input)
             for name in (_ATTENTION[0], "top.dense.weight")
         ]
 
-    def rows(self, texts: Sequence[Sequence[str]]) -> list[Any]:
-        """Of one window each."""
+    def embed(self, texts: Sequence[Sequence[str]]) -> list[Any]:
+        """Only a text's first window is read."""
         found = {
             text: (torch.tensor(states), torch.tensor(joined[: -states.shape[1]]))
-            for text, (states, joined) in self.tapped([passages[:1] for passages in texts])
+            for text, (states, joined) in self.run_frozen([passages[:1] for passages in texts])
         }
         return [found[text] for text in range(len(texts))]
 
-    def raw(self, weights: Weights, rows: Sequence[Any]) -> np.ndarray:
+    def uncalibrated(self, weights: Weights, embeddings: Sequence[Any]) -> np.ndarray:
         top = _top(weights)
-        batches = (rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH))
+        batches = (embeddings[start : start + _BATCH] for start in range(0, len(embeddings), _BATCH))
         return np.concatenate([top.with_tree(_logits(top, batch).softmax(dim=1)).numpy() for batch in batches])
 
-    def fit(self, weights: Weights, rows: Sequence[Any], labels: np.ndarray, rate: float) -> Weights:
+    def fit(self, weights: Weights, embeddings: Sequence[Any], labels: np.ndarray, rate: float) -> Weights:
         """The tree grows afresh over the rolling window, so the store's labels are all the state that it has."""
         top = _top(weights)
         tree = HoeffdingTreeClassifier(grace_period=32, delta=0.01, tau=0.15, max_depth=DEPTH, leaf_prediction="mc")
@@ -76,8 +76,8 @@ class AttentionLearner(Learner):
         optimiser = torch.optim.AdamW(attention, _LEARNING_RATE * rate)
         present, truth = map(torch.from_numpy, np.unique(labels, return_inverse=True))
         for done in range(1, _PASSES + 1):
-            for start in range(0, len(rows), _BATCH):
-                logits = _logits(top, rows[start : start + _BATCH])
+            for start in range(0, len(embeddings), _BATCH):
+                logits = _logits(top, embeddings[start : start + _BATCH])
                 torch.nn.functional.cross_entropy(logits[:, present], truth[start : start + _BATCH]).backward()
                 optimiser.step()
                 optimiser.zero_grad()

@@ -12,6 +12,7 @@ import torch
 from pydantic import BaseModel, PositiveFloat, PositiveInt
 from torch.nn import functional
 
+from fourtell.feature_store.features import DAY
 from fourtell.inference.bundle import GRAPH, VALIDATION_LOSS, Manifest
 from fourtell.inference.calibration import Calibration
 from fourtell.offline.tables.table import Table
@@ -24,7 +25,8 @@ from fourtell.progress import progress
 from fourtell.text.clean import clean
 from fourtell.text.encoder import Encoder
 from fourtell.text.measures import text_profile
-from fourtell_sentiment.adaptation.volatility import DAY, Volatility
+from fourtell_sentiment.adaptation.volatility import Volatility
+from fourtell_sentiment.classifier import POLARITY
 from fourtell_sentiment.constants import FEATURES_VERSION, LABELS
 from fourtell_sentiment.examples import read_examples
 from fourtell_sentiment.features import SentimentHandling, marked
@@ -162,6 +164,6 @@ def train(job: Job) -> Manifest:
         ).model_dump(),
         training_data=rows_by_source(splits.train),
         notes=["English only. It knows only the words that it was trained on."],
-        profile=text_profile(texts, calibration.apply(raw) @ (-1, 0, 1)),
+        profile=text_profile(texts, calibration.apply(raw) @ POLARITY),
         figures={VALIDATION_LOSS: calibration.log_loss(raw, validation.labels)},
     )

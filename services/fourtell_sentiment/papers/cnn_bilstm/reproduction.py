@@ -107,7 +107,7 @@ def _searched(
 
 
 def reproduce(job: Job, protocol: str) -> dict[str, Any]:
-    """70/15/15 by time. Published embeds every text before it splits, and keeps repeats; honest does neither."""
+    """70/15/15 by time. `published` learns word vectors from every text and keeps repeats. `honest` does neither."""
     options, times = job.options(Options), pipeline.times_by_text(job.tables)
     series = Volatility.read(options.volatility) if options.volatility else None
     train, validation, test = (
@@ -116,11 +116,11 @@ def reproduce(job: Job, protocol: str) -> dict[str, Any]:
     )
     corpus = pipeline.corpus_of([train] if protocol == "honest" else [train, validation, test], options)
     vocabulary, results = learn_words(corpus, job.folder, job.seed), []
+    encoder = Encoder(job.folder)
     for name, (parts, published) in _VARIANTS.items():
         torch.manual_seed(job.seed)
-        pipeline.fit(
-            network := Network(vocabulary, *parts), encoder := Encoder(job.folder), train, validation, options, job.seed
-        )
+        network = Network(vocabulary, *parts)
+        pipeline.fit(network, encoder, train, validation, options, job.seed)
         probabilities, heads = pipeline.predict(network, encoder, test)
         results.append(
             {"variant": name, "paper_accuracy": published} | _measures(test.labels, probabilities.argmax(axis=1))
