@@ -13,14 +13,14 @@ from fourtell.inference.model import Model
 from fourtell.sarcasm.v1.sarcasm_pb2 import ScoreRequest, ScoreResponse
 from fourtell.text.classifier import TextClassifier
 from fourtell.text.cost import MOST_TOKENS, TOKENS_PER_BATCH, TokenBudget, estimated_tokens, explaining_tokens
-from fourtell.text.encoder import Encoder, Window
+from fourtell.text.encoder import WINDOW_TOKENS, Encoder, Window
 from fourtell.text.handling import TextHandling
 from fourtell.text.places import move_places, places_of
 from fourtell.text.screen import why_not_readable
 from fourtell_sarcasm.features import context_text
 
 # A context's end is read beside every window, and all of it is searched for card numbers.
-_CONTEXT_TOKENS, _CONTEXT_CHARACTERS_PER_TOKEN = 64, 500
+_CONTEXT_TOKENS, _CONTEXT_CHARACTERS_PER_TOKEN, _MOST_TURNS = 64, 500, 50
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,9 @@ class SarcasmCore:
     @staticmethod
     def cost(request: ScoreRequest) -> float:
         tokens = estimated_tokens(request.text)
-        turns = request.context[-50:]
+        turns = request.context[-_MOST_TURNS:]
         context = min(estimated_tokens(turns[-1]), _CONTEXT_TOKENS) if turns else 0
-        reading = min(tokens + context * max(1, tokens / 200), MOST_TOKENS)
+        reading = min(tokens + context * max(1, tokens / WINDOW_TOKENS), MOST_TOKENS)
         explaining = explaining_tokens(tokens, context) if request.explain else 0
         return (reading + explaining + sum(map(len, turns)) / _CONTEXT_CHARACTERS_PER_TOKEN) / TOKENS_PER_BATCH
 

@@ -14,7 +14,14 @@ from fourtell.inference.model import Model
 from fourtell.sarcasm.v1 import sarcasm_pb2
 from fourtell.sentiment.v1.sentiment_pb2 import SENTIMENT_NEGATIVE, Probabilities, ScoreRequest, ScoreResponse
 from fourtell.text.clean import clean
-from fourtell.text.cost import MOST_TOKENS, TOKENS_PER_BATCH, TokenBudget, estimated_tokens, explaining_tokens
+from fourtell.text.cost import (
+    LONGEST_TEXT,
+    MOST_TOKENS,
+    TOKENS_PER_BATCH,
+    TokenBudget,
+    estimated_tokens,
+    explaining_tokens,
+)
 from fourtell.text.places import move_places
 from fourtell.text.screen import why_not_readable
 from fourtell_sentiment.classifier import POLARITY, EncodedText, Sentiment, SentimentClassifier
@@ -61,7 +68,7 @@ class SentimentCore:
 
     @staticmethod
     def cost(request: ScoreRequest) -> float:
-        text = request.text[:20_000]
+        text = request.text[:LONGEST_TEXT]
         tokens = estimated_tokens(text)
         sentence = tokens if len(text) <= LONGEST_POST else tokens / (text.count(". ") + text.count("\n") + 1)
         explaining = explaining_tokens(sentence) if request.explain else 0

@@ -71,11 +71,11 @@ def _check_for_drift(settings: Settings) -> None:
     from fourtell.signal import SignalContext
     from fourtell_cli.signals import SIGNALS
     from fourtell_sentiment.adaptation.updating import BUILT_IN_REFERENCE
-    from fourtell_sentiment.adaptation.worker import Worker
+    from fourtell_sentiment.adaptation.worker import AdaptationWorker
 
     context = SignalContext(SIGNALS["sentiment"], settings, open_database(settings))
     # A conflict means that a worker is running already, and it will raise the alarm.
-    with closing(Worker(context, DEMO_NAMESPACE, BUILT_IN_REFERENCE, None)) as worker, suppress(Conflict):
+    with closing(AdaptationWorker(context, DEMO_NAMESPACE, BUILT_IN_REFERENCE, None)) as worker, suppress(Conflict):
         worker.step()
 
 

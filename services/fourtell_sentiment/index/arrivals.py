@@ -10,6 +10,7 @@ from itertools import combinations
 from fourtell.card_numbers import masked
 from fourtell.core import now_micros
 from fourtell.feature_store.features import HOUR
+from fourtell.messages import optional_time
 from fourtell.sentiment.v1.index_pb2 import Story
 from fourtell.text.clean import clean
 from fourtell_sentiment.entities import Mention, Watchlist, ticker_of
@@ -148,8 +149,7 @@ class Arrival:
     @classmethod
     def of(cls, written: Story, watchlist: Watchlist) -> "Arrival":
         story = masked(written)
-        published = story.time.ToMicroseconds() if story.HasField("time") else None
-        known = story.known_time.ToMicroseconds() if story.HasField("known_time") else None
+        published, known = optional_time(story, "time"), optional_time(story, "known_time")
         time = min(each for each in (published, known, now_micros()) if each is not None)
         text = without_publisher(story.title, story.body, story.source)
         source, url = story.source.replace("\0", ""), story.url.replace("\0", "")

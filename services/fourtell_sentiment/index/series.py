@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from fourtell.db.database import Database
+from fourtell.messages import optional_time
 from fourtell.sentiment.v1.index_pb2 import ExportIndexRequest, GetIndexRequest, ListStoriesRequest
 from fourtell_sentiment.index.clock import advance_clock
 from fourtell_sentiment.index.intervals import WEEK
@@ -37,13 +38,9 @@ class Series:
     ) -> "Series":
         with database.writing() as connection:
             now = advance_clock(database, connection, namespace)
-        as_of, start, end = (
-            getattr(request, name).ToMicroseconds() if request.HasField(name) else None
-            for name in ("as_of", "start_time", "end_time")
-        )
-        return cls(
-            namespace, request.revised, request.model_version, now if as_of is None else min(now, as_of), start, end
-        )
+        as_of, start, end = (optional_time(request, name) for name in ("as_of", "start_time", "end_time"))
+        as_of = now if as_of is None else min(now, as_of)
+        return cls(namespace, request.revised, request.model_version, as_of, start, end)
 
     @property
     def counted_time(self) -> sa.Column[int]:

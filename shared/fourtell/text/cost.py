@@ -8,9 +8,9 @@ import string
 from collections.abc import Iterable
 
 from fourtell.errors import InvalidInput
-from fourtell.text.encoder import Window
+from fourtell.text.encoder import WINDOW_TOKENS, Window
 
-# A worker cannot be interrupted within a request. This is enough for the longest prose that a request may hold.
+# The services' limit, since a worker cannot be interrupted within a request. The longest prose that they accept fits.
 MOST_TOKENS = 8000
 # What a new model may read to explain one answer.
 EXPLAINING_TOKENS = 3000
@@ -18,9 +18,14 @@ EXPLAINING_TOKENS = 3000
 TOKENS_PER_BATCH = 2400
 # A repeated window skips the model, and takes about this share of the time.
 _REPEAT_SHARE = 1 / 16
-_LONGEST_TEXT, _WINDOW_TOKENS, _WORDS_PER_TOKEN = 20_000, 96, 0.6
+# An estimate is made before its request is checked, and reads no more than the protos allow.
+LONGEST_TEXT = 20_000
+_WORDS_PER_TOKEN, _MOST_BYTES_PER_TOKEN = 0.6, 12
+# The special tokens, and the work of storing a decision.
+_TOKENS_PER_REQUEST = 6
 
-# A letter for each kind of byte in UTF-8. Emoji begin with 0xE2 or 0xF0, and other characters with 0xC2 or more.
+# A letter for each kind of byte in UTF-8: punctuation, digit, rarer consonant, space, and the first byte of a
+# character beyond ASCII or of an emoji. Any other is `a`.
 _KINDS = {
     "p": string.punctuation.encode(),
     "d": string.digits.encode(),
@@ -32,19 +37,20 @@ _KINDS = {
 _KIND_OF_BYTE = bytes(
     next((ord(kind) for kind, members in reversed(_KINDS.items()) if byte in members), ord("a")) for byte in range(256)
 )
-# The tokens that each adds. Two of the rarer consonants in a row are a sign of a word that is not in the vocabulary.
+# The tokens that each pattern adds. Two rarer consonants in a row suggest a word that is not in the vocabulary.
 _TOKENS_FOR = {b"p": 1.0, b"d": 0.5, b" a": 1.1, b" c": 1.1, b"cc": 2.5, b"u": 1.0, b"e": 4.5}
 
 
 def estimated_tokens(text: str) -> float:
     """A guess from the kinds of characters, which is about a hundred times as quick as tokenising."""
-    kinds = text[:_LONGEST_TEXT].encode(errors="replace").translate(_KIND_OF_BYTE)
-    return 6 + max(sum(tokens * kinds.count(kind) for kind, tokens in _TOKENS_FOR.items()), len(kinds) / 12)
+    kinds = text[:LONGEST_TEXT].encode(errors="replace").translate(_KIND_OF_BYTE)
+    counted = sum(tokens * kinds.count(pattern) for pattern, tokens in _TOKENS_FOR.items())
+    return _TOKENS_PER_REQUEST + max(counted, len(kinds) / _MOST_BYTES_PER_TOKEN)
 
 
 def explaining_tokens(tokens: float, context_tokens: float = 0) -> float:
     """For a text of this many tokens. One window is read again for each of its words."""
-    window = min(tokens, _WINDOW_TOKENS)
+    window = min(tokens, WINDOW_TOKENS)
     return min(_WORDS_PER_TOKEN * window * (window + context_tokens), EXPLAINING_TOKENS)
 
 
@@ -52,7 +58,7 @@ class TokenBudget:
     """Counts the tokens of one request, before the model reads any."""
 
     def __init__(self, most_tokens: float = math.inf) -> None:
-        self._most_tokens, self._spent, self._seen = most_tokens, 0.0, set[object]()
+        self._most_tokens, self._spent, self._seen = most_tokens, 0.0, set[tuple[int, ...]]()
 
     def spend(self, windows: Iterable[Window]) -> None:
         for window in windows:

@@ -14,7 +14,7 @@ from fourtell.inference.base import WIDTHS
 from fourtell.text.handling import TextHandling
 
 TOKENIZER = "tokenizer.json"
-_TEXT_TOKENS = 96
+WINDOW_TOKENS = 96
 # What the widest tensor holds beside a pair's special tokens, of which RoBERTa has four.
 _PAIR_TOKENS = WIDTHS[-1] - 4
 _CONTEXT_CHARACTERS = 16 * _PAIR_TOKENS
@@ -59,7 +59,7 @@ class Encoder:
         for index, tokens in enumerate(self._tokenise(texts)):
             ids, offsets = tokens.ids, tokens.offsets
             # A long text is split evenly, so that its last window is never a stray word or two.
-            size = ceil(len(ids) / ceil(len(ids) / _TEXT_TOKENS)) if ids else 1
+            size = ceil(len(ids) / ceil(len(ids) / WINDOW_TOKENS)) if ids else 1
             context = contexts[index] if contexts else ""
             before, after, second = self._frame(context, _PAIR_TOKENS - size) if context else self._plain_frame
             for start in range(0, len(ids) or 1, size):
