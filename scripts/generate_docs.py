@@ -57,9 +57,13 @@ default to the next three ports. |
 Row = tuple[str, str, str]
 
 
+def table_cell(text: str) -> str:
+    return " ".join(text.split()).replace("|", "\\|")
+
+
 def table(first_title: str, rows: Iterable[Row]) -> str:
     lines = [(first_title, "Default", "Meaning"), ("---",) * 3, *rows]
-    return "\n".join("| " + " | ".join(" ".join(cell.split()) for cell in line) + " |" for line in lines)
+    return "\n".join("| " + " | ".join(map(table_cell, line)) + " |" for line in lines)
 
 
 def default_text(value: Any) -> str:

@@ -1,5 +1,7 @@
 """`fourtell demo`, and what the console shows of it."""
 
+import shutil
+
 import pytest
 from playwright.sync_api import expect
 
@@ -33,12 +35,31 @@ def test_a_key_of_another_namespace_is_refused(site, tmp_path):
     )
 
 
-def test_the_newest_review_belongs_to_a_ring_of_cards(console, demo):
+def test_the_ring_of_cards_is_stopped_as_the_analysts_tutorial_says(console, demo):
     page = console(demo.key, "review/card?order=newest")
     expect(page.locator(".item")).to_contain_text("Rule: 5 or more other cards on one device in a day")
     device = page.get_by_role("group", name="Device", exact=True)
     expect(device).to_contain_text("with 8 other cards, 1 labelled fraud")
-    expect(device.get_by_role("button", name="Add to")).to_be_visible()
+    page.keyboard.press("f")
+    expect(page.locator(".label-history")).to_contain_text("by demo")
+    device.get_by_role("button", name="Add to").click()
+    expect(device).to_contain_text("no effect until a rule has device_id in lists.blocked_devices")
+
+    page.get_by_role("link", name="Policy").click()
+    page.get_by_role("button", name="Add a rule").click()
+    page.get_by_label("Name").fill("Blocked devices")
+    page.get_by_label("Action", exact=True).select_option(label="Decline")
+    page.get_by_label("When").fill("device_id in lists.blocked_devices")
+    page.get_by_role("button", name="Backtest").click()
+    expect(page.get_by_text("would change the action on 9 of")).to_be_visible()
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("now decides on every replica")).to_be_visible()
+
+    page.get_by_role("link", name="Try it").click()
+    page.get_by_label("Device id").fill("sample-ring-device")
+    page.get_by_role("button", name="Score").click()
+    expect(page.get_by_role("region", name="Answer")).to_contain_text("Decline")
+    expect(page.get_by_role("region", name="Answer")).to_contain_text("Rule: Blocked devices")
 
 
 def test_the_token_scheme_shows_its_terms_and_another_contract_is_inconclusive(console, demo):
@@ -69,7 +90,7 @@ def test_every_page_is_filled_and_fits_a_narrow_screen(console, demo):
 
 
 def test_the_contracts_code_is_that_of_their_source():
-    needs(SOLC.exists(), "solc; run .ci/ponzi-tools")
+    needs(shutil.which("node") and SOLC.is_dir(), "solc; run .ci/ponzi-tools")
     built = compile_sources({"contracts": (FOLDER / "contracts.sol").read_text()}, BUILDS["optimised"])
     stored = {path.stem: bytes.fromhex(path.read_text()) for path in FOLDER.glob("*.hex")}
     assert stored == {name: contract.runtime for name, contract in built.items() if contract.runtime}
