@@ -51,6 +51,8 @@ class Business:
         self.decline_rate, self.repeat_rate = rng.uniform(0.02, 0.1), self.between(0.01, 0.15)
         self.large_purchase_share = self.between(0.0003, 0.02)
         self.label_days = self.between(3, 30)
+        # Coffees, fares and apps, which say nothing of what a card usually spends.
+        self.small_purchase_share = rng.choice([0, 0, rng.uniform(0.02, 0.4)])
 
     def between(self, low: float, high: float) -> float:
         """Evenly spread on a log scale."""
@@ -146,6 +148,8 @@ class Business:
             # Now and then a holiday or a sofa, and now and then a check of the card.
             unusual = rng.choices([1, self.between(3, 20), 0], [0.98, self.large_purchase_share, 0.008])[0]
             amount = customer.usual_amount * rng.lognormvariate(0, self.spread) * unusual
+            if rng.random() < self.small_purchase_share:
+                amount = self.between(1, 12)
             # A retry after a decline, a round of drinks, or a walk through the shops.
             for _ in range(1 + (rng.random() < self.repeat_rate) * round(self.between(1, 5))):
                 yield self.payment(ids, time, amount, merchant, place, declined := rng.random() < self.decline_rate)

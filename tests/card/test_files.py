@@ -84,7 +84,7 @@ def test_a_file_with_no_time_is_refused_where_history_would_be_wrong(tmp_path):
 def test_the_kaggle_layout_is_understood(data):
     replies = scored("card", data / "card/sparkov_sample_kaggle_layout.csv.gz")
     assert len(replies) == 2000
-    assert 5 < sum(reply["action"] == "ACTION_REVIEW" for reply in replies) < 200
+    assert 5 < sum(reply["action"] == "ACTION_REVIEW" for reply in replies) < 40
 
 
 def test_a_backtest_adds_up(tmp_path):
