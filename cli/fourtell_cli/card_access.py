@@ -9,7 +9,7 @@ from fourtell.feature_store.declarations import check_declarations, read_declara
 from fourtell.offline.tables.table import Table
 from fourtell_card.features.columns import PaymentColumns
 from fourtell_card.features.source import CardSource
-from fourtell_card.files.backtest import Deployment
+from fourtell_card.files.backtest import PolicyContext
 from fourtell_card.files.rates import attach_rates
 from fourtell_card.hashing import HASHED
 from fourtell_card.policy.compiled import CompiledPolicy, Listed
@@ -42,18 +42,20 @@ def stored_payments(repository: SqlPaymentRepository, namespace: str) -> Table:
     return table
 
 
-def deployment_of(store: CardStore, namespace: str) -> Deployment:
+def deployment_of(store: CardStore, namespace: str) -> PolicyContext:
     def look_up(tests: Collection[tuple[str, str]], payments: PaymentColumns) -> Listed:
         with store.database.reading() as connection:
             return look_up_lists(connection, store.hasher_for(namespace), tests, payments)
 
-    return Deployment(declared_now(store), store.hasher_for(namespace), look_up)
+    return PolicyContext(declared_now(store), store.hasher_for(namespace), look_up)
 
 
-def deployment_for_file(policy: Policy, features: Path | None, namespace: str) -> Deployment:
+def deployment_for_file(policy: Policy, features: Path | None, namespace: str) -> PolicyContext:
     """The store is opened only for a policy that names its lists or its hashes."""
     needs_store = HASHED in f"{policy.block}{policy.allow}" or CompiledPolicy(policy).list_tests
-    deployment = deployment_of(CardStore(signal_context("card", namespace)), namespace) if needs_store else Deployment()
+    deployment = (
+        deployment_of(CardStore(signal_context("card", namespace)), namespace) if needs_store else PolicyContext()
+    )
     if not features:
         return deployment
     check_declarations(CardSource(), declared := read_declarations(features).features)

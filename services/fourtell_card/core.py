@@ -1,7 +1,6 @@
 """Decides on live payments, each exactly once."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,12 +12,14 @@ from fourtell.core import DecisionRecord, Item, stamp
 from fourtell.errors import Conflict, FourtellError, InvalidInput, NotFound, as_known
 from fourtell.feature_store.events import Stale
 from fourtell.inference.base import FALLBACK
+from fourtell.messages import optional_time
 from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.features.snapshot import pack_features
 from fourtell_card.hashing import Hasher, hex_of
 from fourtell_card.payment import Payment, read_payment, stored_request
 from fourtell_card.policy.recorded import RULES, rule_hits
-from fourtell_card.repository import Decided, PaymentRepository, UnitOfWork, classify_repeats
+from fourtell_card.repeats import classify_repeats
+from fourtell_card.repository import Decided, PaymentRepository, UnitOfWork
 from fourtell_card.scorer import Scorer
 
 
@@ -50,12 +51,13 @@ class CardCore:
         valid, is_retry = [items[position] for position in payments], False
         # A batch is only stale because another writer has got further, so the loop ends.
         while len(results) < len(items):
-            with suppress(Stale):
+            try:
                 results.update(zip(payments, self._decide(valid, list(payments.values()), is_retry), strict=True))
-            is_retry = True
-            for item, payment in zip(valid, payments.values(), strict=True):
-                # A retry takes its times from the clock again.
-                payment.time, payment.known_time = payment.time if item.request.HasField("time") else None, None
+            except Stale:
+                is_retry = True
+                for item, payment in zip(valid, payments.values(), strict=True):
+                    # It takes its times from the clock again.
+                    payment.time, payment.known_time = optional_time(item.request, "time"), None
         return [results[position] for position in range(len(items))]
 
     def _decide(

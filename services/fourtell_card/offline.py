@@ -19,10 +19,11 @@ from fourtell_card.constants import LABELS
 from fourtell_card.features.columns import card_groups
 from fourtell_card.files.columns import ALIASES
 from fourtell_card.files.disputes import label_from_file, label_from_own_columns
+from fourtell_card.files.held_out import held_out
 from fourtell_card.files.layouts import PAYMENT_LAYOUTS
 from fourtell_card.files.rates import rates_from_file
 from fourtell_card.files.reading import IN_DISPUTE_WINDOW, PaymentFile
-from fourtell_card.files.scoring import held_out, read_for, score_in_chunks
+from fourtell_card.files.scoring import read_for, score_in_chunks
 from fourtell_card.files.unread import refuse_unread_fields
 from fourtell_card.policy.compiled import CompiledPolicy
 from fourtell_card.scorer import Scorer

@@ -12,6 +12,7 @@ from fourtell.card.v1.card_pb2 import ScoreRequest
 from fourtell.conditions.values import ATTRIBUTE, attribute_key, plain
 from fourtell.errors import InvalidInput
 from fourtell.feature_store.events import entity_columns
+from fourtell.messages import optional_time
 from fourtell_card.entities import LINKING_FIELDS, OWN_ENTITY, RESERVED_KINDS, entity_key
 from fourtell_card.features.columns import NOT_A_ZONE, PaymentColumns, hours, is_offset, zone_name
 from fourtell_card.hashing import HASHED, Hasher, hex_of, key_from_hex
@@ -82,7 +83,7 @@ def read_payment(request: ScoreRequest, hasher: Hasher) -> Payment:
         raise InvalidInput(NOT_A_ZONE, field="time_zone")
     sent: Iterable[tuple[str, Any]] = request.attributes.items() if request.HasField("attributes") else ()
     given = {name: without_secret(name, value) for name, value in sent if value is not None}
-    time = request.time.ToMicroseconds() if request.HasField("time") else None
+    time = optional_time(request, "time")
     place = (request.latitude, request.longitude) if request.HasField("latitude") else (None, None)
     currency, category = request.currency.upper(), plain(request.category)
     entities, ids = _other_entities(request, hasher)

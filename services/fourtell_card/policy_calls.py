@@ -54,7 +54,7 @@ class PolicyCalls:
     def CheckPolicy(self, request: policies.CheckPolicyRequest, caller: Caller) -> policies.CheckPolicyResponse:
         declared = [each.name for each in declared_now(self._repository.store)]
         found = policies.CheckPolicyResponse(problems=problems_with(request.policy, declared))
-        found.features.extend(sorted(name for name in (*FEATURE_NAMES, *declared, PROBABILITY) if name[0] != "_"))
+        found.features.extend(sorted((*FEATURE_NAMES, *declared, PROBABILITY)))
         if not found.problems:
             found.warnings.extend(self._warnings(CompiledPolicy(policies.Policy(rules=request.policy.rules)), caller))
         return found

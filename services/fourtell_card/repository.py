@@ -1,6 +1,5 @@
 """What the core needs from the store."""
 
-import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -9,23 +8,11 @@ from typing import Protocol
 
 from fourtell.card.v1.card_pb2 import ScoreResponse
 from fourtell.core import Caller, DecisionRecord
-from fourtell.errors import Conflict
 from fourtell.feature_store.events import Event
 from fourtell.inference.model import Model
 from fourtell_card.features.batch import FeatureBatch, FeatureSchema
 from fourtell_card.payment import Payment
 from fourtell_card.policy.compiled import CompiledPolicy, Listed
-
-
-@dataclass(frozen=True)
-class RepeatCheck:
-    """A batch's positions, by what the store already knows of each payment."""
-
-    new: list[int]
-    # Recorded earlier, and never decided on.
-    undecided: list[int]
-    repeats: list[int]
-    conflicts: dict[int, Conflict]
 
 
 @dataclass
@@ -66,36 +53,3 @@ class PaymentRepository(Protocol):
 
     def note_repeats(self, repeats: Sequence[tuple[Caller, str]]) -> None:
         """Lets each caller's trace find the decision, by id, that it was answered with. It never raises."""
-
-
-def has_card_and_amount_of(payment: Payment, stored: Event) -> bool:
-    # The refunds of release 0.1.0 have no card.
-    same_card = stored.entities.get("card") in (payment.entities.get("card"), *([None] if payment.is_refund else ()))
-    return same_card and math.isclose(stored.fields["amount"], payment.amount, rel_tol=1e-13)
-
-
-def _is_same(payment: Payment, stored: Event) -> bool:
-    """A stored payment has no fingerprint if that once covered a secret."""
-    fingerprint = stored.fields["fingerprint"]
-    return fingerprint == payment.fingerprint if fingerprint else has_card_and_amount_of(payment, stored)
-
-
-def classify_repeats(payments: Sequence[Payment], stored: Mapping[int, Event]) -> RepeatCheck:
-    found = RepeatCheck([], [], [], {})
-    met: dict[int, Payment] = {}
-    for position, payment in enumerate(payments):
-        earlier = stored.get(payment.key)
-        if not (
-            _is_same(payment, earlier) if earlier else met.get(payment.key, payment).fingerprint == payment.fingerprint
-        ):
-            found.conflicts[position] = reused_id()
-        elif payment.key in met or (earlier and "decision_id" in earlier.fields):
-            found.repeats.append(position)
-        else:
-            met[payment.key] = payment
-            (found.undecided if earlier else found.new).append(position)
-    return found
-
-
-def reused_id() -> Conflict:
-    return Conflict("was already used for a payment with other content", field="transaction_id")

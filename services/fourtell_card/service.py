@@ -8,7 +8,7 @@ from fourtell.core import Caller, now_micros
 from fourtell.decisions.labels import NewLabel
 from fourtell.errors import Conflict, InvalidInput, Unavailable
 from fourtell.inference.model import Model
-from fourtell.messages import optional_field
+from fourtell.messages import optional_field, optional_time
 from fourtell.serving.receipts import receipts
 from fourtell.serving.servicer import ServiceContext, Servicer
 from fourtell.signal import SignalContext
@@ -29,10 +29,6 @@ from fourtell_card.store.outcomes import NewOutcome, report_outcomes
 from fourtell_card.store.rates import set_rates
 from fourtell_card.store.repository import SqlPaymentRepository
 from fourtell_card.store.retention import erase
-
-
-def _known_time(item: card.PaymentLabel | card.PaymentOutcome | card.GetFeaturesRequest) -> int | None:
-    return item.known_time.ToMicroseconds() if item.HasField("known_time") else None
 
 
 def serving_core(context: SignalContext, model: Model) -> CardCore:
@@ -63,14 +59,13 @@ class CardServicer(Servicer, PolicyCalls):
         with self._store.database.writing() as connection:
 
             def read(item: card.PaymentLabel) -> NewLabel:
+                key = self._store.payment_key(connection, caller.namespace, item.transaction_id, item.decision_id)
                 return NewLabel(
-                    hex_of(
-                        self._store.payment_key(connection, caller.namespace, item.transaction_id, item.decision_id)
-                    ),
+                    hex_of(key),
                     LABELS[item.fraud],
                     item.source,
                     precedence=precedence_of(item.source),
-                    known_time=_known_time(item),
+                    known_time=optional_time(item, "known_time"),
                     seen_labels=optional_field(item, "seen_labels"),
                 )
 
@@ -82,7 +77,7 @@ class CardServicer(Servicer, PolicyCalls):
 
             def read(item: card.PaymentOutcome) -> NewOutcome:
                 key = self._store.payment_key(connection, caller.namespace, item.transaction_id, item.decision_id)
-                return NewOutcome(key, item.outcome, _known_time(item))
+                return NewOutcome(key, item.outcome, optional_time(item, "known_time"))
 
             store = partial(report_outcomes, self._repository.features, connection)
             return card.ReportOutcomeResponse(results=receipts(request.items, read, store))
@@ -95,7 +90,8 @@ class CardServicer(Servicer, PolicyCalls):
         if payment.is_refund:
             raise InvalidInput(REFUND, field="payment.amount")
         payment.time = now_micros() if payment.time is None else payment.time
-        payment.known_time = _known_time(request) if request.HasField("known_time") else payment.time
+        known_time = optional_time(request, "known_time")
+        payment.known_time = payment.time if known_time is None else known_time
         return card.GetFeaturesResponse(features=self._repository.features_as_of(payment).named(0))
 
     def SetRates(self, request: rates_pb2.SetRatesRequest, caller: Caller) -> rates_pb2.SetRatesResponse:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fourtell.feature_store import heads, tree
+from fourtell.feature_store import tree, units
 from fourtell.feature_store.computing import FeatureSet
 from fourtell.feature_store.events import Event, key_of
 from fourtell.feature_store.features import DAY, FOREVER, HOUR, MOST_DISTINCT, SECOND, Aggregate, Feature
@@ -101,12 +101,6 @@ def assert_right(found, row, events, asking, cutoff):
         assert np.allclose(value, right, rtol=0, atol=1e-6, equal_nan=True), (feature.name, value, right)
 
 
-def as_of(store, connection, events, left_out=None):
-    session = store.reading(connection)
-    batch = session.batch(events)
-    return session.features(batch, batch.known_time + 1, left_out)
-
-
 def live_features(store, database, batch):
     with database.writing() as connection:
         session = store.writing(connection)
@@ -147,10 +141,10 @@ def test_the_store_and_memory_give_what_a_plain_loop_does(database, deep_trees, 
             Event(0, "", each.time + rng.choice([0, HOUR]), rng.randrange(3500), each.entities, {})
             for each in rng.sample(events, 12)
         ]
-        together = as_of(store, connection, asking)
+        together = store.features_as_of(connection, asking)
         for row, (each, left_out) in enumerate(zip(asking, rng.sample(events, 12), strict=True)):
             assert_right(together, row, events, each, each.known_time + 1)
-            alone, others = as_of(store, connection, [each], left_out), [e for e in events if e is not left_out]
+            alone, others = store.features_as_of(connection, [each], left_out), [e for e in events if e is not left_out]
             assert_right(alone, 0, others, each, each.known_time + 1)
 
 
@@ -160,8 +154,8 @@ class PricedSource(Source):
 
 
 def test_a_long_stream_changes_its_unit_over_several_batches_and_is_never_wrong(database, deep_trees, monkeypatch):
-    monkeypatch.setattr(heads, "_CONVERTED_WHOLE", 70)
-    monkeypatch.setattr(heads, "_CONVERTED_IN_A_BATCH", 60)
+    monkeypatch.setattr(units, "_CONVERTED_WHOLE", 70)
+    monkeypatch.setattr(units, "_CONVERTED_IN_A_BATCH", 60)
     features = [feature for feature in FEATURES if not feature.where]
     whole = PricedSource("test", features, ["value"], [], ["bad"], ["user"], "whole", "value")
     stores = {"whole": FeatureStore(whole), "half": FeatureStore(replace(whole, unit="half"))}
@@ -183,7 +177,7 @@ def test_a_long_stream_changes_its_unit_over_several_batches_and_is_never_wrong(
         unknown.append(missing)
         with database.reading() as connection:
             last = replace(events[start + 4], known_time=events[start + 4].known_time - 1)
-            for name, values in as_of(stores[unit], connection, [last]).items():
+            for name, values in stores[unit].features_as_of(connection, [last]).items():
                 np.testing.assert_array_equal(values[0], right[unit][name][start + 4], name)
     assert (unknown[0], unknown[-3:]) == ({"value"}, [set()] * 3)
 
@@ -200,7 +194,7 @@ def test_erased_events_leave_every_other_stream(database, database_url, deep_tre
         events = kept
     asking = [Event(0, "", each.time, 10**6, each.entities, {}) for each in rng.sample(events, 15)]
     with database.reading() as connection:
-        found = as_of(store, connection, asking)
+        found = store.features_as_of(connection, asking)
     for row, each in enumerate(asking):
         assert_right(found, row, events, each, 10**6)
 
@@ -231,6 +225,6 @@ def test_the_pages_that_a_read_opens_hardly_grow_with_history(database, monkeypa
         opened.clear()
         with database.reading() as connection:
             for time in (START + 60 * SECOND * last, START + 50 * SECOND * last):
-                as_of(store, connection, [Event(0, "", time, last, {"user": 1}, {})])
+                store.features_as_of(connection, [Event(0, "", time, last, {"user": 1}, {})])
         counts.append(sum(opened))
     assert 0 < counts[1] < 3 * counts[0]

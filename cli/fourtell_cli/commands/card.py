@@ -206,7 +206,7 @@ def train(
 ) -> None:
     """Train on the store's payments that are past their dispute window, with its declared features."""
     from fourtell.feature_store.declarations import DeclarationFile
-    from fourtell_card.files.columns import drop_attributes
+    from fourtell_card.files.attributes import drop_attributes
     from fourtell_card.store.declared import declared_now
     from fourtell_cli.bundling import train_bundle
     from fourtell_cli.card_access import open_payments, stored_payments

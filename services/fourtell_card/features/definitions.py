@@ -62,9 +62,9 @@ class _History:
 
     def total(self, name: str, *width: int, kind: str = "card") -> np.ndarray:
         """A payment with no card, or no merchant, has an empty history there."""
-        return (
-            self._stored[name] if self._everyone_has[kind] and self._stored else np.nan_to_num(self.value(name, *width))
-        )
+        if self._everyone_has[kind] and name in self._stored:
+            return self._stored[name]
+        return np.where(self.payments.keys(kind), self.value(name, *width).T, 0).T
 
     def recent(self, field: str) -> np.ndarray:
         return self.value(f"_recent_{field}", RECENT)

@@ -13,19 +13,19 @@ from fourtell.feature_store.declarations import Declaration
 from fourtell.offline.tables.table import Table
 from fourtell.progress import note
 from fourtell_card.features.columns import PaymentColumns
+from fourtell_card.files.held_out import held_out
 from fourtell_card.files.reading import IN_DISPUTE_WINDOW, PaymentFile
-from fourtell_card.files.scoring import held_out, read_for, score_in_chunks
+from fourtell_card.files.scoring import read_for, score_in_chunks
 from fourtell_card.hashing import FILE_HASHER, Hasher
 from fourtell_card.policy.compiled import CompiledPolicy, Listed
 from fourtell_card.scorer import Scorer
 
-_ACTIONS = {name.removeprefix("ACTION_").lower(): number for name, number in Action.items() if number} | {
-    "no action": 0
-}
+_ACTIONS: dict[str, int] = {name.removeprefix("ACTION_").lower(): number for name, number in Action.items() if number}
+_ACTIONS["no action"] = 0
 
 
 @dataclass(frozen=True)
-class Deployment:
+class PolicyContext:
     """What a policy may read beside the payments. The defaults are for a file that is tested on its own."""
 
     declared: Sequence[Declaration] = ()
@@ -37,25 +37,25 @@ def _warn(policy: CompiledPolicy, file: PaymentFile) -> None:
     for warning in policy.warnings([file.payments.attributes], "no payment here"):
         note(f"Warning: {warning}")
     for key, condition in policy.conditions.items():
-        for field in sorted(condition.named_fields - {field for field, _ in condition.list_tests}):
+        for field in sorted(condition.compared_fields):
             if field in file.payments.ids and not file.payments.ids[field].any():
                 note(f"Warning: the rule `{policy.rules[key].name}` cannot be tested: {field} is stored only as a hash")
 
 
-def backtest(table: Table, scorer: Scorer, policy: Policy, deployment: Deployment, split: str | None) -> dict[str, Any]:
+def backtest(table: Table, scorer: Scorer, policy: Policy, context: PolicyContext, split: str | None) -> dict[str, Any]:
     """Assumes that a review or a challenge stops a fraud. A payment with no label counts as neither good nor fraud."""
     table.require("label")
-    declared = [each.name for each in (*deployment.declared, *scorer.input_spec.declared_features)]
-    compiled_policy = CompiledPolicy(policy, 0, deployment.hasher, declared)
-    file = read_for(scorer, table, compiled_policy, deployment.declared, deployment.hasher)
-    evaluated = held_out(scorer, file, file.known_labels(), split, deployment.declared)
+    declared = [each.name for each in (*context.declared, *scorer.input_spec.declared_features)]
+    compiled_policy = CompiledPolicy(policy, 0, context.hasher, declared)
+    file = read_for(scorer, table, compiled_policy, context.declared, context.hasher)
+    evaluated = held_out(scorer, file, file.known_labels(), split, context.declared)
     true_labels, recent = evaluated.true_labels[evaluated.rows], evaluated.inside_dispute_window[evaluated.rows]
     amounts = np.nan_to_num(evaluated.feature_batch.payments.amount[evaluated.rows])
     if recent.any():
         note(f"Not taken for good, and left out of the costs, as {IN_DISPUTE_WINDOW}: {recent.sum():,} payments")
     _warn(compiled_policy, file)
     chunks, hits, fraud_hits = [], Counter[str](), Counter[str]()
-    look_up = partial(deployment.look_up_lists, compiled_policy.list_tests)
+    look_up = partial(context.look_up_lists, compiled_policy.list_tests)
     for rows, scored in score_in_chunks(scorer, compiled_policy, evaluated.feature_batch, evaluated.rows, look_up):
         chunks.append(scored.actions)
         causes = [(index, cause["message"]) for index, cause in scored.causes.items()]

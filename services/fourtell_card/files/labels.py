@@ -26,9 +26,8 @@ _ALIASES = {
 def read_labels(path: Path, columns: Columns) -> list[tuple[int, PaymentLabel]]:
     """Each label, with its row's number. One bad row refuses the file, so that nothing is half loaded."""
     headers = headers_of(path, _ALIASES | DISPUTE_ALIASES, columns, DISPUTE_LAYOUTS)
-    has_labels = "fraud" in columns.mapped or {*map(column_key, ("fraud", *_ALIASES["fraud"]))} & {
-        *map(column_key, headers)
-    }
+    label_keys = set(map(column_key, ("fraud", *_ALIASES["fraud"])))
+    has_labels = "fraud" in columns.mapped or not label_keys.isdisjoint(map(column_key, headers))
     if columns.conventions.layout or (not has_labels and any(layout.fits(headers) for layout in DISPUTE_LAYOUTS)):
         return _of_disputes(read_table(path, DISPUTE_ALIASES, columns, DISPUTE_LAYOUTS))
     table = read_table(path, _ALIASES, columns)

@@ -25,22 +25,12 @@ from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.features.columns import PaymentColumns, hours
 from fourtell_card.features.point_in_time import point_in_time_features
 from fourtell_card.features.stored import DECLINED, FRAUD
-from fourtell_card.files.columns import (
-    FLAG_CHANGES,
-    LABEL_WORDS,
-    LABELS_AS_OF,
-    MERCHANT_NAME,
-    OUTCOME_WORDS,
-    RATES,
-    attribute_columns,
-    attribute_values,
-    other_columns,
-    spread_objects,
-)
+from fourtell_card.files.attributes import attribute_columns, attribute_values, other_columns, spread_objects
+from fourtell_card.files.columns import FLAG_CHANGES, LABEL_WORDS, LABELS_AS_OF, MERCHANT_NAME, OUTCOME_WORDS, RATES
 from fourtell_card.files.rates import rates_for
 from fourtell_card.files.times import PaymentTimes, arrival_times, read_times
 from fourtell_card.hashing import FILE_HASHER, HASHED, Hasher
-from fourtell_card.repository import reused_id
+from fourtell_card.repeats import reused_id
 from fourtell_card.settings import CardSettings
 
 IN_DISPUTE_WINDOW = "inside the dispute window (FOURTELL_CARD_DISPUTE_DAYS, which is 0 for labels that are final)"

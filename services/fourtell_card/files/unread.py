@@ -10,7 +10,7 @@ from fourtell.errors import InvalidInput
 from fourtell.offline.tables import cells, money
 from fourtell.offline.tables.headers import column_key, split_qualifier, words_of
 from fourtell.offline.tables.table import Table
-from fourtell_card.files.columns import other_columns
+from fourtell_card.files.attributes import other_columns
 
 _SAMPLE_ROWS, _MOST = 100, 0.8
 _TIME_WORDS = {"date", "time", "timestamp", "datetime", "created", "ts", "dt", "when", "datum", "fecha"}

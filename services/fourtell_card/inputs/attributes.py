@@ -4,9 +4,7 @@ import math
 import re
 from typing import Any
 
-import numpy as np
-
-from fourtell.conditions.values import number_of, plain
+from fourtell.conditions.values import plain
 
 _NUMBER = re.compile(r"[+-]?[0-9]{1,15}(\.[0-9]+)?")
 
@@ -18,7 +16,3 @@ def word_of(value: Any) -> str:
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:.15g}"
     return "" if value is None else plain(str(value))
-
-
-def as_numbers(values: np.ndarray) -> np.ndarray:
-    return values if values.dtype != object else np.array([number_of(value) for value in values], float)

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from fourtell.conditions.values import ATTRIBUTE, number_of
+from fourtell.conditions.values import ATTRIBUTE, as_numbers, number_of
 from fourtell.errors import InvalidInput
 from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.features.columns import PaymentColumns
 from fourtell_card.features.definitions import FEATURE_NAMES
-from fourtell_card.inputs.attributes import as_numbers, word_of
+from fourtell_card.inputs.attributes import word_of
 from fourtell_card.inputs.spec import PAIR, InputSpec
 from fourtell_card.inputs.target_encoding import ENCODED_INPUTS, TargetEncoding
 

@@ -8,12 +8,12 @@ from fourtell.card.v1.policy_pb2 import ACTION_APPROVE, ACTION_DECLINE, ACTION_R
 from fourtell.card_numbers import mask
 from fourtell.conditions.condition import Condition, InvalidCondition, Result
 from fourtell.conditions.expression import Vocabulary
-from fourtell.conditions.values import ATTRIBUTE, plain
+from fourtell.conditions.values import ATTRIBUTE
 from fourtell.errors import InvalidInput
 from fourtell_card.entities import LINKING_FIELDS, entity_key
 from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.features.definitions import FEATURE_LIMITS, FEATURE_NAMES
-from fourtell_card.hashing import FILE_HASHER, HASHED, Hasher, hex_of
+from fourtell_card.hashing import FILE_HASHER, Hasher
 from fourtell_card.policy.actions import Actions
 from fourtell_card.policy.built_in import BUILT_IN_RULES, built_in_rules
 
@@ -30,23 +30,6 @@ Listed = Mapping[tuple[str, str], np.ndarray]
 
 def _refusal(rule: Rule, problem: object) -> InvalidInput:
     return InvalidInput(f"the rule `{rule.name}` {problem}", field="policy.rules")
-
-
-def storable(policy: Policy, hasher: Hasher) -> Policy:
-    """A copy in which card ids, and merchants that look like card numbers, are hashes."""
-    kept = Policy()
-    kept.CopyFrom(policy)
-    kept.ClearField("base_version")
-    for members in (getattr(kept, name) for name in ("block", "allow") if kept.HasField(name)):
-        cards = (
-            card if card.startswith(HASHED) else HASHED + hasher("card", card.strip()) for card in members.card_ids
-        )
-        members.card_ids[:] = sorted(set(cards) - {HASHED})
-        members.merchants[:] = [
-            name if mask(name) == name or name.startswith(HASHED) else HASHED + hex_of(hasher.merchant_key(plain(name)))
-            for name in members.merchants
-        ]
-    return kept
 
 
 class CompiledPolicy:

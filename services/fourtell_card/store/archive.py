@@ -67,10 +67,8 @@ class Archive:
 
     def decision(self, namespace: str, transaction_id: str, decision_id: str) -> GetDecisionResponse:
         with self._store.database.reading() as connection:
-            key, session = (
-                self._store.payment_key(connection, namespace, transaction_id, decision_id),
-                self._features.reading(connection),
-            )
+            key = self._store.payment_key(connection, namespace, transaction_id, decision_id)
+            session = self._features.reading(connection)
             payment, decision = self._load(session, namespace, key)
             found = GetDecisionResponse(
                 payment=decision.request,

@@ -19,14 +19,14 @@ from fourtell.v1.common_pb2 import Receipt
 from fourtell_card.constants import LABELS
 from fourtell_card.entities import LINKING_FIELDS, OWN_ENTITY
 from fourtell_card.features.columns import is_offset
-from fourtell_card.files.columns import other_columns, spread_objects
+from fourtell_card.files.attributes import other_columns, spread_objects
 from fourtell_card.files.rates import attach_rates
 from fourtell_card.files.reading import IN_DISPUTE_WINDOW, PaymentFile, read_payments
 from fourtell_card.hashing import Hasher, hex_of
 from fourtell_card.inputs.attributes import word_of
 from fourtell_card.inputs.spec import InputSpec
 from fourtell_card.payment import Payment, read_payment
-from fourtell_card.repository import RepeatCheck, classify_repeats, has_card_and_amount_of
+from fourtell_card.repeats import RepeatCheck, classify_repeats, has_card_and_amount_of
 from fourtell_card.store.labels import label_payments
 from fourtell_card.store.outcomes import NewOutcome, report_outcomes
 from fourtell_card.store.repository import SqlPaymentRepository

@@ -47,10 +47,7 @@ class CardStore:
         return key_from_hex(found[0].details["payment"]) if found else 0
 
     def decision_id_of(self, namespace: str, transaction_id: str) -> str | None:
+        key = self.hasher_for(namespace).key("payment", transaction_id)
         with self.database.reading() as connection:
-            return decision_with_key(connection, self.hasher_for(namespace).key("payment", transaction_id))
-
-
-def decision_with_key(connection: sa.Connection, key: int) -> str | None:
-    event = load_events(connection, [key]).get(key)
-    return event.fields.get("decision_id") if event else None
+            payment = load_events(connection, [key]).get(key)
+        return payment.fields.get("decision_id") if payment else None

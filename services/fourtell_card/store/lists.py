@@ -11,6 +11,7 @@ from fourtell.conditions.values import as_text, is_known
 from fourtell.core import now_micros
 from fourtell.db.bulk import Query, among, insert_rows
 from fourtell.db.database import lock
+from fourtell.messages import optional_time
 from fourtell.v1.common_pb2 import Receipt
 from fourtell_card.entities import entity_key, kind_of
 from fourtell_card.features.columns import PaymentColumns
@@ -61,7 +62,7 @@ def add_items(
     rows, receipts = {}, []
     for key, item in zip(keys, new_items, strict=True):
         note = mask(item.note).replace("\0", " ")
-        expire_time = item.expire_time.ToMicroseconds() if item.HasField("expire_time") else None
+        expire_time = optional_time(item, "expire_time")
         receipts.append(Receipt(added=stored.get(key) != (note, expire_time)))
         if receipts[-1].added:
             stored[key] = (note, expire_time)

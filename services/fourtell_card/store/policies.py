@@ -4,15 +4,21 @@ from collections.abc import Callable, Collection
 
 import sqlalchemy as sa
 
-from fourtell.card.v1.policy_pb2 import GetPolicyResponse, Policy, PolicyVersion
+from fourtell.card.v1.policy_pb2 import (
+    GetPolicyResponse,
+    Policy,
+    PolicyVersion,
+)
+from fourtell.card_numbers import mask
+from fourtell.conditions.values import plain
 from fourtell.core import now_micros
 from fourtell.db.bulk import Query
 from fourtell.db.database import lock
 from fourtell.errors import Conflict, NotFound
 from fourtell.feature_store.session import Session
-from fourtell_card.hashing import Hasher
+from fourtell_card.hashing import HASHED, Hasher, hex_of
 from fourtell_card.policy.built_in import built_in_rules
-from fourtell_card.policy.compiled import CompiledPolicy, storable
+from fourtell_card.policy.compiled import CompiledPolicy
 from fourtell_card.store.tables import policies
 
 _LATEST = Query(sa.select(sa.func.max(policies.c.version)).where(policies.c.namespace == sa.bindparam("name")))
@@ -60,11 +66,11 @@ def set_policy(
     CompiledPolicy(
         Policy(rules=policy.rules, disabled_built_in_rules=policy.disabled_built_in_rules), declared=declared
     ).check()
-    kept = storable(policy, hasher)
+    kept = _storable(policy, hasher)
     lock(connection, f"policy {hasher.namespace}")
     current = get_policy(connection, hasher.namespace, None)
     if policy.HasField("base_version") and policy.base_version != current.version:
-        if storable(current.policy, hasher) == kept:
+        if _storable(current.policy, hasher) == kept:
             # A retry of a call that succeeded.
             return current.version
         raise Conflict(
@@ -93,3 +99,20 @@ class PolicyCache:
                 policy, version, self._hasher_for(namespace), declared
             )
         return compiled
+
+
+def _storable(policy: Policy, hasher: Hasher) -> Policy:
+    """A copy in which card ids, and merchants that look like card numbers, are hashes."""
+    kept = Policy()
+    kept.CopyFrom(policy)
+    kept.ClearField("base_version")
+    for members in (getattr(kept, name) for name in ("block", "allow") if kept.HasField(name)):
+        cards = (
+            card if card.startswith(HASHED) else HASHED + hasher("card", card.strip()) for card in members.card_ids
+        )
+        members.card_ids[:] = sorted(set(cards) - {HASHED})
+        members.merchants[:] = [
+            name if mask(name) == name or name.startswith(HASHED) else HASHED + hex_of(hasher.merchant_key(plain(name)))
+            for name in members.merchants
+        ]
+    return kept

@@ -16,7 +16,7 @@ from fourtell.feature_store.store import FeatureStore
 from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.features.definitions import compute_features
 from fourtell_card.payment import Payment, as_columns
-from fourtell_card.repository import classify_repeats
+from fourtell_card.repeats import classify_repeats
 from fourtell_card.store.archive import Archive
 from fourtell_card.store.context import CardStore
 from fourtell_card.store.unit_of_work import SqlUnitOfWork
@@ -72,7 +72,7 @@ class SqlPaymentRepository:
         with self.database.reading() as connection:
             self.store.rates.refresh(connection, payment.namespace)
             session = self.features.reading(connection)
-            asking, itself = session.batch([self.source.event(payment)]), session.events([payment.key]).get(payment.key)
-            stored = session.features(asking, asking.known_time + 1, left_out=itself)
+            itself = session.events([payment.key]).get(payment.key)
+            stored = self.features.features_as_of(connection, [self.source.event(payment)], left_out=itself)
         columns = as_columns([payment], self.source.rate_of, self.source.unit)
         return compute_features(columns, stored, session.catalogue.declared_names)

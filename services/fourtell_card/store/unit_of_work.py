@@ -83,10 +83,7 @@ class SqlUnitOfWork:
     def commit(self, model: Model, decided: Decided) -> None:
         with stage("sql.commit", self._store.database.span_attributes):
             for event, record in zip(self._new + self._undecided, decided.records, strict=True):
-                event.fields["decision_id"], event.fields["action"] = (
-                    record.response.decision_id,
-                    record.response.action,
-                )
+                event.fields |= {"decision_id": record.response.decision_id, "action": record.response.action}
             for event in self._undecided:
                 self._session.update(event)
             self._session.write(connection := self._writer())

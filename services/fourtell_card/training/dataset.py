@@ -22,7 +22,7 @@ from fourtell.progress import note
 from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.features.point_in_time import feature_set
 from fourtell_card.features.source import CardSource
-from fourtell_card.files.columns import other_columns, spread_objects
+from fourtell_card.files.attributes import other_columns, spread_objects
 from fourtell_card.files.layouts import AS_REQUESTS
 from fourtell_card.files.reading import IN_DISPUTE_WINDOW, PaymentFile, flags_among, read_payments
 from fourtell_card.inputs.spec import InputSpec
@@ -143,11 +143,7 @@ def load_dataset(tables: Sequence[Table], options: DataOptions) -> Dataset:
     trusted = [attribute_key(name) for name in options.keep.split(",")]
     candidates, for_features = [*other_columns(table), *trusted], feature_set(declared).fields
     file = read_payments(table, currency, {ATTRIBUTE + key for key in candidates} | for_features)
-    all_labels, splits, flags = (
-        file.settled_labels(),
-        np.array(table.splits()),
-        file.flags(options.label_delay_days),
-    )
+    all_labels, splits, flags = file.settled_labels(), np.array(table.splits()), file.flags(options.label_delay_days)
     table.require_clean()
 
     rows = file.counted

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from fourtell.conditions.values import ATTRIBUTE
+from fourtell.conditions.values import ATTRIBUTE, as_numbers
 from fourtell_card.features.batch import FeatureBatch
 from fourtell_card.features.columns import card_groups
-from fourtell_card.inputs.attributes import as_numbers
 from fourtell_card.inputs.matrix import InputBuilder, given_texts
 from fourtell_card.inputs.spec import InputSpec
 from fourtell_card.inputs.target_encoding import ENCODED_INPUTS, TargetEncoding

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 from sklearn.tree import DecisionTreeClassifier
 
-from fourtell.conditions.values import number_of
+from fourtell.conditions.values import as_numbers, number_of
 from fourtell.errors import InvalidInput
 from fourtell.ranking import Ranking
 from fourtell_card.features.columns import codes
-from fourtell_card.files.columns import attribute_columns, flag_non_numbers, why_private
+from fourtell_card.files.attributes import attribute_columns, flag_non_numbers, why_private
 from fourtell_card.files.reading import PaymentFile
-from fourtell_card.inputs.attributes import as_numbers, word_of
+from fourtell_card.inputs.attributes import word_of
 from fourtell_card.redaction import holds_card_number, is_contact_detail
 
 _SAMPLE = 50_000

@@ -4,6 +4,8 @@ import math
 import unicodedata
 from typing import Any
 
+import numpy as np
+
 # Begins the name of one of the user's own fields.
 ATTRIBUTE = "attributes."
 
@@ -50,3 +52,7 @@ def spelled(value: Any) -> str:
 def as_text(value: Any) -> str:
     """In lower case, with single spaces and composed accents."""
     return unicodedata.normalize("NFC", plain(spelled(value)))
+
+
+def as_numbers(values: np.ndarray) -> np.ndarray:
+    return values if values.dtype != object else np.array([number_of(value) for value in values], float)

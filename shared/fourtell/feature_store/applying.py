@@ -14,8 +14,9 @@ from fourtell.db.bulk import delete_rows
 from fourtell.db.database import Database, lock
 from fourtell.errors import Conflict, InvalidInput
 from fourtell.feature_store import tables
-from fourtell.feature_store.computing import FeatureSet, declared_view_id
+from fourtell.feature_store.computing import FeatureSet
 from fourtell.feature_store.declarations import Declaration, check_declarations
+from fourtell.feature_store.families import declared_view_id
 from fourtell.feature_store.sources import Source
 from fourtell.feature_store.store import AT_ONCE, FeatureStore
 from fourtell.feature_store.versions import Version, all_versions, in_force

@@ -1,8 +1,6 @@
-"""Computes declared features from a history. Files and the store differ only in the history that they supply."""
+"""Computes features from a history. Files and the store differ only in the history that they supply."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -10,20 +8,18 @@ import numpy as np
 
 from fourtell.feature_store.distinct import Distinct
 from fourtell.feature_store.events import EventBatch
+from fourtell.feature_store.families import Family, families_of
 from fourtell.feature_store.features import DAY, MOST_DISTINCT, SECOND, Aggregate, Feature
 from fourtell.feature_store.sources import Source
 from fourtell.feature_store.timeline import Questions, Timeline
 from fourtell.feature_store.totals import Totals
-from fourtell.feature_store.views import EVENTS, THOUSANDTHS, VALUES, Layout, View, tags_of
-
-_TOTALLED = (Aggregate.COUNT, Aggregate.SUM, Aggregate.MEAN)
-_DISTINCT = (Aggregate.DISTINCT, Aggregate.DISTINCT_OTHERS)
+from fourtell.feature_store.views import EVENTS, THOUSANDTHS, VALUES, View, tags_of
 
 
 class Records:
     """Raw records in a timeline, for the features that are not totals."""
 
-    def __init__(self, family: "Family", group: np.ndarray, records: np.ndarray) -> None:
+    def __init__(self, family: Family, group: np.ndarray, records: np.ndarray) -> None:
         arrival = records["arrival"] if family.layout.recent_fields else None
         self.timeline = Timeline(group, records["time"], records["known"], arrival)
         self._family, self._records = family, records
@@ -42,49 +38,13 @@ class Records:
 class History(Protocol):
     """Supplies records that give the same answers to `questions` as the whole of their streams would."""
 
-    def groups(self, family: "Family", streams: np.ndarray) -> np.ndarray:
+    def groups(self, family: Family, streams: np.ndarray) -> np.ndarray:
         """Numbers the streams, for the questions that are then asked about this family."""
 
-    def totals(self, family: "Family", questions: Questions, edges: np.ndarray) -> Totals | None:
+    def totals(self, family: Family, questions: Questions, edges: np.ndarray) -> Totals | None:
         """`edges` are the lengths of time before each question at which totals are taken. None if there is none."""
 
-    def records(self, family: "Family", questions: Questions) -> Records: ...
-
-
-@dataclass(frozen=True, eq=False)
-class Family:
-    """Views that differ only in their entity. They are computed together, which saves most of the fixed cost."""
-
-    views: tuple[View, ...]
-    # What each view gives, without names and entities.
-    shapes: tuple[Feature, ...]
-    # [view][shape]
-    names: tuple[tuple[str, ...], ...]
-
-    @property
-    def layout(self) -> Layout:
-        return self.views[0].layout
-
-    def _windows(self, aggregates: Sequence[Aggregate]) -> np.ndarray:
-        return np.unique([shape.window for shape in self.shapes if shape.aggregate in aggregates]).astype(np.int64)
-
-    @cached_property
-    def total_windows(self) -> np.ndarray:
-        return self._windows(_TOTALLED)
-
-    @cached_property
-    def total_edges(self) -> np.ndarray:
-        return np.append(0, self.total_windows)
-
-    @cached_property
-    def distinct_windows(self) -> np.ndarray:
-        return self._windows(_DISTINCT)
-
-    @cached_property
-    def window_places(self) -> list[int]:
-        """For each shape, its window's place among those of its kind of aggregate."""
-        windows = [self.distinct_windows if each.aggregate in _DISTINCT else self.total_windows for each in self.shapes]
-        return [int(among.searchsorted(shape.window)) for among, shape in zip(windows, self.shapes, strict=True)]
+    def records(self, family: Family, questions: Questions) -> Records: ...
 
 
 class _Answers:
@@ -161,64 +121,13 @@ class _Answers:
                 return self._daily(shape)
 
 
-def _view_of(source: Source, features: Sequence[Feature]) -> View:
-    """The view that serves `features`, which have the same entity, filter and flag."""
-
-    def read_by(*aggregates: Aggregate) -> list[str]:
-        return sorted({feature.of for feature in features if feature.aggregate in aggregates} - {""})
-
-    aggregates, first = {feature.aggregate for feature in features}, features[0]
-    # A record has room for one summed field and one tag.
-    (summed,), (distinct,) = read_by(*_TOTALLED) or [""], read_by(*_DISTINCT) or [""]
-    recent = [feature.size for feature in features if feature.aggregate is Aggregate.RECENT]
-    layout = Layout(
-        summed,
-        distinct,
-        recent=max([*recent, int(Aggregate.LAST_SEEN in aggregates)]),
-        recent_fields=tuple(read_by(Aggregate.RECENT)),
-        signed=bool(first.flag),
-        daily=Aggregate.DAILY in aggregates,
-        first_only=Aggregate.FIRST_SEEN in aggregates,
-    )
-    paired_with = first.of if layout.first_only else ""
-    return View(source.name, first.entity, layout, paired_with, first.where, first.flag, vocabulary=source.vocabulary)
-
-
-def _views(source: Source, declared: Sequence[Feature]) -> Iterator[tuple[View, list[Feature]]]:
-    """A declared feature shares a view only with those that need just the same, so adding one refills no other."""
-    together = defaultdict(list)
-    for feature in source.features:
-        alone = (feature.aggregate, feature.of) if feature.aggregate in (Aggregate.FIRST_SEEN, Aggregate.DAILY) else ()
-        together[feature.entity, feature.where, feature.flag, alone].append(feature)
-    yield from ((_view_of(source, features), features) for features in together.values())
-    by_view = defaultdict(list)
-    for feature in declared:
-        by_view[replace(_view_of(source, [feature]), since=-1)].append(feature)
-    yield from by_view.items()
-
-
-def declared_view_id(source: Source, feature: Feature) -> int:
-    """Equal for declared features that share a view, whichever version brought it in."""
-    return _view_of(source, [feature]).id
-
-
 class FeatureSet:
     def __init__(
         self, source: Source, declared: Sequence[Feature] = (), since: Mapping[str, int] | None = None
     ) -> None:
         """`since` gives, by a declared feature's name, the version that brought its view in."""
         self.declared = tuple(declared)
-        alike = defaultdict(list)
-        for view, features in _views(source, declared):
-            view = replace(view, since=(since or {}).get(features[0].name, view.since))
-            shapes = tuple(
-                replace(each, name="", entity="", of="" if view.paired_with else each.of) for each in features
-            )
-            alike[view.layout, shapes].append((view, tuple(feature.name for feature in features)))
-        self.families = [
-            Family(tuple(view for view, _ in members), shapes, tuple(names for _, names in members))
-            for (_, shapes), members in alike.items()
-        ]
+        self.families = families_of(source, declared, since or {})
         self.views = [view for family in self.families for view in family.views]
         # The fields that they read from an event.
         self.fields = frozenset().union(*(view.fields for view in self.views))

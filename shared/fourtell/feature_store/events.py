@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fourtell.conditions.values import as_text, number_of
+from fourtell.conditions.values import as_numbers, as_text
 
 
 class Stale(Exception):
@@ -96,8 +96,7 @@ class EventBatch:
         return self.fields[name] if name in self.fields else np.full(len(self), np.nan)
 
     def numbers(self, name: str) -> np.ndarray:
-        values = self.values(name)
-        return values if values.dtype != object else np.array([number_of(value) for value in values], float)
+        return as_numbers(self.values(name))
 
     def keys(self, name: str) -> np.ndarray:
         """The keys of a kind of entity, or else a hash of each value of a field. 0 where there is none."""

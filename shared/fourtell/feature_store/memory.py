@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from fourtell.feature_store.computing import Family, FeatureSet, Records
+from fourtell.feature_store.computing import FeatureSet, Records
 from fourtell.feature_store.events import EventBatch
+from fourtell.feature_store.families import Family
 from fourtell.feature_store.timeline import Questions
 from fourtell.feature_store.totals import Totals
 

@@ -38,11 +38,11 @@ class Page:
     records: bytes = b""
     # A summary of each child, in the order of their times.
     children: bytes = b""
-    # `Layout.digest` of all the records below it.
+    # `RecordLayout.digest` of all the records below it.
     digest: bytes = b""
     # A hash of the unit of all the values in and below it. 0 if they have none, or several.
     unit: int = 0
-    # For a head: the latest known time in its stream.
+    # For a root: the latest known time in its stream.
     latest_known: int = 0
     revision: int = 0
 
@@ -79,19 +79,19 @@ class Pages:
     def __init__(self, connection: sa.Connection) -> None:
         self.connection = connection
         self.loaded: dict[int, Page] = {}
-        # By head: the rows of `feature_pending` that were read with it.
+        # By root: the rows of `feature_pending` that were read with it.
         self.pending: dict[int, dict[int, Page]] = {}
         self._changed: dict[int, tuple[View, int | None]] = {}
         self._deleted: set[int] = set()
 
-    def load_heads(self, keys: Iterable[int]) -> list[int]:
-        """Gives the keys that it had not read before. A stream with no record has an empty head."""
+    def load_roots(self, keys: Iterable[int]) -> list[int]:
+        """Gives the keys that it had not read before. A stream with no record has an empty root."""
         if not (missing := list(set(keys) - self.loaded.keys())):
             return []
         if self.connection.dialect.name == "sqlite":
             self._load(missing)
         else:
-            # One statement, so that records which are being moved into a head are seen exactly once.
+            # One statement, so that records which are being moved into a root are seen exactly once.
             for key, content, writer in _WITH_PENDING.rows(self.connection, keys=missing):
                 if writer is None:
                     self.loaded[key] = Page.decode(content)

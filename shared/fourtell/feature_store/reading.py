@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fourtell.feature_store.computing import Family, Records
+from fourtell.feature_store.computing import Records
+from fourtell.feature_store.families import Family
 from fourtell.feature_store.pages import Page, Pages, joined
 from fourtell.feature_store.timeline import Questions, paired
 from fourtell.feature_store.totals import Totals
@@ -56,14 +57,14 @@ class _Cuts:
 
 class StoredHistory:
     def __init__(self, pages: Pages, left_out: LeftOut | None = None) -> None:
-        """The heads that will be asked about must have been loaded."""
+        """The roots that will be asked about must have been loaded."""
         self._pages, self._left_out = pages, left_out
-        self._heads: list[Page] = []
+        self._roots: list[Page] = []
 
     def groups(self, family: Family, streams: np.ndarray) -> np.ndarray:
         numbers: dict[int, int] = {}
         groups = np.array([numbers.setdefault(stream, len(numbers)) for stream in streams.tolist()])
-        self._heads = [self._pages.loaded[stream] for stream in numbers]
+        self._roots = [self._pages.loaded[stream] for stream in numbers]
         return groups
 
     def _raw(self, family: Family, contents: list[bytes], groups: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -75,9 +76,9 @@ class StoredHistory:
         return group, records
 
     def totals(self, family: Family, questions: Questions, edges: np.ndarray) -> Totals | None:
-        if not any(self._heads):
+        if not any(self._roots):
             return None
-        layout, level, cuts = family.layout, self._heads, None
+        layout, level, cuts = family.layout, self._roots, None
         contents, groups, closed = [page.records for page in level], [np.arange(len(level))], []
         while any(parts := [page.children for page in level]):
             cuts = cuts or _Cuts(questions, edges, self._left_out)
@@ -96,7 +97,7 @@ class StoredHistory:
         return Totals(*(map(np.concatenate, zip(*closed, raw, strict=True)) if closed else raw))
 
     def records(self, family: Family, questions: Questions) -> Records:
-        level, cuts = self._heads, None
+        level, cuts = self._roots, None
         contents, groups = [page.records for page in level], [level_groups := np.arange(len(level))]
         while places := [place for place, page in enumerate(level) if page.children]:
             cuts = cuts or _Cuts(questions, np.zeros(1, np.int64), self._left_out)

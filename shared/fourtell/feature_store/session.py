@@ -5,10 +5,9 @@ are taken in one order, so transactions cannot deadlock: the serialised entities
 all other streams.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 import sqlalchemy as sa
@@ -17,13 +16,12 @@ from sqlalchemy.dialects import sqlite
 from fourtell.core import now_micros
 from fourtell.db.bulk import Query, among, in_chunks
 from fourtell.feature_store import event_rows, tables
-from fourtell.feature_store.computing import FeatureSet
+from fourtell.feature_store.catalogue import Catalogue
 from fourtell.feature_store.events import Event, EventBatch, FlagChanges, Stale, entity_columns
-from fourtell.feature_store.heads import Heads
 from fourtell.feature_store.reading import LeftOut, StoredHistory
-from fourtell.feature_store.sources import Source
+from fourtell.feature_store.roots import Roots
 from fourtell.feature_store.tree import Tree
-from fourtell.feature_store.views import Layout, View
+from fourtell.feature_store.views import View
 
 _COUNT_WRITE = Query(
     sqlite.insert(tables.write_counts)
@@ -35,42 +33,11 @@ _COUNT_WRITE = Query(
 _DELETE_OWNED = Query(tables.pages.delete().where(among(tables.pages.c.owner)))
 
 
-@dataclass(frozen=True)
-class Catalogue:
-    """A source's features at one version of the declared ones."""
-
-    source: Source
-    version: int
-    # Those that can be read.
-    features: FeatureSet
-    # The views to write, which include any that are still being filled.
-    views: Sequence[View]
-
-    @cached_property
-    def _listing_views(self) -> dict[str, View]:
-        return {view.entity: view for view in reversed(self.views) if view.lists_every_event}
-
-    @cached_property
-    def fields(self) -> frozenset[str]:
-        return frozenset().union(*(view.fields for view in self.views))
-
-    @cached_property
-    def declared_names(self) -> tuple[str, ...]:
-        return tuple(feature.name for feature in self.features.declared)
-
-    def index_view(self, kind: str) -> View:
-        return View(self.source.name, kind, Layout(), is_index=True)
-
-    def main_view(self, kind: str) -> View:
-        """The view that lists each counted event of an entity. Its head is the entity's lock."""
-        return self._listing_views.get(kind) or self.index_view(kind)
-
-
 class Session:
     def __init__(self, connection: sa.Connection, catalogue: Catalogue, writes: int, *, is_writer: bool) -> None:
         self._is_writer = is_writer
         self.catalogue, self._source, self._writes = catalogue, catalogue.source, writes
-        self._heads = Heads(connection, self._source, self._converted)
+        self._roots = Roots(connection, self._source)
         self._added: list[Event] = []
         self._updated: dict[int, Event] = {}
         self._deleted: list[int] = []
@@ -78,22 +45,10 @@ class Session:
 
     @property
     def connection(self) -> sa.Connection:
-        return self._heads.pages.connection
+        return self._roots.pages.connection
 
     def batch(self, events: Sequence[Event]) -> EventBatch:
-        batch = EventBatch.of(events, fields := dict[str, np.ndarray]())
-        fields |= {name: self._source.column(events, name) for name in self.catalogue.fields}
-        return batch
-
-    def _converted(self, records: np.ndarray) -> bytes:
-        """The records, with the source's converted field taken from their events again."""
-        if not len(records):
-            return b""
-        ids, field, records = records["event"].tolist(), self._source.converted_field, records.copy()
-        events = [*self.events(ids).values(), *self._added]
-        values = dict(zip((event.id for event in events), self._source.column(events, field), strict=True))
-        records[f"field {field}"] = [values.get(key, np.nan) for key in ids]
-        return records.tobytes()
+        return EventBatch.of(events, {name: self._source.column(events, name) for name in self.catalogue.fields})
 
     def lock(self, entities: Collection[Mapping[str, int]]) -> int:
         """Makes other writers of these serialised entities wait. Gives a known time after all of their events'."""
@@ -104,9 +59,9 @@ class Session:
             for key in self.catalogue.main_view(kind).streams_of(column).tolist()
             if key
         }
-        self._heads.lock(keys)
-        self._heads.load(keys)
-        return max([now_micros(), *(self._heads[key].latest_known for key in keys)]) + 1
+        self._roots.lock(keys)
+        self._roots.load(keys)
+        return max([now_micros(), *(self._roots[key].latest_known for key in keys)]) + 1
 
     def events(self, ids: Iterable[int], *, lock: bool = False) -> dict[int, Event]:
         return event_rows.load_events(self.connection, ids, lock=lock)
@@ -135,10 +90,10 @@ class Session:
     def _index(self, batch: EventBatch, views: Iterable[tuple[View, np.ndarray]]) -> None:
         """Writes into each view the records of the events that are included for it."""
         parts = [(view, *view.records(batch, included)) for view, included in views if view.has_records_of(batch)]
-        self._heads.load(key for _, streams, _, _ in parts for key in streams.tolist())
+        self._roots.load(key for _, streams, _, _ in parts for key in streams.tolist())
         for view, streams, records, rows in parts:
             owners = self._owners(view, batch)
-            self._heads.append(view, streams.tolist(), records, None if owners is None else owners[rows].tolist())
+            self._roots.append(view, streams.tolist(), records, None if owners is None else owners[rows].tolist())
 
     def fill(self, events: Sequence[Event]) -> None:
         """Writes locked events into the views that were declared after they were stored."""
@@ -161,14 +116,12 @@ class Session:
         """Gives locked events a new history of a flag. It may differ from the old one in any way."""
         events = [event for event, _ in changes]
         batch = self.batch(events)
-        old, new = (
-            FlagChanges.from_times(times)
-            for times in ([event.flags.get(flag, []) for event in events], [times for _, times in changes])
-        )
-        net: dict[tuple[int, int], int] = defaultdict(int)
-        for sign, each in ((-1, old), (1, new)):
-            for row, known_time, change in zip(each.row.tolist(), each.known_time.tolist(), each.change, strict=True):
-                net[row, known_time] += sign * change
+        # The records to add undo the old changes and make the new ones.
+        net = Counter[tuple[int, int]]()
+        for row, (event, times) in enumerate(changes):
+            for sign, history in ((-1, event.flags.get(flag, [])), (1, times)):
+                for number, known_time in enumerate(history):
+                    net[row, known_time] += -sign if number % 2 else sign
         difference = np.array([(*key, change) for key, change in net.items() if change], np.int64).reshape(-1, 3)
         batch = replace(batch, flags={flag: FlagChanges(*difference.T)})
         # A view that is still being filled takes an event's whole history when its turn comes.
@@ -182,17 +135,17 @@ class Session:
     def delete(self, events: Sequence[Event], *, keep_firsts: bool = False) -> None:
         """Takes locked events out of every stream. With `keep_firsts`, what they were the first of stays seen."""
         batch, catalogue = self.batch(events), self.catalogue
-        self._heads.lock_unserialised()
+        self._roots.lock_unserialised()
         views = [view for view in catalogue.views if view.concerns(batch)]
         views = [view for view in views if not (keep_firsts and view.layout.first_only)]
         views += map(catalogue.index_view, batch.entities)
-        self._heads.load(key for view in views for key in view.streams(batch).tolist())
+        self._roots.load(key for view in views for key in view.streams(batch).tolist())
         changed = [(view, self._remove(view, batch)) for view in views]
         for view, owners in changed:
             if view.layout.first_only:
                 self._find_firsts_again(view, owners)
         main_streams = {key for kind in batch.entities for key in catalogue.main_view(kind).streams(batch).tolist()}
-        self._emptied += [key for key in main_streams if key and not self._heads[key]]
+        self._emptied += [key for key in main_streams if key and not self._roots[key]]
         self._deleted += [event.id for event in events]
 
     def _remove(self, view: View, batch: EventBatch) -> dict[int, int | None]:
@@ -202,17 +155,17 @@ class Session:
         for row, key in enumerate(view.streams(batch).tolist()):
             rows_of[key].append(row)
         for key, rows in rows_of.items():
-            # Locking may have left an empty head in the main view, which is deleted too.
-            if key and (self._heads[key] or view == self.catalogue.main_view(view.entity)):
+            # Locking may have left an empty root in the main view, which is deleted too.
+            if key and (self._roots[key] or view == self.catalogue.main_view(view.entity)):
                 owner = None if owners is None else int(owners[rows[0]])
-                if self._heads.remove(view, key, batch.id[rows], batch.time[rows], owner):
+                if self._roots.remove(view, key, batch.id[rows], batch.time[rows], owner):
                     changed[key] = owner
         return changed
 
     def _find_firsts_again(self, view: View, owners: Mapping[int, int | None]) -> None:
         """A stream of first events never held the later ones, of which one may now be the first."""
-        tree = Tree(self.catalogue.main_view(view.entity), self._heads.pages)
-        remaining = (tree.all_records(self._heads[owner]) for owner in set(owners.values()) if owner)
+        tree = Tree(self.catalogue.main_view(view.entity), self._roots.pages)
+        remaining = (tree.all_records(self._roots[owner]) for owner in set(owners.values()) if owner)
         for ids in in_chunks([key for records in remaining for key in records["event"].tolist()]):
             batch = self.batch(list(self.events(ids).values()))
             self._index(batch, [(view, np.isin(view.streams(batch), list(owners)))])
@@ -224,9 +177,9 @@ class Session:
         """
         features = self.catalogue.features
         streams = [(view, view.streams(batch).tolist()) for view in features.views if view.concerns(batch)]
-        self._heads.load(key for _, keys in streams for key in keys)
-        unconverted = self._heads.convert(streams, wholly=not self._is_writer)
-        history = StoredHistory(self._heads.pages, LeftOut(left_out.id, left_out.time) if left_out else None)
+        self._roots.load(key for _, keys in streams for key in keys)
+        unconverted = self._roots.convert(streams, self._added, is_limited=self._is_writer)
+        history = StoredHistory(self._roots.pages, LeftOut(left_out.id, left_out.time) if left_out else None)
         found = features.compute(batch, cutoff, history)
         for view, name in features.reading(self._source.converted_field) if unconverted else ():
             if name in found:
@@ -236,22 +189,22 @@ class Session:
     def latest_events(self, kind: str, key: int, count: int, *, uncounted: bool = False) -> list[int]:
         """The ids of an entity's latest events, newest first; or those of its latest that no feature counts."""
         view = self.catalogue.index_view(kind) if uncounted else self.catalogue.main_view(kind)
-        self._heads.load(streams := view.streams_of(np.array([key])).tolist())
-        return Tree(view, self._heads.pages).latest(self._heads[streams[0]], count)["event"][::-1].tolist()
+        self._roots.load(streams := view.streams_of(np.array([key])).tolist())
+        return Tree(view, self._roots.pages).latest(self._roots[streams[0]], count)["event"][::-1].tolist()
 
     def write(self, connection: sa.Connection | None = None) -> None:
         """On SQLite, `connection` may be a writing transaction that began after this session's reads.
 
         Raises Stale if the source has been written since, or if another transaction has added one of the events.
         """
-        self._heads.pages.connection = connection = connection or self.connection
+        self._roots.pages.connection = connection = connection or self.connection
         if connection.dialect.name == "sqlite":
             if not _COUNT_WRITE.run(connection, name=self._source.name, then=self._writes, now=self._writes + 1):
                 raise Stale
             self._writes += 1
         event_rows.insert_events(connection, self._source.name, self._added)
         event_rows.update_events(connection, self._updated.values())
-        self._heads.write()
+        self._roots.write()
         if self._deleted:
             event_rows.delete_events(connection, self._deleted)
             _DELETE_OWNED.run(connection, keys=self._emptied)

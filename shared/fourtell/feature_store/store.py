@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
 import sqlalchemy as sa
 
 from fourtell.db.bulk import Query
 from fourtell.db.database import Database, lock
 from fourtell.feature_store import tables
+from fourtell.feature_store.catalogue import Catalogue
 from fourtell.feature_store.computing import FeatureSet
 from fourtell.feature_store.event_rows import scan_events
 from fourtell.feature_store.events import Event
-from fourtell.feature_store.session import Catalogue, Session
+from fourtell.feature_store.session import Session
 from fourtell.feature_store.sources import Source
 from fourtell.feature_store.versions import all_versions
 
@@ -66,6 +68,14 @@ class FeatureStore:
         stored = session.events(event.id for event in events)
         session.add(list({event.id: event for event in events if event.id not in stored}.values()))
         session.write()
+
+    def features_as_of(
+        self, connection: sa.Connection, events: Sequence[Event], left_out: Event | None = None
+    ) -> dict[str, np.ndarray]:
+        """What each of `events`, which are not stored, would have seen at its time and its known time."""
+        session = self.reading(connection)
+        batch = session.batch(events)
+        return session.features(batch, batch.known_time + 1, left_out)
 
     def delete(self, database: Database, ids: Sequence[int], on_delete: OnDelete | None, *, keep_firsts: bool) -> int:
         """In short transactions. Gives the number of events that were there."""

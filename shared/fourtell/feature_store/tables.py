@@ -23,7 +23,7 @@ events = sa.Table(
     sa.Column("flags", sa.Text, nullable=False),
 )
 
-# Each stream is a tree of pages, whose head has the stream's key.
+# Each stream is a tree of pages, whose root has the stream's key.
 pages = sa.Table(
     "feature_pages",
     metadata,
@@ -42,7 +42,7 @@ pages = sa.Table(
     ),
 )
 
-# On PostgreSQL: records for a head that another replica was writing. The next writer moves them into it.
+# On PostgreSQL: records for a root that another replica was writing. The next writer moves them into it.
 pending = sa.Table(
     "feature_pending",
     metadata,

@@ -18,7 +18,7 @@ from fourtell.feature_store.views import View
 
 _MOST_RECORDS, _RECORDS_KEPT = 48, 16
 _MOST_CHILDREN, _CHILDREN_JOINED = 24, 12
-# The head of a daily view keeps a child for each of its latest days, so that a row of daily counts opens none.
+# The root of a daily view keeps a child for each of its latest days, so that a row of daily counts opens none.
 _DAYS_KEPT = 46
 # With fewer events a day, a page for each day would cost more than it saves.
 _FEWEST_A_DAY = 3
@@ -38,11 +38,11 @@ class Tree:
     def is_full(view: View, page: Page) -> bool:
         return len(page.records) > _MOST_RECORDS * view.layout.record.itemsize
 
-    def settle(self, page: Page, *, is_head: bool = False) -> None:
+    def settle(self, page: Page, *, is_root: bool = False) -> None:
         """Passes records down if the page has too many. The caller saves the page itself."""
         if not self.is_full(self._view, page):
             return
-        records, by_day = self._layout.in_order(self._records(page.records)), is_head and self._layout.daily
+        records, by_day = self._layout.in_order(self._records(page.records)), is_root and self._layout.daily
         older, page.records = records[:-_RECORDS_KEPT], records[-_RECORDS_KEPT:].tobytes()
         if self._layout.has_digest:
             page.digest = self._layout.digest(self._records(page.digest + older.tobytes())).tobytes()
@@ -102,7 +102,7 @@ class Tree:
         return self._layout.digest(joined(parts, self._layout.record)[0]).tobytes()
 
     def _saved(self, page: Page, key: int | None = None) -> bytes:
-        """Saves a page that is not a head, and gives its summary."""
+        """Saves a page that is not a root, and gives its summary."""
         key = self._pages.save(self._view, page, key, self._owner)
         records, children = self._records(page.records), self._children(page)
         times = records["time"].tolist() + children["first"].tolist() + children["last"].tolist()
@@ -150,8 +150,8 @@ class Tree:
         page.unit = unit if all(child.unit == unit for child in children) else 0
         return allowance
 
-    def all_records(self, head: Page) -> np.ndarray:
-        contents, level = [], [head]
+    def all_records(self, root: Page) -> np.ndarray:
+        contents, level = [], [root]
         while level:
             contents += [page.records for page in level]
             level = self._pages.children(joined([page.children for page in level], self._layout.summary)[0])

@@ -22,7 +22,7 @@ EVENTS, VALUES, THOUSANDTHS = range(3)
 
 
 @dataclass(frozen=True)
-class Layout:
+class RecordLayout:
     """What a view's records hold."""
 
     # The field that is summed, and the field or kind of entity whose different values are counted.
@@ -100,7 +100,7 @@ def tags_of(keys: np.ndarray) -> np.ndarray:
 class View:
     source: str
     entity: str
-    layout: Layout
+    layout: RecordLayout
     # With this, a stream is of a pair: the entity and a value of this field or kind.
     paired_with: str = ""
     where: str = ""

@@ -1,11 +1,9 @@
-"""One transaction's copies of the streams' head pages, with the records that it is adding to them."""
+"""One transaction's copies of the streams' root pages, with the records that it is adding to them."""
 
-import math
 import random
 import struct
-import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,19 +12,18 @@ import sqlalchemy as sa
 from fourtell.db.bulk import insert_rows
 from fourtell.db.database import lock, try_lock
 from fourtell.feature_store import tables
+from fourtell.feature_store.events import Event
 from fourtell.feature_store.pages import Page, Pages
 from fourtell.feature_store.sources import Source
 from fourtell.feature_store.tree import Tree
+from fourtell.feature_store.units import Conversion, unit_of
 from fourtell.feature_store.views import View
 
 # How every record begins: its event, time and known time.
 _RECORD_START = struct.Struct("<qqq")
 _DELETE_PENDING = tables.pending.delete().filter_by(page=sa.bindparam("key"), writer=sa.bindparam("by"))
-# Locks each row that exists without writing to it, and adds an empty head for each that does not.
+# Locks each row that exists without writing to it, and adds an empty root for each that does not.
 _LOCK_ROWS = "ON CONFLICT (page) DO UPDATE SET content = excluded.content WHERE false"
-# When the unit changes, a stream of up to this many records is converted by the first batch that reads it.
-# A writing batch converts only so many records of all its longer streams together.
-_CONVERTED_WHOLE, _CONVERTED_IN_A_BATCH = 2000, 5000
 
 
 @dataclass(slots=True)
@@ -37,10 +34,9 @@ class _Change:
     was_converted: bool = False
 
 
-class Heads:
-    def __init__(self, connection: sa.Connection, source: Source, converted: Callable[[np.ndarray], bytes]) -> None:
-        """`converted` gives some records again, with their values in the source's unit."""
-        self.pages, self._source, self._converted = Pages(connection), source, converted
+class Roots:
+    def __init__(self, connection: sa.Connection, source: Source) -> None:
+        self.pages, self._source = Pages(connection), source
         self._changes: dict[int, _Change] = {}
         self._has_shared_lock = connection.dialect.name == "sqlite"
 
@@ -58,36 +54,27 @@ class Heads:
         lock(self.pages.connection, f"{self._source.name} streams")
         self._has_shared_lock = True
 
-    def _unit(self, view: View) -> int:
-        return (
-            zlib.crc32(self._source.unit.encode()) if self._source.converted_field in view.layout.number_fields else 0
-        )
-
     def load(self, keys: Iterable[int]) -> None:
-        for key in self.pages.load_heads(keys):
+        for key in self.pages.load_roots(keys):
             if key in self.pages.pending:
                 for page in self.pages.pending[key].values():
                     self[key].add(page.records, page.unit)
 
-    def convert(self, streams: Iterable[tuple[View, Iterable[int]]], *, wholly: bool) -> list[int]:
+    def convert(
+        self, streams: Iterable[tuple[View, list[int]]], unwritten: Sequence[Event] = (), *, is_limited: bool
+    ) -> list[int]:
         """Puts loaded streams into the source's unit. Gives those that are too long to finish in one batch."""
-        allowance, unfinished, loaded = math.inf if wholly else _CONVERTED_IN_A_BATCH, [], self.pages.loaded
+        conversion, unfinished = Conversion(self._source, self.pages, unwritten, is_limited=is_limited), []
         for view, keys in streams:
-            unit = self._unit(view)
-            for key in {key for key in keys if loaded[key].unit != unit and loaded[key]} if unit else ():
-                tree, head = Tree(view, self.pages), loaded[key]
-                if tree.size(head) <= _CONVERTED_WHOLE:
-                    tree.convert(head, unit, self._converted, math.inf)
-                elif allowance > 0:
-                    allowance = tree.convert(head, unit, self._converted, allowance)
+            for key, root in conversion.convert(view, keys).items():
                 self._changes.setdefault(key, _Change(view, None)).was_converted = True
-                if head.unit != unit:
+                if root.unit != unit_of(self._source, view):
                     unfinished.append(key)
         return unfinished
 
     def append(self, view: View, streams: list[int], records: np.ndarray, owners: list[int] | None) -> None:
-        """Their heads must have been loaded."""
-        loaded, unit, size = self.pages.loaded, self._unit(view), records.itemsize
+        """Their roots must have been loaded."""
+        loaded, unit, size = self.pages.loaded, unit_of(self._source, view), records.itemsize
         by_stream = defaultdict(list)
         for key, record, known in zip(
             streams, records.view(f"V{size}").tolist(), records["known"].tolist(), strict=True
@@ -97,10 +84,10 @@ class Heads:
                 loaded[key].latest_known = known
         owner_of = dict(zip(streams, owners, strict=True)) if owners else {}
         for key, own in by_stream.items():
-            head = loaded[key]
-            if added := _new_firsts(head.records, own, size) if view.layout.first_only else b"".join(own):
+            root = loaded[key]
+            if added := _new_firsts(root.records, own, size) if view.layout.first_only else b"".join(own):
                 self._changes.setdefault(key, _Change(view, owner_of.get(key))).added += added
-                head.add(added, unit)
+                root.add(added, unit)
 
     def remove(self, view: View, key: int, events: np.ndarray, times: np.ndarray, owner: int | None) -> bool:
         """Says whether the stream had any of the events."""
@@ -115,11 +102,11 @@ class Heads:
             changes = {key: change for key, change in changes.items() if change.view.entity in serialised}
         moved = []
         for key, change in changes.items():
-            head, view = self[key], change.view
-            if head:
-                if Tree.is_full(view, head):
-                    Tree(view, self.pages, change.owner).settle(head, is_head=True)
-                self.pages.save(view, head, key, change.owner)
+            root, view = self[key], change.view
+            if root:
+                if Tree.is_full(view, root):
+                    Tree(view, self.pages, change.owner).settle(root, is_root=True)
+                self.pages.save(view, root, key, change.owner)
             else:
                 self.pages.delete([key])
             if key in self.pages.pending:
@@ -138,17 +125,21 @@ class Heads:
         if not try_lock(connection, f"{self._source.name} streams"):
             writer = random.SystemRandom().getrandbits(63)
             rows = [
-                {"page": key, "writer": writer, "content": Page(change.added, unit=self._unit(change.view)).encode()}
+                {
+                    "page": key,
+                    "writer": writer,
+                    "content": Page(change.added, unit=unit_of(self._source, change.view)).encode(),
+                }
                 for key, change in changes.items()
                 if change.added
             ]
             insert_rows(connection, tables.pending, rows)
             return
-        fresh = Heads(connection, self._source, self._converted)
+        fresh = Roots(connection, self._source)
         fresh.load(changes)
-        fresh.convert([(change.view, [key]) for key, change in changes.items() if change.was_converted], wholly=False)
+        fresh.convert([(each.view, [key]) for key, each in changes.items() if each.was_converted], is_limited=True)
         for key, change in changes.items():
-            fresh[key].add(change.added, self._unit(change.view))
+            fresh[key].add(change.added, unit_of(self._source, change.view))
         fresh._changes, fresh._has_shared_lock = changes, True
         fresh.write()
 
