@@ -113,9 +113,12 @@ def _stand_by(up: Stack, key: str, signal_name: str, seconds: float) -> str:
         replies.append(up.http.post(f"/v1/{signal_name}/score", json=body, headers=headers))
         peak = max(peak, megabytes([up.process.pid]))
         time.sleep(0.1)
-    slowest = max(reply.elapsed.total_seconds() for reply in replies)
+    slowest = max(replies, key=lambda reply: reply.elapsed)
     answered = sum(reply.is_success for reply in replies)
-    return f"{answered} of {len(replies)} answered; the slowest took {slowest:.2f} s; {peak:.0f} MB"
+    return (
+        f"{answered} of {len(replies)} answered; {peak:.0f} MB; the slowest took {slowest.elapsed.total_seconds():.2f} s"
+        f"\n   {slowest.headers['server-timing']}"
+    )
 
 
 def main(seconds: float = 10.0, only: str = "") -> None:

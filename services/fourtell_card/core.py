@@ -37,7 +37,7 @@ class CardCore:
 
     @staticmethod
     def cost(request: ScoreRequest) -> float:
-        return 1 / 64 if request.explain else 1 / 256
+        return (1 / 64 if request.explain else 1 / 256) + len(request.attributes.fields) / 4096
 
     def score(self, items: Sequence[Item[ScoreRequest]]) -> list[ScoreResponse | FourtellError]:
         results: dict[int, ScoreResponse | FourtellError] = {}
