@@ -114,11 +114,9 @@ def _stand_by(up: Stack, key: str, signal_name: str, seconds: float) -> str:
         peak = max(peak, megabytes([up.process.pid]))
         time.sleep(0.1)
     slowest = max(replies, key=lambda reply: reply.elapsed)
+    took, stages = slowest.elapsed.total_seconds(), slowest.headers["server-timing"]
     answered = sum(reply.is_success for reply in replies)
-    return (
-        f"{answered} of {len(replies)} answered; {peak:.0f} MB; the slowest took {slowest.elapsed.total_seconds():.2f} s"
-        f"\n   {slowest.headers['server-timing']}"
-    )
+    return f"{answered} of {len(replies)} answered; {peak:.0f} MB; the slowest took {took:.2f} s\n   {stages}"
 
 
 def main(seconds: float = 10.0, only: str = "") -> None:

@@ -51,6 +51,18 @@ def test_keys_share_the_time_that_their_items_really_take():
     assert seconds["honest"] == pytest.approx(seconds["slow"], abs=2.1)
 
 
+@pytest.mark.parametrize(("cost", "now", "is_left_free"), [(3.0, 1, True), (3.0, 20, False), (0.5, 1, False)])
+def test_long_items_leave_the_last_worker_free_for_a_while_after_another_keys_call(cost, now, is_left_free):
+    queue = FairQueue(64, is_ordered=False)
+    queued(queue, "bystander", [0.1])
+    queue.finish(queue.take(0), 0.001)
+    queued(queue, "a", [cost] * 10)
+    assert queue.take(now, is_last_worker=True)
+    assert (queue.take(now, is_last_worker=True) == []) == is_left_free
+    bystander = queued(queue, "bystander", [1.0], arrival=now)
+    assert parts(queue.take(now, is_last_worker=True)) == [(bystander, 0, 1)]
+
+
 def test_a_full_queue_refuses_only_its_own_key():
     queue = FairQueue(2, is_ordered=False)
     for _ in range(2):

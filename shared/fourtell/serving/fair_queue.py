@@ -22,6 +22,8 @@ _LATE = 0.5
 _BATCH_SHARE = 0.3
 # Costs are fractions that may not add up to exactly one.
 _FULL_BATCH = 1.0001
+# For this long after a flow's call, no other flow may fill every worker with items that cannot be split.
+_RESERVE_SECONDS = 10.0
 
 TOO_LONG = "the queue is too long for this call's deadline"
 
@@ -79,6 +81,8 @@ class FairQueue:
         # Seconds for a whole batch.
         self._pace = 0.0
         self._running_batches = 0
+        # The two flows that were last added to, and when.
+        self._latest_arrivals: dict[Hashable, float] = {}
 
     @property
     def cost_left(self) -> float:
@@ -107,6 +111,8 @@ class FairQueue:
         job.flow = flow = self._flows.get(name) or self._flows.setdefault(name, Flow(name, self._level))
         flow.waiting[job] = None
         flow.cost_left += cost
+        self._latest_arrivals.pop(name, None)
+        self._latest_arrivals = dict([*self._latest_arrivals.items()][-1:]) | {name: job.arrival}
 
     def remove(self, job: Job) -> int:
         """Drops the items that have not been taken, and gives their number."""
@@ -133,8 +139,8 @@ class FairQueue:
                 late.append(job)
         return late
 
-    def take(self, now: float) -> list[Share]:
-        """The next batch, which is empty if nothing can run."""
+    def take(self, now: float, *, is_last_worker: bool = False) -> list[Share]:
+        """The next batch, which is empty if nothing can run. `is_last_worker` is for the only idle one."""
         batch: list[Share] = []
         room = _FULL_BATCH
         for flow in sorted(self._flows.values(), key=lambda flow: (flow.running_shares > 0, flow.seconds_used)):
@@ -143,6 +149,8 @@ class FairQueue:
                 if batch and job.costs[job.taken] > room:
                     break
                 if not batch:
+                    if is_last_worker and self._would_shut_others_out(job, now):
+                        break
                     self._level = max(self._level, flow.seconds_used)
                     room = min(room, _BATCH_SHARE * (job.deadline - now) / self._pace) if self._pace else room
                 batch.append(share := _take_share(job, room))
@@ -161,6 +169,12 @@ class FairQueue:
             flow.running_shares -= 1
             flow.seconds_used += share.cost * pace
             self._forget_if_idle(flow)
+
+    def _would_shut_others_out(self, job: Job, now: float) -> bool:
+        has_every_other_worker = 0 < self._running_batches <= job.flow.running_shares
+        others_arrivals = (time for name, time in self._latest_arrivals.items() if name != job.flow.name)
+        has_company = any(now - time < _RESERVE_SECONDS for time in others_arrivals)
+        return job.costs[job.taken] >= 1 and has_every_other_worker and has_company
 
     def _next_job(self, flow: Flow) -> Job | None:
         for job in flow.begun:

@@ -32,6 +32,10 @@ class WorkerPool:
     def _size(self) -> int:
         return len(self._idle) + len(self._busy)
 
+    @property
+    def idle_workers(self) -> int:
+        return len(self._idle)
+
     def has_idle_worker(self) -> bool:
         for worker in [worker for worker in self._idle if not worker.is_alive]:
             _log.error("a worker process has died")

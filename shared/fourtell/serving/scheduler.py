@@ -92,8 +92,8 @@ class Scheduler:
         while self.pool.has_idle_worker():
             for job in self.queue.late_jobs(now):
                 self._drop(job, Overloaded(TOO_LONG, retry_seconds=now - job.arrival))
-            if not (shares := self.queue.take(now)):
-                return
+            if not (shares := self.queue.take(now, is_last_worker=self.pool.idle_workers == 1)):
+                break
             calls = [self._calls[share.job] for share in shares]
             self._running.add(task := asyncio.create_task(self._run(self.pool.acquire(), shares, calls)))
             task.add_done_callback(self._running.discard)
