@@ -103,10 +103,10 @@ def test_what_cannot_be_read_for_sure_is_refused_with_its_cause(tmp_path, conten
 
 
 def test_a_bad_row_keeps_its_place(tmp_path):
-    table = read(tmp_path, "text,amount\na,1\nb,two\nc,3,extra\n4.11111E+15,4\n")
-    assert table.numbers("amount").to_list() == [1, None, 3, 4]
+    table = read(tmp_path, "text,amount\na,1\nb,two\nc,3,extra\n4.11111E+15,4\n#N/A,5\n")
+    assert table.numbers("amount").to_list() == [1, None, 3, 4, 5]
     table.identifiers("text")
-    assert sorted(table.problems) == [1, 2, 3]
+    assert sorted(table.problems) == [1, 2, 3, 4]
     with pytest.raises(InvalidInput, match=r"row 3, amount: is not a finite number \(it is `two`\)"):
         table.require_clean()
 

@@ -13,6 +13,8 @@ SPLITS = ("train", "validation", "test")
 SPLIT_WORDS = {"train": 0, "training": 0, "validation": 1, "valid": 1, "val": 1, "dev": 1, "test": 2}
 YES_OR_NO = {"1": 1, "0": 0, "true": 1, "false": 0, "yes": 1, "no": 0, "y": 1, "n": 0}
 
+_ROUNDED_NUMBER = r"^\d(?:[.,]\d+[eE]\+?|[eE]\+)\d{1,2}$"
+_SPREADSHEET_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#DIV/0!", "#NULL!")
 _LOCAL_CLOCKS = (" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
 _CLOCKS = (*(clock + offset for clock in _LOCAL_CLOCKS for offset in ("", "%#z")), "")
 _PLAIN_DATES = ("%Y-%m-%d", "%d-%b-%Y", "%b-%d-%Y", "%d-%B-%Y", "%B-%d-%Y")
@@ -34,13 +36,14 @@ def text(values: pl.Series) -> pl.Series:
 
 
 def identifiers(values: pl.Series) -> pl.Series:
+    """Null for an id that a spreadsheet has spoiled, which many different ids would share."""
     if values.dtype.is_float():
         exact = 2**24 if values.dtype == pl.Float32 else 2**53
         values = values.set((values.abs() >= exact) | (values != values.round()), None)
         return values.cast(pl.Int64, strict=False).cast(pl.String)
     # Spreadsheets keep digits as text by ="..." or a leading quote; data frames add ".0".
     words = text(values).str.replace(r"""^(?:="(.*)"|'(\d+)|(\d+)\.0)$""", "${1}${2}${3}")
-    return words.set(words.str.contains(r"^\d(?:[.,]\d+[eE]\+?|[eE]\+)\d{1,2}$"), None)
+    return words.set(words.str.contains(_ROUNDED_NUMBER) | words.is_in(_SPREADSHEET_ERRORS), None)
 
 
 def choices(values: pl.Series, words: Mapping[str, int]) -> pl.Series:

@@ -10,10 +10,11 @@ from google.protobuf.message import Message
 from fourtell.card_numbers import MASK
 from fourtell.core import Caller, Core, Item
 from fourtell.errors import FourtellError
-from fourtell.messages import error_message, problem_with, to_json
+from fourtell.messages import error_message, to_json
 from fourtell.offline.tables.headers import ID_COLUMNS, column_key
 from fourtell.offline.tables.table import Table
 from fourtell.progress import progress
+from fourtell.validation import problem_with
 
 # Nothing is stored or traced, so these would name nothing.
 NOT_IN_FILES = ("decision_id", "trace_id")

@@ -93,8 +93,8 @@ class Table:
         return self._read(column, cells.text, "text", pl.String())
 
     def identifiers(self, column: str) -> pl.Series:
-        """Text that must be exact: long numbers that a spreadsheet has rounded are refused, not merged."""
-        expected = "a whole identifier (a spreadsheet has rounded it: save the column as text)"
+        """Text that must be exact: a number that a spreadsheet has rounded, or its #N/A, is refused."""
+        expected = "a whole identifier (a spreadsheet has rounded it or lost it: save the column as text)"
         return self._read(column, cells.identifiers, expected, pl.String())
 
     def numbers(self, column: str, written: pl.Series | None = None) -> pl.Series:

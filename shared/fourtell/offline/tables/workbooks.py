@@ -50,7 +50,7 @@ def _check_size(path: Path) -> None:
                 raise TooLarge(f"{path} unpacks to over {limits.WORKBOOK_BYTES >> 30} GiB: save it as CSV")
             extents = list(_zipped_extents(archive))
     else:
-        raise InvalidInput(f"{path} is not a workbook, despite its name: open it in a spreadsheet, and save it as CSV")
+        raise InvalidInput(f"{path} is not a workbook, or is cut short: open it in a spreadsheet, and save it as CSV")
     for rows, columns in extents:
         limits.check_area(f"{path} has a sheet that", rows, columns, size)
 
