@@ -10,13 +10,16 @@ REPOSITORY ?= fourtell
 TAG ?= $(shell sed -n 's/^appVersion: //p' deploy/helm/fourtell/Chart.yaml)
 IMAGES ?= gateway card ponzi sentiment sarcasm store adapt ingest stream feed all
 
-.PHONY: run check test bench lint stubs docs images constraints
+.PHONY: run check quick-test test bench lint stubs docs images constraints
 
 run: .venv/serving
 	$(BIN)/fourtell up $(ARGS)
 
-# Lint, and the tests that need no server. harness/needs.py leaves the others out.
-check: lint
+check: .venv/developing
+	@$(MAKE) --no-print-directory --jobs=2 lint quick-test
+
+# The tests that need no server. harness/needs.py leaves the others out.
+quick-test: .venv/developing
 	FOURTELL_TEST_QUICK=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -rfE -m 'not slow' -n auto --maxprocesses 8 $(ARGS)
 
 test: .venv/developing

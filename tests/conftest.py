@@ -5,6 +5,7 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
+from fourtell.db.database import Database
 from fourtell.db.schema import open_database
 from fourtell.settings import Settings
 from fourtell_cli.signals import bundle_for
@@ -51,8 +52,18 @@ def database_url(request, tmp_path):
     return request.getfixturevalue("postgres").new_database()
 
 
+@pytest.fixture(scope="session")
+def empty_sqlite_store(tmp_path_factory):
+    empty = Settings(home=tmp_path_factory.mktemp("empty"), database_url=None)
+    open_database(empty).engine.dispose()
+    return empty.database_file
+
+
 @pytest.fixture
-def database(database_url):
+def database(database_url, empty_sqlite_store):
+    if database_url.startswith("sqlite") and not (file := Database(database_url).file).exists():
+        # Far quicker than running every migration again.
+        shutil.copy(empty_sqlite_store, file)
     opened = open_database(Settings(database_url=database_url))
     yield opened
     opened.engine.dispose()

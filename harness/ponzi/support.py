@@ -1,9 +1,4 @@
-"""The core in this process, sample code, and a web server that a test scripts."""
-
-import json
-import threading
-from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+"""The core in this process, and sample code."""
 
 from fourtell.core import Caller, Item
 from fourtell.ponzi.v1.ponzi_pb2 import ScoreRequest
@@ -47,28 +42,3 @@ def substance(response):
     copy.CopyFrom(response)
     copy.ClearField("decision_id")
     return copy
-
-
-@contextmanager
-def serving(answer):
-    """`answer(body, headers)` gives a status, and bytes or JSON. Yields the server's URL."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            status, reply = answer(self.rfile.read(int(self.headers["content-length"])), self.headers)
-            reply = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
-            with suppress(ConnectionError):
-                self.send_response(status)
-                self.send_header("content-length", str(len(reply)))
-                self.end_headers()
-                self.wfile.write(reply)
-
-        def log_message(self, *_):
-            return
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()

@@ -9,8 +9,8 @@ import httpx
 from fourtell_ponzi.evm.hashing import keccak256
 from harness.needs import needs
 from harness.ponzi.solidity import TOOLS
-from harness.ponzi.support import serving
 from harness.processes import free_port, wait_for
+from tests.support.web import serving_json
 
 
 def word(value):
@@ -53,7 +53,7 @@ class Anvil:
 
     def behind(self, intercept):
         """A server in front of this node. `intercept(document)` gives a status and a reply, or None to pass it on."""
-        return serving(
+        return serving_json(
             lambda body, _: (
                 intercept(json.loads(body)) or (200, self._http.post(self.url, json=json.loads(body)).content)
             )

@@ -16,9 +16,10 @@ from fourtell_ponzi.evm.hashing import keccak256
 from fourtell_ponzi.settings import PonziSettings
 from fourtell_ponzi.signal import PonziSignal
 from fourtell_ponzi.store.repository import PonziStore
-from harness.ponzi.support import DOUBLER, Scorer, minimal_proxy, serving
+from harness.ponzi.support import DOUBLER, Scorer, minimal_proxy
 from harness.processes import free_port
 from tests.ponzi.anvil import word
+from tests.support.web import serving_json
 
 SOMEWHERE, ELSEWHERE = "0x" + "a1" * 20, "0x" + "b2" * 20
 SECRET = "key-0123456789"
@@ -230,7 +231,7 @@ def test_a_refused_batch_is_sent_in_smaller_ones_and_tried_whole_again_later(anv
 )
 def test_a_broken_node_fails_its_item_alone_and_keeps_its_url_secret(model, caplog, status, body):
     caplog.set_level(logging.INFO)
-    with serving(lambda *_: (status, body)) as url:
+    with serving_json(lambda *_: (status, body)) as url:
         score = Scorer(model, nodes={"main": f"{url}/{SECRET}"})
         failed, answered = score.all({"address": SOMEWHERE}, {"bytecode": DOUBLER.hex()})
     assert isinstance(failed, Unavailable) and "the node for main" in str(failed)
@@ -251,7 +252,7 @@ def test_a_node_that_hangs_is_waited_for_once(model):
         release.wait()
         return 200, b""
 
-    with serving(hang) as url:
+    with serving_json(hang) as url:
         replies = Scorer(model, nodes={"main": url}, node_timeout_seconds=0.3).all(*[{"address": SOMEWHERE}] * 3)
         release.set()
     assert [str(reply) for reply in replies] == ["the node for main did not answer in time"] * 3

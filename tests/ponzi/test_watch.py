@@ -23,10 +23,11 @@ from fourtell.settings import Settings
 from fourtell_ponzi.settings import PonziSettings
 from fourtell_ponzi.store.contract_features import deployer_of
 from fourtell_ponzi.watch.wiring import build_watcher
-from harness.ponzi.support import DOUBLER, serving
+from harness.ponzi.support import DOUBLER
 from harness.processes import COMMAND, environment, fourtell, running, wait_for, wait_while_alive
 from tests.ponzi.anvil import word
 from tests.support.store import context_of, servicer_of
+from tests.support.web import serving_json
 
 
 class Inbox:
@@ -51,7 +52,7 @@ class Inbox:
 @pytest.fixture
 def inbox():
     inbox = Inbox()
-    with serving(inbox.answer) as inbox.url:
+    with serving_json(inbox.answer) as inbox.url:
         yield inbox
 
 
@@ -165,7 +166,7 @@ def test_a_node_with_fewer_kinds_of_trace_is_used_as_far_as_it_goes(watch, anvil
     anvil.make(factory, contracts["Vault"])
     logs_when_made = contracts["UpgradeableProxy"]
     anvil.make(factory, type(logs_when_made)("", logs_when_made.creation + word(scheme), b"", ""))
-    with serving(forward) as url:
+    with serving_json(forward) as url:
         printed = watch(url=url)
     assert [line["cause"] for line in printed] == ["created"] * found and printed[-1]["type"] == "alert"
 

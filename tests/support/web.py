@@ -1,7 +1,8 @@
 """A local HTTP server that answers as a test tells it to."""
 
+import json
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -13,11 +14,13 @@ def serving(answer):
         def do_GET(self):
             self.body = self.rfile.read(int(self.headers.get("content-length", 0)))
             status, headers, body = answer(self)
-            self.send_response(status)
-            for name, value in (headers | {"content-length": len(body)}).items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(body)
+            # The client may have given up.
+            with suppress(ConnectionError):
+                self.send_response(status)
+                for name, value in (headers | {"content-length": len(body)}).items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(body)
 
         do_POST = do_GET
 
@@ -30,6 +33,16 @@ def serving(answer):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def serving_json(answer):
+    """`answer` takes the request's body and headers, and gives a status, and bytes or a JSON value."""
+
+    def encoded(request):
+        status, reply = answer(request.body, request.headers)
+        return status, {}, reply if isinstance(reply, bytes) else json.dumps(reply).encode()
+
+    return serving(encoded)
 
 
 def rss(*items):
