@@ -11,10 +11,11 @@ from google.protobuf.descriptor import MethodDescriptor
 from fourtell.contract import REGISTRY, http_path, message_class
 from fourtell.core import DEFAULT_NAMESPACE, Caller
 from fourtell.errors import InvalidInput
-from fourtell.messages import check, to_json
+from fourtell.messages import to_json
 from fourtell.scopes import ADMIN
 from fourtell.settings import Settings, load
 from fourtell.signal import SignalContext
+from fourtell.validation import check
 from fourtell_cli.deployment import gateway_client, serving_bundle, signal_context
 from fourtell_cli.signals import SIGNALS
 

@@ -6,11 +6,12 @@ from typing import Any
 
 from fourtell.card_numbers import mask
 from fourtell.errors import Forbidden, FourtellError, InvalidInput, TooLarge, Unauthenticated, Unavailable
-from fourtell.messages import check, error_message
+from fourtell.messages import error_message
 from fourtell.ponzi.v1.ponzi_pb2 import Verdict
 from fourtell.sarcasm.v1 import sarcasm_pb2
 from fourtell.sentiment.v1 import sentiment_pb2
 from fourtell.token.v1.token_pb2 import AssessRequest, AssessResponse, Excerpt, Finding, Post
+from fourtell.validation import check
 from fourtell_gateway.promotion import Span, complaints, promised_returns
 
 # The rest of the caller's time is for sending what the other services said.

@@ -7,10 +7,11 @@ from fourtell.card.v1 import policy_pb2 as policies
 from fourtell.conditions.values import ATTRIBUTE
 from fourtell.core import Caller, now_micros
 from fourtell.decisions.log import latest_decisions
-from fourtell.messages import error_message, optional_field, problem_with
+from fourtell.messages import error_message, optional_field
 from fourtell.registry.cache import BundleCache
 from fourtell.serving.receipts import receipts
 from fourtell.serving.servicer import ServiceContext
+from fourtell.validation import problem_with
 from fourtell_card.features.definitions import FEATURE_NAMES
 from fourtell_card.hashing import HASHED, key_from_hex
 from fourtell_card.policy.compiled import PROBABILITY, CompiledPolicy

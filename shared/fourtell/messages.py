@@ -1,70 +1,22 @@
-"""Requests and replies: checked against their protos, and converted to and from JSON."""
+"""Converts requests and replies to and from JSON and plain values."""
 
 import re
-from functools import cache
 from typing import Any, TypeVar
 
-import protovalidate
 from google.protobuf import json_format
-from google.protobuf.descriptor import Descriptor
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from fourtell.card_numbers import mask
 from fourtell.errors import FourtellError, InvalidInput
 from fourtell.v1.common_pb2 import Error
+from fourtell.validation import time_fields
 
 M = TypeVar("M", bound=Message)
 
 _MAX_NESTING = 12
 _OFFSET = re.compile(r"[+-](?!00:00)\d\d:\d\d$")
 _LOCAL_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?")
-_SECONDS = range(-62_135_596_800, 253_402_300_800)
-
-
-@cache
-def _time_fields(kind: Descriptor) -> list[str]:
-    """The fields that are timestamps or contain any. The items of a list are checked separately."""
-    return [
-        field.name
-        for field in kind.fields
-        if (part := field.message_type) and not field.is_repeated
-        if part is Timestamp.DESCRIPTOR or (part.full_name.startswith("fourtell.") and _time_fields(part))
-    ]
-
-
-def _impossible_time(message: Any) -> str:
-    """The path of the first timestamp that is out of range, which protobuf does not check."""
-    for name in filter(message.HasField, _time_fields(message.DESCRIPTOR)):
-        if not isinstance(value := getattr(message, name), Timestamp):
-            if inner := _impossible_time(value):
-                return f"{name}.{inner}"
-        elif not (value.seconds in _SECONDS and 0 <= value.nanos < 10**9):
-            return name
-    return ""
-
-
-def problem_with(message: Message) -> InvalidInput | None:
-    """The first way in which `message` breaks its proto's rules."""
-    if path_of_time := _impossible_time(message):
-        return InvalidInput("must be a time in the years 1 to 9999, with nanos from 0 to 999999999", field=path_of_time)
-    try:
-        violations = protovalidate.collect_violations(message, fail_fast=True)
-    except protovalidate.EvaluationError as error:
-        return InvalidInput(f"a value is out of range: {error}")
-    for violation in violations:
-        path = violation.proto.field.elements if violation.proto.field else []
-        field = ".".join(element.field_name for element in path)
-        if oneof := message.DESCRIPTOR.oneofs_by_name.get(field):
-            return InvalidInput(f"give one of {', '.join(member.name for member in oneof.fields)}", field=field)
-        return InvalidInput(violation.proto.message, field=field)
-    return None
-
-
-def check(message: M) -> M:
-    if problem := problem_with(message):
-        raise problem
-    return message
 
 
 def _refuse_misleading_values(value: object, field: Any, depth: int = 0) -> None:
@@ -118,7 +70,7 @@ def from_json(document: object, message: M) -> M:
 def _keep_offsets(document: dict[str, Any], message: Message) -> None:
     """A Timestamp loses the UTC offset that it was written with. A field `NAME_zone` that is empty receives it."""
     descriptor: Any = message.DESCRIPTOR
-    for name in _time_fields(descriptor):
+    for name in time_fields(descriptor):
         written, zone = document.get(name, document.get(descriptor.fields_by_name[name].json_name)), f"{name}_zone"
         if isinstance(written, dict):
             _keep_offsets(written, getattr(message, name))

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from fourtell.card.v1.policy_pb2 import SetPolicyRequest
-from fourtell.decisions.feed.outbox import DRIFT, Event, publish
+from fourtell.decisions.feed.outbox import DRIFT, FeedEvent, publish
 from fourtell.decisions.retention import delete_decisions
 from fourtell.errors import InvalidInput, NotFound, SetupError, Unavailable
 from fourtell.registry.drift_alarms import update_drift_alarm
@@ -128,7 +128,7 @@ def test_the_command_retries_until_the_webhook_is_back(inbox, database, tmp_path
     with running([*COMMAND, "feed", "run"], environment(tmp_path, **inbox.settings), log) as process:
         wait_while_alive(process, log, lambda: "delivering" in log.read_text(), "the feed")
         with database.writing() as connection:
-            publish(connection, "default", "card", [Event(DRIFT, {"detail": number}) for number in range(150)])
+            publish(connection, "default", "card", [FeedEvent(DRIFT, {"detail": number}) for number in range(150)])
         wait_for(lambda: inbox.refused > 2, "three attempts")
         inbox.room = 1000
         wait_for(lambda: len(inbox.events) == 150, "every event")

@@ -6,10 +6,10 @@ from fourtell.card.v1.card_pb2 import PaymentLabel
 from fourtell.card_numbers import mask
 from fourtell.core import now_micros
 from fourtell.errors import InvalidInput
-from fourtell.messages import problem_with
 from fourtell.offline.tables.headers import column_key
 from fourtell.offline.tables.reader import Columns, headers_of, read_table
 from fourtell.offline.tables.table import Table
+from fourtell.validation import problem_with
 from fourtell_card.files.columns import ALIASES, LABEL_WORDS
 from fourtell_card.files.disputes import DISPUTE_ALIASES, fraud_disputes
 from fourtell_card.files.layouts import DISPUTE_LAYOUTS

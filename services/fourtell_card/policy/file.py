@@ -4,7 +4,8 @@ from pathlib import Path
 
 from fourtell.card.v1.policy_pb2 import Policy
 from fourtell.errors import InvalidInput
-from fourtell.messages import check, from_json
+from fourtell.messages import from_json
+from fourtell.validation import check
 from fourtell.yaml_files import read_yaml
 
 

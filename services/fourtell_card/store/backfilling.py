@@ -12,10 +12,10 @@ from fourtell.core import Caller, now_micros
 from fourtell.decisions.labels import NewLabel, label_histories
 from fourtell.errors import FourtellError, InvalidInput
 from fourtell.feature_store.event_rows import load_events
-from fourtell.messages import problem_with
 from fourtell.offline.tables.table import Table
 from fourtell.progress import note, progress
 from fourtell.v1.common_pb2 import Receipt
+from fourtell.validation import problem_with
 from fourtell_card.constants import LABELS
 from fourtell_card.entities import LINKING_FIELDS, OWN_ENTITY
 from fourtell_card.features.columns import is_offset

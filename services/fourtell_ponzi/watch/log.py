@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from fourtell.db.bulk import in_chunks
 from fourtell.db.database import Database, metadata
 from fourtell.db.migrations.columns import SERIAL
-from fourtell.decisions.feed.outbox import Event, publish
+from fourtell.decisions.feed.outbox import FeedEvent, publish
 from fourtell_ponzi.sightings import TargetLookup
 from fourtell_ponzi.store.tables import rescans, sightings, target_lookups
 
@@ -122,7 +122,7 @@ class WatchLog:
         rows = [self._key | {"block_number": body["block_number"], "stands": stands, "body": body} for body in bodies]
         if rows:
             connection.execute(alerts.insert(), rows)
-        events = [Event(body["type"], body) for body in bodies]
+        events = [FeedEvent(body["type"], body) for body in bodies]
         publish(connection, self._key["namespace"], "ponzi", events, also_to=self.feed)
 
 

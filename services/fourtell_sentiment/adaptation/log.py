@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from fourtell.core import now_micros
 from fourtell.db.database import Database, lock, metadata
-from fourtell.decisions.feed.outbox import DRIFT, Event, publish
+from fourtell.decisions.feed.outbox import DRIFT, FeedEvent, publish
 from fourtell.feature_store.features import MINUTE
 from fourtell.sentiment.v1.adaptation_pb2 import GetAdaptationResponse
 
@@ -72,7 +72,7 @@ class AdaptationLog:
             self._set(connection, state=state)
             for event in happened:
                 self._note(connection, event)
-            alarms = [Event(DRIFT, {"detail": each.detail}) for each in happened if each.kind == "alarm"]
+            alarms = [FeedEvent(DRIFT, {"detail": each.detail}) for each in happened if each.kind == "alarm"]
             publish(connection, self._namespace, "sentiment", alarms)
 
     def freeze(self, frozen: bool, why: str) -> None:

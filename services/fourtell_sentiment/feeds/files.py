@@ -8,12 +8,12 @@ from typing import TypeVar
 import polars as pl
 from google.protobuf.message import Message
 
-from fourtell.messages import problem_with
 from fourtell.offline.tables.moments import join_date_parts, written_times
 from fourtell.offline.tables.reader import Columns, read_table
 from fourtell.offline.tables.table import Table
 from fourtell.sentiment.v1.index_pb2 import Company, Story
 from fourtell.sentiment.v1.sentiment_pb2 import SENTIMENT_NEGATIVE, TextLabel
+from fourtell.validation import problem_with
 from fourtell_sentiment.examples import LABEL_WORDS
 from fourtell_sentiment.feeds.dates import at_days_end
 from fourtell_sentiment.feeds.entries import title_and_body

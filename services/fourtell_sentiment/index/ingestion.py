@@ -7,11 +7,12 @@ from typing import Any
 from fourtell.core import Caller
 from fourtell.db.database import Database
 from fourtell.errors import Forbidden, FourtellError, InvalidInput
-from fourtell.messages import error_message, problem_with
+from fourtell.messages import error_message
 from fourtell.scopes import ADMIN
 from fourtell.sentiment.v1.index_pb2 import IngestRequest, IngestResponse, Story
 from fourtell.sentiment.v1.sentiment_pb2 import ScoreRequest, ScoreResponse
 from fourtell.v1.common_pb2 import Receipt
+from fourtell.validation import problem_with
 from fourtell_sentiment.entities import Watchlist
 from fourtell_sentiment.index.arrivals import Arrival
 from fourtell_sentiment.index.progress import note_progress

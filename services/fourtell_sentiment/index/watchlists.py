@@ -7,13 +7,13 @@ import sqlalchemy as sa
 from fourtell.card_numbers import masked
 from fourtell.db.database import Database
 from fourtell.errors import InvalidInput
-from fourtell.messages import check
 from fourtell.sentiment.v1.index_pb2 import (
     Company,
     SetWatchlistRequest,
     UpdateWatchlistRequest,
     UpdateWatchlistResponse,
 )
+from fourtell.validation import check
 from fourtell_sentiment.entities import Watchlist, ticker_of
 from fourtell_sentiment.index.clock import advance_clock
 from fourtell_sentiment.index.tables import watchlists

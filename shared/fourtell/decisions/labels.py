@@ -10,7 +10,7 @@ from fourtell.card_numbers import mask
 from fourtell.core import Caller, now_micros
 from fourtell.db.bulk import in_chunks, insert_rows
 from fourtell.db.database import Database, lock, metadata
-from fourtell.decisions.feed.outbox import LABEL, Event, publish
+from fourtell.decisions.feed.outbox import LABEL, FeedEvent, publish
 from fourtell.decisions.log import load_decisions
 from fourtell.decisions.reviews import close_reviews
 from fourtell.errors import Conflict, FourtellError, NotFound
@@ -153,9 +153,9 @@ def _conflict_with_unseen_label(new: NewLabel, author: str, history: Sequence[La
     )
 
 
-def _label_event(label: Label, *, stands: bool) -> Event:
+def _label_event(label: Label, *, stands: bool) -> FeedEvent:
     fields = to_json(label.as_message()) | {"subject": label.subject, "stands": stands}
-    return Event(LABEL, fields, label.decision_id)
+    return FeedEvent(LABEL, fields, label.decision_id)
 
 
 def add_labels(

@@ -11,7 +11,7 @@ from fourtell.core import Caller, DecisionRecord, Item, now_micros
 from fourtell.db.bulk import in_chunks, insert_rows
 from fourtell.db.database import Database, metadata
 from fourtell.decisions.batches import load_shared_parts, set_aside_shared_parts
-from fourtell.decisions.feed.outbox import FLAGGED, Event, publish
+from fourtell.decisions.feed.outbox import FLAGGED, FeedEvent, publish
 from fourtell.decisions.ordering import insert_in_order
 from fourtell.decisions.reviews import queue_reviews
 from fourtell.inference.model import Model
@@ -64,7 +64,7 @@ def insert_decisions(connection: sa.Connection, model: Model, records: Sequence[
                 row["details"]["queue_ms"] = round(queued, 3)
         insert_in_order(connection, decisions, namespace, signal.name, rows)
         flagged = [record.response.decision_id for record in own if signal.is_flagged(record.response)]
-        publish(connection, namespace, signal.name, [Event(FLAGGED, decision_id=each) for each in flagged])
+        publish(connection, namespace, signal.name, [FeedEvent(FLAGGED, decision_id=each) for each in flagged])
         queue_reviews(connection, signal, namespace, own, now_micros())
 
 

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from fourtell.core import Caller, now_micros
 from fourtell.db.database import metadata
-from fourtell.decisions.feed.outbox import WITHDRAWAL, Event, publish
+from fourtell.decisions.feed.outbox import WITHDRAWAL, FeedEvent, publish
 from fourtell.decisions.labels import Label, label_histories, labels, lock_labels
 from fourtell.decisions.log import Decision, load_decisions
 from fourtell.decisions.reviews import queue_reviews
@@ -53,7 +53,7 @@ def _move_to_withdrawn(connection: sa.Connection, signal_name: str, decision: De
     row = subject | {name: getattr(label, name) for name in ("label", "source", "author", "known_time")}
     row |= {"decision_id": decision.decision_id, "withdraw_time": now_micros()}
     connection.execute(withdrawn_labels.insert().values(row))
-    event = Event(WITHDRAWAL, to_json(label.as_message()) | {"subject": label.subject}, label.decision_id)
+    event = FeedEvent(WITHDRAWAL, to_json(label.as_message()) | {"subject": label.subject}, label.decision_id)
     publish(connection, decision.namespace, signal_name, [event])
 
 

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from fourtell.db.database import Database, metadata
-from fourtell.decisions.feed.outbox import DRIFT, Event, publish
+from fourtell.decisions.feed.outbox import DRIFT, FeedEvent, publish
 from fourtell.inference.histograms import SCORE
 from fourtell.registry.v1.registry_pb2 import GetQualityResponse
 
@@ -34,4 +34,4 @@ def update_drift_alarm(database: Database, signal_name: str, namespace: str, qua
             shifted = [name for name, index in indexes.items() if index > _SHIFTED][:_FEATURES_NAMED]
             detail = f"the scores have shifted from the model's training profile, with a PSI of {psi:.2f}"
             fields = {"detail": detail, "model_version": quality.version, "psi": psi, "shifted_features": shifted}
-            publish(connection, namespace, signal_name, [Event(DRIFT, fields)])
+            publish(connection, namespace, signal_name, [FeedEvent(DRIFT, fields)])

@@ -7,8 +7,8 @@ from google.protobuf.message import Message
 
 from fourtell.core import Caller, Core, Item
 from fourtell.errors import DeadlineExceeded, FourtellError, Unavailable, as_known
-from fourtell.messages import problem_with
 from fourtell.telemetry.stages import timings, working_for
+from fourtell.validation import problem_with
 
 # For each call that has items in the batch: its caller, and those items.
 Batch = Sequence[tuple[Caller, Sequence[bytes]]]

@@ -16,7 +16,6 @@ from fourtell.contract import REGISTRY, message_class
 from fourtell.core import Caller
 from fourtell.db.keys import Keys
 from fourtell.errors import InvalidInput, Overloaded
-from fourtell.messages import check
 from fourtell.registry.servicer import RegistryServicer
 from fourtell.rpc.room import CALL_BYTES, Room
 from fourtell.scopes import require, scopes_for
@@ -26,6 +25,7 @@ from fourtell.serving.streams import answer_stream
 from fourtell.signal import SignalContext
 from fourtell.telemetry.calls import ObservedCall
 from fourtell.telemetry.stages import timings, working_for
+from fourtell.validation import check
 
 # A larger request is checked in a thread, so that other calls do not wait for it.
 _LARGE_REQUEST_BYTES = 32_768

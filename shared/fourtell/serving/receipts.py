@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from fourtell.errors import FourtellError, InvalidInput
-from fourtell.messages import check, error_message
+from fourtell.messages import error_message
 from fourtell.v1.common_pb2 import Receipt
+from fourtell.validation import check
 
 T = TypeVar("T")
 

@@ -17,10 +17,10 @@ OTHER = "other"
 
 
 @dataclass
-class _Work:
+class _BatchState:
     deadline: float = math.inf
     is_sampled: bool = False
-    # Sampled callers other than the one whose trace the work runs in.
+    # Sampled callers other than the one whose trace the batch runs in.
     followers: Sequence[trace.Span] = ()
     milliseconds: dict[str, float] = field(default_factory=dict)
     current_stage: str = OTHER
@@ -34,7 +34,7 @@ class _Work:
         return left
 
 
-_work: ContextVar[_Work | None] = ContextVar("work", default=None)
+_batch: ContextVar[_BatchState | None] = ContextVar("batch", default=None)
 
 
 @contextmanager
@@ -42,25 +42,25 @@ def working_for(traceparents: Sequence[str], deadline: float) -> Iterator[None]:
     """Runs a batch in the trace of its first sampled caller. Only one `traceparent` can go to Triton."""
     sampled = list(filter(is_recorded, dict.fromkeys(traceparents)))
     lead, *followers = map(remote_span, sampled or traceparents[:1])
-    token = _work.set(_Work(deadline, bool(sampled), followers))
+    token = _batch.set(_BatchState(deadline, bool(sampled), followers))
     try:
         with trace.use_span(lead, record_exception=False, set_status_on_exception=False):
             yield
     finally:
-        _work.reset(token)
+        _batch.reset(token)
 
 
 @contextmanager
 def stage(name: str, attributes: dict[str, str] | None = None) -> Iterator[None]:
     """Times a step. Followers get a span of their own for it, linked to the one that has its children."""
-    work = _work.get()
-    if work is None:
+    batch = _batch.get()
+    if batch is None:
         yield
         return
-    began, outer = time.time_ns(), work.switch_to(name)
+    began, outer = time.time_ns(), batch.switch_to(name)
     span: trace.Span = trace.INVALID_SPAN
     try:
-        if work.is_sampled:
+        if batch.is_sampled:
             with tracer.start_as_current_span(
                 name, attributes=attributes, record_exception=False, set_status_on_exception=False
             ) as span:
@@ -72,8 +72,8 @@ def stage(name: str, attributes: dict[str, str] | None = None) -> Iterator[None]
         else:
             yield
     finally:
-        work.switch_to(outer)
-        for follower in work.followers:
+        batch.switch_to(outer)
+        for follower in batch.followers:
             parent, links = trace.set_span_in_context(follower), [trace.Link(span.get_span_context())]
             tracer.start_span(name, parent, attributes=attributes, links=links, start_time=began).end()
 
@@ -81,22 +81,22 @@ def stage(name: str, attributes: dict[str, str] | None = None) -> Iterator[None]
 @contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
     """Shortens the deadline for one step: to this long, or to half of the time that is left."""
-    work, now = _work.get() or _Work(), time.monotonic()
-    token, deadline = _work.set(work), work.deadline
-    work.deadline = now + min(seconds, max(0.02, (deadline - now) / 2))
+    batch, now = _batch.get() or _BatchState(), time.monotonic()
+    token, deadline = _batch.set(batch), batch.deadline
+    batch.deadline = now + min(seconds, max(0.02, (deadline - now) / 2))
     try:
         yield
     finally:
-        work.deadline = deadline
-        _work.reset(token)
+        batch.deadline = deadline
+        _batch.reset(token)
 
 
 def timings() -> dict[str, float]:
     """Milliseconds in each stage of this batch up to now."""
-    if not (work := _work.get()):
+    if not (batch := _batch.get()):
         return {}
-    work.switch_to(work.current_stage)
-    return {name: round(milliseconds, 3) for name, milliseconds in work.milliseconds.items()}
+    batch.switch_to(batch.current_stage)
+    return {name: round(milliseconds, 3) for name, milliseconds in batch.milliseconds.items()}
 
 
 def server_timing(milliseconds: Mapping[str, float], total_seconds: float) -> str:
@@ -108,8 +108,8 @@ def server_timing(milliseconds: Mapping[str, float], total_seconds: float) -> st
 
 def seconds_left(at_most: float) -> float:
     """How long a call to another system may take: until the batch's last caller gives up."""
-    work = _work.get()
-    left = work.deadline - time.monotonic() if work else math.inf
+    batch = _batch.get()
+    left = batch.deadline - time.monotonic() if batch else math.inf
     if left <= 0:
         raise DeadlineExceeded("the deadline passed before the work was done")
     return min(left, at_most)

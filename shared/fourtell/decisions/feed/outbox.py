@@ -44,7 +44,7 @@ _FEEDS = sa.select(*subscriptions.c["feed", "signals", "types"]).where(
 
 
 @dataclass(frozen=True)
-class Event:
+class FeedEvent:
     type: str
     # JSON values. An `id` among them is kept, and otherwise the event gets a new one.
     fields: dict[str, Any] = field(default_factory=dict)
@@ -52,7 +52,7 @@ class Event:
 
 
 def publish(
-    connection: sa.Connection, namespace: str, signal_name: str, events: Sequence[Event], *, also_to: str = ""
+    connection: sa.Connection, namespace: str, signal_name: str, events: Sequence[FeedEvent], *, also_to: str = ""
 ) -> None:
     """Adds the events for every feed that wants them, with their signal, namespace and time.
 
