@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import orjson
 from google.protobuf.descriptor import Descriptor
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
 from fourtell.errors import InvalidInput
 from fourtell.files import FORMULA_STARTS, staged_file
@@ -124,7 +124,8 @@ def write_report(report: Row, as_json: bool = False) -> None:
     console.print(summary)
     for name, rows in tables.items():
         columns = list(dict.fromkeys(chain(*rows)))
-        table = Table(*columns, box=None, pad_edge=False)
+        # A narrow terminal must not cut an id short.
+        table = Table(*(Column(column, overflow="fold") for column in columns), box=None, pad_edge=False)
         for row in rows:
             table.add_row(*(_plain(row.get(column)) for column in columns))
         console.print(f"\n{name}", table)
