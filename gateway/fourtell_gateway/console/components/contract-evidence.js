@@ -11,7 +11,7 @@ const resemblance = ({ id, similarity }) => html`${code(id)}, ${percent(similari
 const AnalystVerdict = ({ key_name, note, given_on: original }) => html`
   <${Callout} tone="plain">Decided by ${key_name}${original && html` on the near copy ${resemblance(original)}`}. ${note}<//>`;
 
-function factsOf({ terms = {}, proxies, nearest_scheme: nearest, activity = {} }) {
+function factsOf({ terms = {}, proxies, nearest_scheme: nearest, deployer, activity = {} }) {
   const moved = (payments, total) => payments !== undefined && `${count(payments, "payment")}, ${count(total)} in all`;
   return [
     ["Token", code(terms.token)],
@@ -20,6 +20,7 @@ function factsOf({ terms = {}, proxies, nearest_scheme: nearest, activity = {} }
     ["Owner's fee", terms.owner_fee > 0 && percent(terms.owner_fee)],
     ["Nearest known scheme", nearest && resemblance(nearest)],
     ["Can be upgraded by", code(proxies.find(({ upgrader }) => upgrader)?.upgrader)],
+    ["Deployer", deployer && html`${code(deployer.address)}, with ${count(deployer.other_contracts, "other contract")}, ${count(deployer.flagged_contracts)} flagged`],
     ["Balance on the chain", activity.balance !== undefined && count(activity.balance)],
     ["Recent deposits", moved(activity.deposits, activity.deposited)],
     ["Recent payouts", moved(activity.payouts, activity.paid_out)],
