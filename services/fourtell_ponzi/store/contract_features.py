@@ -134,12 +134,11 @@ def _set_flags(session: Session, events: dict[int, Event], wanted: dict[int, boo
 def deployer_of(connection: sa.Connection, namespace: str, chain: str, address: str, stated: str) -> Deployer | None:
     """The record of a contract's deployer, without that contract. The stored deployer comes before the `stated` one."""
     event_id, now = _event_id(namespace, chain, address), now_micros()
-    session = FEATURES.reading(connection)
-    own = session.events([event_id]).get(event_id)
+    own = FEATURES.reading(connection).events([event_id]).get(event_id)
     if not (deployer := own.fields["deployer"] if own else stated):
         return None
-    question = session.batch([Event(0, namespace, now, now, _entities(namespace, deployer=deployer), {})])
-    found = {name: values[0] for name, values in session.features(question, question.known_time + 1, own).items()}
+    question = Event(0, namespace, now, now, _entities(namespace, deployer=deployer), {})
+    found = {name: values[0] for name, values in FEATURES.features_as_of(connection, [question], own).items()}
     seconds = found["deployer_seconds_since_first"]
     return Deployer(
         address=deployer,
