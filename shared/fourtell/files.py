@@ -8,6 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from fourtell.errors import InvalidInput
+
 # A spreadsheet runs a cell that begins with one of these, so a CSV file gets a quote in front of it.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -35,7 +37,15 @@ def staged_file(target: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
 
     Where the file system allows, it has no name until then, so even a killed process leaves no part of it.
     """
-    folder = target.absolute().parent
+    if target.exists() and not target.is_file():
+        # A pipe or a device, such as /dev/stdout, must not be replaced.
+        with target.open("wb") as stream:
+            yield stream
+        return
+    # A link stays, and the file that it points to is replaced.
+    target = target.resolve()
+    if not (folder := target.parent).is_dir():
+        raise InvalidInput(f"there is no folder {folder}")
     temporary, is_unnamed = folder / f".{target.name}.{secrets.token_hex(8)}", True
     try:
         descriptor = os.open(folder, os.O_TMPFILE | os.O_RDWR, mode)
