@@ -21,6 +21,7 @@ from fourtell.card.v1.policy_pb2 import ACTION_DECLINE, Policy, Rule
 from fourtell.core import DEFAULT_NAMESPACE, Caller, Item
 from fourtell.db.bulk import insert_rows
 from fourtell.db.database import Database
+from fourtell.errors import FourtellError
 from fourtell.memory import trim_memory
 from fourtell_card.core import CardCore
 from fourtell_card.policy.built_in import BUILT_IN_RULES
@@ -67,8 +68,10 @@ class _Bench:
                 for each in itertools.islice(made, size)
             ]
             began = time.process_time()
-            self.core.score(items)
+            results = self.core.score(items)
             took.append(time.process_time() - began)
+            if refusals := [result for result in results if isinstance(result, FourtellError)]:
+                raise refusals[0]
         return 1000 * statistics.median(took) / size
 
     def ratio(self, made: Iterator[dict], *cases: tuple[Policy, dict], size: int = _BATCH) -> float:
@@ -110,7 +113,7 @@ def main(
             for region in range(first, first + regions):
                 history = itertools.islice(payments(1, START - MONTH, region, "", region), REGION_ROWS)
                 record(repository, dressed(history))
-            traffic.append(live := dressed(payments(regions, START, -1 - number, "", first)))
+            traffic.append(live := dressed(payments(regions, START, 1000 + number, "", first)))
             before, batched = _bytes_stored(repository.database), bench.cpu_ms(live, batches)
             size = (_bytes_stored(repository.database) - before) / (batches * _BATCH)
             print(f"{name}: {batched:.3f} ms and {size:,.0f} bytes; alone, {bench.cpu_ms(live, 200, 1):.2f} ms")

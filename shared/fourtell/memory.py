@@ -20,6 +20,8 @@ def trim_memory() -> None:
     gc.unfreeze()
     gc.collect()
     gc.freeze()
+    # A batch makes tens of thousands of objects and frees them all, so collecting every 700 finds nothing.
+    gc.set_threshold(50_000)
     # Loading copies a graph several times over, and glibc would keep the freed pages for ever.
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)

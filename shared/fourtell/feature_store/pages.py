@@ -84,20 +84,20 @@ class Pages:
         self._changed: dict[int, tuple[View, int | None]] = {}
         self._deleted: set[int] = set()
 
-    def load_roots(self, keys: Iterable[int]) -> list[int]:
+    def load_roots(self, keys: set[int]) -> set[int]:
         """Gives the keys that it had not read before. A stream with no record has an empty root."""
-        if not (missing := list(set(keys) - self.loaded.keys())):
-            return []
+        if not (missing := keys.difference(self.loaded)):
+            return missing
         if self.connection.dialect.name == "sqlite":
-            self._load(missing)
+            self._load(list(missing))
         else:
             # One statement, so that records which are being moved into a root are seen exactly once.
-            for key, content, writer in _WITH_PENDING.rows(self.connection, keys=missing):
+            for key, content, writer in _WITH_PENDING.rows(self.connection, keys=list(missing)):
                 if writer is None:
                     self.loaded[key] = Page.decode(content)
                 else:
                     self.pending.setdefault(key, {})[writer] = Page.decode(content)
-        self.loaded.update((key, Page()) for key in missing if key not in self.loaded)
+        self.loaded |= {key: Page() for key in missing.difference(self.loaded)}
         return missing
 
     def _load(self, keys: list[int]) -> None:

@@ -4,6 +4,7 @@ A page whose records every question either sees whole or not at all is left clos
 stands in for it. So the pages read grow with the depth of the tree, and not with the stream's length.
 """
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,8 +29,8 @@ class _Cuts:
 
     def __init__(self, questions: Questions, edges: np.ndarray, left_out: LeftOut | None) -> None:
         self._left_out, self._questions = left_out, questions
-        self._times = paired(questions.group[:, None], questions.time[:, None] - edges).ravel()
-        self._times.sort()
+        self._times = paired(questions.group[:, None], questions.time[:, None] - edges[::-1]).ravel()
+        self._times.sort(kind="stable")
         # The group of each time. The -1 after them is for the places before the first and after the last.
         self._groups = np.concatenate([self._times.real, [-1]])
         self._first_cutoff = questions.cutoff.min()
@@ -62,10 +63,10 @@ class StoredHistory:
         self._roots: list[Page] = []
 
     def groups(self, family: Family, streams: np.ndarray) -> np.ndarray:
-        numbers: dict[int, int] = {}
-        groups = np.array([numbers.setdefault(stream, len(numbers)) for stream in streams.tolist()])
-        self._roots = [self._pages.loaded[stream] for stream in numbers]
-        return groups
+        keys = streams.tolist()
+        numbers = dict(zip(dict.fromkeys(keys), itertools.count()))
+        self._roots = list(map(self._pages.loaded.__getitem__, numbers))
+        return np.fromiter(map(numbers.__getitem__, keys), np.int64, len(keys))
 
     def _raw(self, family: Family, contents: list[bytes], groups: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         records, sizes = joined(contents, family.layout.record)

@@ -54,11 +54,11 @@ class Roots:
         lock(self.pages.connection, f"{self._source.name} streams")
         self._has_shared_lock = True
 
-    def load(self, keys: Iterable[int]) -> None:
-        for key in self.pages.load_roots(keys):
-            if key in self.pages.pending:
-                for page in self.pages.pending[key].values():
-                    self[key].add(page.records, page.unit)
+    def load(self, *streams: Iterable[int]) -> None:
+        loaded = self.pages.load_roots(set().union(*streams))
+        for key in self.pages.pending.keys() & loaded:
+            for page in self.pages.pending[key].values():
+                self[key].add(page.records, page.unit)
 
     def convert(
         self, streams: Iterable[tuple[View, list[int]]], unwritten: Sequence[Event] = (), *, is_limited: bool

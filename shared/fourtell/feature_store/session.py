@@ -90,7 +90,7 @@ class Session:
     def _index(self, batch: EventBatch, views: Iterable[tuple[View, np.ndarray]]) -> None:
         """Writes into each view the records of the events that are included for it."""
         parts = [(view, *view.records(batch, included)) for view, included in views if view.has_records_of(batch)]
-        self._roots.load(key for _, streams, _, _ in parts for key in streams.tolist())
+        self._roots.load(*(streams.tolist() for _, streams, _, _ in parts))
         for view, streams, records, rows in parts:
             owners = self._owners(view, batch)
             self._roots.append(view, streams.tolist(), records, None if owners is None else owners[rows].tolist())
@@ -139,7 +139,7 @@ class Session:
         views = [view for view in catalogue.views if view.concerns(batch)]
         views = [view for view in views if not (keep_firsts and view.layout.first_only)]
         views += map(catalogue.index_view, batch.entities)
-        self._roots.load(key for view in views for key in view.streams(batch).tolist())
+        self._roots.load(*(view.streams(batch).tolist() for view in views))
         changed = [(view, self._remove(view, batch)) for view in views]
         for view, owners in changed:
             if view.layout.first_only:
@@ -177,7 +177,7 @@ class Session:
         """
         features = self.catalogue.features
         streams = [(view, view.streams(batch).tolist()) for view in features.views if view.concerns(batch)]
-        self._roots.load(key for _, keys in streams for key in keys)
+        self._roots.load(*(keys for _, keys in streams))
         unconverted = self._roots.convert(streams, self._added, is_limited=self._is_writer)
         history = StoredHistory(self._roots.pages, LeftOut(left_out.id, left_out.time) if left_out else None)
         found = features.compute(batch, cutoff, history)

@@ -68,7 +68,9 @@ class Timeline:
         if np.count_nonzero(self.keys[1:] == self.keys[:-1]):
             self.order = np.lexsort((known, time, group) if arrival is None else (arrival, known, time, group))
         self.group, self.time, self.known = group[self.order], time[self.order], known[self.order]
-        self._known_so_far = np.maximum.accumulate(paired(self.group, self.known))
+        self._known_so_far = paired(self.group, self.known)
+        if np.count_nonzero((self.known[1:] < self.known[:-1]) & (self.group[1:] == self.group[:-1])):
+            self._known_so_far = np.maximum.accumulate(self._known_so_far)
 
     def __len__(self) -> int:
         return len(self.keys)

@@ -66,8 +66,7 @@ class RecordLayout:
         if self.summed:
             values = records[f"field {self.summed}"]
             totals[:, VALUES] = known = values == values
-            limited = np.fmin(np.fmax(values, -_LARGEST_VALUE), _LARGEST_VALUE)
-            totals[:, THOUSANDTHS] = np.rint(limited * 1000) * known
+            totals[:, THOUSANDTHS] = np.rint(np.where(known, values, 0).clip(-_LARGEST_VALUE, _LARGEST_VALUE) * 1000)
         return totals * records["change"][:, None] if self.signed else totals
 
     def in_order(self, records: np.ndarray) -> np.ndarray:
