@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from fourtell.conditions.values import ATTRIBUTE, as_numbers
+from fourtell.feature_store.features import DAY
 from fourtell_card.features.batch import FeatureBatch
-from fourtell_card.features.columns import card_groups
+from fourtell_card.features.columns import PaymentColumns, card_groups
 from fourtell_card.inputs.matrix import InputBuilder, given_texts
 from fourtell_card.inputs.spec import InputSpec
 from fourtell_card.inputs.target_encoding import ENCODED_INPUTS, TargetEncoding
@@ -59,6 +60,16 @@ def input_spec_for(dataset: Dataset, inputs: Sequence[str]) -> InputSpec:
     return input_spec
 
 
+def _folds(payments: PaymentColumns) -> np.ndarray:
+    """A training row is encoded with the labels of other folds, since a live payment's fellow frauds have none yet.
+
+    A fold is a set of cards. A card that pays once goes by its day, as an attack repeats one amount over many cards.
+    """
+    cards = card_groups(payments)
+    _, card, counts = np.unique(cards, return_inverse=True, return_counts=True)
+    return np.where((counts[card] == 1) & (cards > 0), payments.time // DAY, cards) % _FOLDS
+
+
 def matrices(dataset: Dataset, inputs: Sequence[str], folder: Path, rng: np.random.Generator) -> Matrices:
     """Adds the cold-start copies, writes the target encoding if `inputs` reads it, and drops constant inputs."""
     feature_batch, input_spec = dataset.feature_batch, input_spec_for(dataset, inputs)
@@ -75,8 +86,7 @@ def matrices(dataset: Dataset, inputs: Sequence[str], folder: Path, rng: np.rand
             feature_batch.payments.take(rows), dataset.labels(rows), input_spec.vocabularies["category"]
         )
 
-    # A training row is encoded with other cards' labels, as a live payment is.
-    fold_of = card_groups(feature_batch.payments) % _FOLDS
+    fold_of = _folds(feature_batch.payments)
     train = np.empty((sum(len(rows) for rows, _, _ in variants), len(inputs)), np.float32)
     labels: list[np.ndarray] = []
     for fold in range(_FOLDS):
