@@ -3,10 +3,14 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from fourtell.errors import InvalidInput
 from fourtell_card.papers.samplers import swap_last_feature
-from harness.samples import payment
+from fourtell_card.training.dataset import DataOptions, load_dataset
+from fourtell_card.training.inputs import matrices
+from fourtell_cli.reading import FileOptions, table_for
+from harness.samples import at, payment
 from tests.support.card import Card, simulated_payments
 from tests.support.commands import report, run, scored
 
@@ -171,3 +175,17 @@ def test_parquet_types_and_a_payment_without_a_rate(tmp_path):
     frame.write_parquet(tmp_path / "own.parquet")
     said = run("train", "card", tmp_path / "own.parquet", "--set=trees=5", "--out", tmp_path / "model").stderr
     assert "converts them to USD: 1 payments" in said and "channel" in said and "waited" in said.split("Left out")[0]
+
+
+def test_an_attack_across_cards_is_not_encoded_with_its_own_labels(tmp_path):
+    """Each burst repeats an amount and an hour that no other does, so they say nothing about a later payment."""
+    rng = np.random.default_rng(0)
+    rows = []
+    for day in range(60):
+        amounts, hours = rng.uniform(1, 500, 31).round(2), rng.uniform(-12, 11, 31)
+        payments = [(amounts[0], hours[0], 1)] * 12 + list(zip(amounts[1:], hours[1:], [0] * 30, strict=True))
+        rows += [{"amount": each, "time": at(days=day, hours=hour), "label": label} for each, hour, label in payments]
+    pl.DataFrame(rows).sort("time").with_row_index("card_id").write_csv(tmp_path / "bursts.csv")
+    dataset = load_dataset([table_for("card", tmp_path / "bursts.csv", FileOptions())], DataOptions())
+    data = matrices(dataset, ["amount", "category", "look"], tmp_path, rng)
+    assert roc_auc_score(data.train_labels, data.train[:, data.input_spec.inputs.index("look")]) < 0.6
