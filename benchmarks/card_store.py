@@ -23,9 +23,8 @@ from fourtell.db.bulk import insert_rows
 from fourtell.db.database import Database
 from fourtell.errors import FourtellError
 from fourtell.memory import trim_memory
-from fourtell_card.core import CardCore
 from fourtell_card.policy.built_in import BUILT_IN_RULES
-from fourtell_card.scorer import Scorer
+from fourtell_card.service import serving_core
 from fourtell_card.store.policies import set_policy
 from fourtell_card.store.repository import SqlPaymentRepository
 from fourtell_card.store.tables import list_items as list_table
@@ -55,7 +54,7 @@ def _bytes_stored(database: Database) -> int:
 class _Bench:
     def __init__(self, repository: SqlPaymentRepository) -> None:
         self.repository = repository
-        self.core = CardCore(Scorer(local_model("card")).warmed(), repository, repository.store.hasher_for)
+        self.core = serving_core(repository.store.context, local_model("card"))
         # As a worker does.
         trim_memory()
 

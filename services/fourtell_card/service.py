@@ -8,6 +8,7 @@ from fourtell.core import Caller, now_micros
 from fourtell.decisions.labels import NewLabel
 from fourtell.errors import Conflict, InvalidInput, Unavailable
 from fourtell.inference.model import Model
+from fourtell.memory import reuse_freed_memory
 from fourtell.messages import optional_field, optional_time
 from fourtell.serving.receipts import receipts
 from fourtell.serving.servicer import ServiceContext, Servicer
@@ -32,6 +33,7 @@ from fourtell_card.store.retention import erase
 
 
 def serving_core(context: SignalContext, model: Model) -> CardCore:
+    reuse_freed_memory()
     scorer, store = Scorer(model).warmed(), CardStore(context)
     return CardCore(scorer, SqlPaymentRepository(store, scorer.input_spec.currency), store.hasher_for)
 

@@ -5,6 +5,9 @@ import gc
 import os
 import sys
 
+# Options of glibc's `mallopt`.
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+
 
 def skip_unused_imports() -> None:
     """Call it before NumPy and XGBoost are imported."""
@@ -25,3 +28,10 @@ def trim_memory() -> None:
     # Loading copies a graph several times over, and glibc would keep the freed pages for ever.
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
+
+
+def reuse_freed_memory() -> None:
+    """Keeps up to 48 MB that a batch frees for the next, which would otherwise spend a tenth of its time on faults."""
+    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
+        set_option(_TRIM_THRESHOLD, 48 * 2**20)
+        set_option(_MMAP_THRESHOLD, 8 * 2**20)

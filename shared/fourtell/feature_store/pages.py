@@ -78,27 +78,34 @@ class Pages:
 
     def __init__(self, connection: sa.Connection) -> None:
         self.connection = connection
+        # A stream with no record has no root, as most streams of flags do not.
         self.loaded: dict[int, Page] = {}
-        # By root: the rows of `feature_pending` that were read with it.
-        self.pending: dict[int, dict[int, Page]] = {}
+        self._roots_sought: set[int] = set()
+        # By root: the writers of the rows of `feature_pending` that were added to it.
+        self.pending: dict[int, list[int]] = {}
         self._changed: dict[int, tuple[View, int | None]] = {}
         self._deleted: set[int] = set()
 
-    def load_roots(self, keys: set[int]) -> set[int]:
-        """Gives the keys that it had not read before. A stream with no record has an empty root."""
-        if not (missing := keys.difference(self.loaded)):
-            return missing
+    def load_roots(self, keys: set[int]) -> None:
+        if not (missing := sorted(keys - self._roots_sought)):
+            return
+        self._roots_sought |= keys
         if self.connection.dialect.name == "sqlite":
-            self._load(list(missing))
-        else:
-            # One statement, so that records which are being moved into a root are seen exactly once.
-            for key, content, writer in _WITH_PENDING.rows(self.connection, keys=list(missing)):
-                if writer is None:
-                    self.loaded[key] = Page.decode(content)
-                else:
-                    self.pending.setdefault(key, {})[writer] = Page.decode(content)
-        self.loaded |= {key: Page() for key in missing.difference(self.loaded)}
-        return missing
+            self._load(missing)
+            return
+        # One statement, so that records which are being moved into a root are seen exactly once.
+        rows = _WITH_PENDING.rows(self.connection, keys=missing)
+        self.loaded |= {key: Page.decode(content) for key, content, writer in rows if writer is None}
+        for key, content, writer in rows:
+            if writer is not None:
+                self.pending.setdefault(key, []).append(writer)
+                self.root(key).add((waiting := Page.decode(content)).records, waiting.unit)
+
+    def root(self, key: int) -> Page:
+        """Of a stream that has been sought. An empty one is made if there is none."""
+        if key not in self.loaded:
+            self.loaded[key] = Page()
+        return self.loaded[key]
 
     def _load(self, keys: list[int]) -> None:
         for key, content in _CONTENTS.rows(self.connection, keys=keys) if keys else ():

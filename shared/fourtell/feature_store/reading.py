@@ -63,10 +63,11 @@ class StoredHistory:
         self._roots: list[Page] = []
 
     def groups(self, family: Family, streams: np.ndarray) -> np.ndarray:
-        keys = streams.tolist()
-        numbers = dict(zip(dict.fromkeys(keys), itertools.count()))
-        self._roots = list(map(self._pages.loaded.__getitem__, numbers))
-        return np.fromiter(map(numbers.__getitem__, keys), np.int64, len(keys))
+        keys, loaded = streams.tolist(), self._pages.loaded
+        numbers = dict(zip(dict.fromkeys(filter(loaded.__contains__, keys)), itertools.count()))
+        self._roots = list(map(loaded.__getitem__, numbers))
+        # The streams with no record share a number that no other has.
+        return np.fromiter(map(numbers.get, keys, itertools.repeat(len(numbers))), np.int64, len(keys))
 
     def _raw(self, family: Family, contents: list[bytes], groups: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         records, sizes = joined(contents, family.layout.record)

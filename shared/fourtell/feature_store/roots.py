@@ -41,7 +41,7 @@ class Roots:
         self._has_shared_lock = connection.dialect.name == "sqlite"
 
     def __getitem__(self, key: int) -> Page:
-        return self.pages.loaded[key]
+        return self.pages.root(key)
 
     def lock(self, keys: Iterable[int]) -> None:
         """On SQLite a writer is already alone."""
@@ -55,10 +55,7 @@ class Roots:
         self._has_shared_lock = True
 
     def load(self, *streams: Iterable[int]) -> None:
-        loaded = self.pages.load_roots(set().union(*streams))
-        for key in self.pages.pending.keys() & loaded:
-            for page in self.pages.pending[key].values():
-                self[key].add(page.records, page.unit)
+        self.pages.load_roots(set().union(*streams))
 
     def convert(
         self, streams: Iterable[tuple[View, list[int]]], unwritten: Sequence[Event] = (), *, is_limited: bool
@@ -74,20 +71,16 @@ class Roots:
 
     def append(self, view: View, streams: list[int], records: np.ndarray, owners: list[int] | None) -> None:
         """Their roots must have been loaded."""
-        loaded, unit, size = self.pages.loaded, unit_of(self._source, view), records.itemsize
-        by_stream = defaultdict(list)
-        for key, record, known in zip(
-            streams, records.view(f"V{size}").tolist(), records["known"].tolist(), strict=True
-        ):
-            by_stream[key].append(record)
-            if known > loaded[key].latest_known:
-                loaded[key].latest_known = known
-        owner_of = dict(zip(streams, owners, strict=True)) if owners else {}
-        for key, own in by_stream.items():
-            root = loaded[key]
+        unit, size, known = unit_of(self._source, view), records.itemsize, records["known"].tolist()
+        contents, rows_of = records.view(f"V{size}").tolist(), defaultdict(list)
+        for row, key in enumerate(streams):
+            rows_of[key].append(row)
+        for key, rows in rows_of.items():
+            root, own = self.pages.root(key), map(contents.__getitem__, rows)
             if added := _new_firsts(root.records, own, size) if view.layout.first_only else b"".join(own):
-                self._changes.setdefault(key, _Change(view, owner_of.get(key))).added += added
+                self._changes.setdefault(key, _Change(view, owners[rows[0]] if owners else None)).added += added
                 root.add(added, unit)
+                root.latest_known = max(root.latest_known, *map(known.__getitem__, rows))
 
     def remove(self, view: View, key: int, events: np.ndarray, times: np.ndarray, owner: int | None) -> bool:
         """Says whether the stream had any of the events."""

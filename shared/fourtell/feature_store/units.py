@@ -31,8 +31,10 @@ class Conversion:
 
     def convert(self, view: View, keys: Iterable[int]) -> dict[int, Page]:
         """Gives the loaded roots that were in another unit. Those that it could not finish still are."""
-        unit, loaded = unit_of(self._source, view), self._pages.loaded
-        roots = {key: loaded[key] for key in keys if loaded[key].unit != unit and loaded[key]} if unit else {}
+        if not (unit := unit_of(self._source, view)):
+            return {}
+        loaded = self._pages.loaded
+        roots = {key: loaded[key] for key in loaded.keys() & keys if loaded[key].unit != unit and loaded[key]}
         for root in roots.values():
             tree = Tree(view, self._pages)
             if tree.size(root) <= _CONVERTED_WHOLE:
