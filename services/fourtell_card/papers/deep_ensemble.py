@@ -2,9 +2,9 @@
 doi 10.11591/ijece.v16i1.pp311-320).
 
 Where the paper is silent: the sampler's "last component" is the last feature (the amount), and a
-neighbour is one of the five nearest; the CNN and the LSTM read the features as a sequence; the weighted
-mean weighs members by their F1 on validation rows (under the published protocol, on training rows); the
-sampler comparison uses the MLP. The ULB set's `Time` is an input only under the published protocol,
+neighbour is one of the five nearest; the CNN reads the features as a sequence, and the LSTM as one step; the
+weighted mean weighs members by their F1 on validation rows (under the published protocol, on training rows);
+the sampler comparison uses a random forest. The ULB set's `Time` is an input only under the published protocol,
 since a live payment is always later than every training row.
 """
 
@@ -14,6 +14,7 @@ from typing import Any, Literal
 import numpy as np
 import torch
 from pydantic import PositiveInt
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score
 from torch import nn
 
@@ -32,6 +33,7 @@ from fourtell_card.training.inputs import build_matrix, input_spec_for
 
 _COMBINERS = ("weighted", "mean", "vote")
 _AUTHORS, _NONE = "authors'", "none"
+_FOREST = "random forest"
 _PAPER_F1 = {("cnn", _NONE): 0.80, ("lstm", _NONE): 0.80, ("mlp", _NONE): 0.81}
 _PAPER_F1 |= {("cnn", _AUTHORS): 0.96, ("lstm", _AUTHORS): 0.94, ("mlp", _AUTHORS): 0.91}
 _PAPER_F1 |= {(combiner, _AUTHORS): 1.0 for combiner in _COMBINERS}
@@ -43,15 +45,17 @@ class Options(DataOptions):
     epochs: PositiveInt = 10
     batch: PositiveInt = 64
     combiner: Literal["weighted", "mean", "vote"] = "weighted"
+    # For the comparison of samplers.
+    forest_trees: PositiveInt = 100
 
 
-class _LastState(nn.Module):
-    def __init__(self) -> None:
+class _OneStepLstm(nn.Module):
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.lstm = nn.LSTM(1, 50, batch_first=True)
+        self.lstm = nn.LSTM(width, 50, batch_first=True)
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return self.lstm(inputs[..., None])[0][:, -1]
+        return self.lstm(inputs[:, None])[0][:, 0]
 
 
 def _member(name: str, width: int) -> nn.Module:
@@ -68,7 +72,7 @@ def _member(name: str, width: int) -> nn.Module:
         ]
         size = 16 * ((width - 2) // 2)
     elif name == "lstm":
-        layers, size = [_LastState()], 50
+        layers, size = [_OneStepLstm(width)], 50
     else:
         layers, size = [nn.Linear(width, 16), nn.ReLU()], 16
     return nn.Sequential(*layers, nn.Linear(size, 1), nn.Flatten(0))
@@ -102,8 +106,7 @@ class Ensemble(nn.Module):
     def every_score(self, scaled: np.ndarray) -> dict[str, np.ndarray]:
         scores = torch.from_numpy(networks.run(self.member_scores, scaled))
         found = dict(zip(self.members, scores.T, strict=True))
-        if len(found) > 1:
-            found |= {name: _combine(scores, name, self.weights, self.thresholds) for name in _COMBINERS}
+        found |= {name: _combine(scores, name, self.weights, self.thresholds) for name in _COMBINERS}
         return {name: values.numpy() for name, values in found.items()}
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
@@ -111,23 +114,20 @@ class Ensemble(nn.Module):
         return networks.two_classes(_combine(scores, self.combiner, self.weights, self.thresholds))
 
 
-def _fit(
-    scaler: networks.Scaler,
-    scaled: np.ndarray,
-    labels: np.ndarray,
-    options: Options,
-    seed: int,
-    *,
-    all_members: bool = True,
-) -> Ensemble:
+def _fit(scaler: networks.Scaler, scaled: np.ndarray, labels: np.ndarray, options: Options, seed: int) -> Ensemble:
     members = {}
-    for name in ("cnn", "lstm", "mlp") if all_members else ("mlp",):
+    for name in ("cnn", "lstm", "mlp"):
         torch.manual_seed(seed)
         members[name] = _member(name, scaled.shape[1])
         networks.fit_batches(
             members[name], scaled.astype(np.float32), labels, options.epochs, options.batch, f"Training the {name}"
         )
     return Ensemble(scaler, members, options.combiner).eval()
+
+
+def _forest(scaled: np.ndarray, labels: np.ndarray, options: Options, seed: int) -> Callable[[np.ndarray], np.ndarray]:
+    forest = RandomForestClassifier(options.forest_trees, random_state=seed).fit(scaled, labels)
+    return lambda rows: forest.predict_proba(rows)[:, 1]
 
 
 def _inputs(dataset: Dataset) -> tuple[InputSpec, Callable[[np.ndarray], np.ndarray]]:
@@ -160,12 +160,12 @@ def _published_runs(dataset: Dataset, options: Options, seed: int) -> dict[str, 
             scaled, labels = sampler(scaled, labels)
         learned, tested = comparison.random_fifth(len(labels), np.random.default_rng(seed))
         training = (scaled[learned], labels[learned]) if name == _AUTHORS else sampler(scaled[learned], labels[learned])
-        ensemble = _fit(scaler, training[0], training[1], options, seed, all_members=name in (_NONE, _AUTHORS))
-        ensemble.weigh(scaled[learned], labels[learned], tune_thresholds=False)
-        runs[name] = [
-            comparison.measured(model, labels[tested], scores)
-            for model, scores in ensemble.every_score(scaled[tested]).items()
-        ]
+        scores = {_FOREST: _forest(training[0], training[1], options, seed)(scaled[tested])}
+        if name in (_NONE, _AUTHORS):
+            ensemble = _fit(scaler, training[0], training[1], options, seed)
+            ensemble.weigh(scaled[learned], labels[learned], tune_thresholds=False)
+            scores |= ensemble.every_score(scaled[tested])
+        runs[name] = [comparison.measured(model, labels[tested], each) for model, each in scores.items()]
     return runs
 
 
@@ -176,15 +176,13 @@ def _honest_runs(dataset: Dataset, options: Options, seed: int) -> dict[str, lis
         networks.run(scaler, inputs_of(rows)) for rows in (dataset.train, dataset.validation, dataset.test)
     )
     for name, sampler in compared_samplers(seed).items():
-        ensemble = _fit(
-            scaler,
-            *sampler(scaled, dataset.labels(dataset.train)),
-            options,
-            seed,
-            all_members=name in (_NONE, _AUTHORS),
-        )
-        ensemble.weigh(validation, dataset.labels(dataset.validation), tune_thresholds=True)
-        tuned, tested = ensemble.every_score(validation), ensemble.every_score(test)
+        training = sampler(scaled, dataset.labels(dataset.train))
+        forest = _forest(*training, options, seed)
+        tuned, tested = {_FOREST: forest(validation)}, {_FOREST: forest(test)}
+        if name in (_NONE, _AUTHORS):
+            ensemble = _fit(scaler, *training, options, seed)
+            ensemble.weigh(validation, dataset.labels(dataset.validation), tune_thresholds=True)
+            tuned, tested = tuned | ensemble.every_score(validation), tested | ensemble.every_score(test)
         runs[name] = [comparison.measured_honestly(model, dataset, tuned[model], tested[model]) for model in tested]
     return runs
 
@@ -197,12 +195,13 @@ def reproduce(job: Job, protocol: str) -> dict[str, Any]:
         {"sampler": sampler} | row | {"paper_f1": _PAPER_F1.get((row["model"], sampler))}
         for sampler in (_NONE, _AUTHORS)
         for row in runs[sampler]
+        if row["model"] != _FOREST
     ]
     samplers = [
         {"sampler": sampler} | row | {"paper_f1": _PAPER_SAMPLER_F1[sampler]}
         for sampler, rows in runs.items()
         for row in rows
-        if row["model"] == "mlp"
+        if row["model"] == _FOREST
     ]
     if protocol == "honest":
         return {"results": [*results, comparison.default_on_same_rows(dataset, job.seed)], "samplers": samplers}
