@@ -33,12 +33,11 @@ card ecommerce "$out/ecommerce.parquet"
 card sparkov "${sparkov[@]}"
 card handbook "${handbook[@]}"
 card ulb "${ulb[@]}"
-card sparkov-sequence "${sparkov[@]}" --method sequence --set simulated=true
-card handbook-sequence "${handbook[@]}" --method sequence
 
 for protocol in published honest; do
   measure "bert-lstm-$protocol" fourtell reproduce bert-lstm "${sparkov[@]}" --protocol $protocol
-  measure "deep-ensemble-$protocol" fourtell reproduce deep-ensemble "${ulb[@]}" --protocol $protocol
+  measure "deep-ensemble-$protocol" fourtell reproduce deep-ensemble "${ulb[@]}" --protocol $protocol \
+    --set forest_trees=10
   measure "xgboost-gru-$protocol" fourtell reproduce xgboost-gru "$data/ponzi/contracts.parquet" --protocol $protocol
   measure "cnn-bilstm-$protocol" fourtell reproduce cnn-bilstm "$data"/sentiment/gold_news.* --protocol $protocol \
     --set "volatility=$data/sentiment/vix_daily.csv.gz"
@@ -66,6 +65,7 @@ for part in quality speed fuzz; do
 done
 measure ponzi-compiled python -m benchmarks.ponzi compiled
 
+measure card-store python -m benchmarks.card_store
 measure speed-start python -m benchmarks.speed start
 measure speed-files python -m benchmarks.speed files "${sparkov[0]}"
 measure bench python -m benchmarks.bench

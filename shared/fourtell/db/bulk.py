@@ -1,7 +1,7 @@
 """The statements on the path of every call: many rows, or many look-ups, at once.
 
 SQLAlchemy Core builds the queries, but they go straight to the driver. Executed through Core, as every other statement
-is, they make a lone payment on SQLite take 1.2 times the CPU time, and a batched one about 1.05 times.
+is, they make a lone payment on SQLite take 1.2 times the CPU time, and a batched one 1.05 to 1.1 times.
 
 On PostgreSQL each is one statement, and so one round trip. A replica that freezes then does so between statements,
 where the server's idle timeout can take its locks away.
