@@ -84,6 +84,7 @@ def step(database):
         return [kind for kind, _, _ in fresh.step()]
 
 
+@pytest.mark.slow
 def test_labels_promote_a_better_model_which_a_rollback_takes_back_for_good(calls, database):
     def gap():
         return calls("Score", text="$xyz goes teal 5")["score"] - calls("Score", text="$xyz goes mauve 5")["score"]
@@ -101,6 +102,7 @@ def test_labels_promote_a_better_model_which_a_rollback_takes_back_for_good(call
 
 
 @on_sqlite
+@pytest.mark.slow
 def test_the_original_serves_again_once_it_wins_on_fresh_labels(calls, database):
     send(calls, SLANG, 260)
     assert step(database)[-1] == "promoted"

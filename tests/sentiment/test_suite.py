@@ -27,6 +27,7 @@ def cases(tmp_path_factory):
     )
 
 
+@pytest.mark.slow
 def test_most_cases_of_every_group_pass_and_few_have_the_opposite_sign(cases):
     groups = cases.group_by("group").agg(pl.len(), pl.mean("passed"), pl.sum("opposite")).sort("group")
     print(*groups.rows(), (len(cases), cases["passed"].mean(), cases["opposite"].sum()), sep="\n")
