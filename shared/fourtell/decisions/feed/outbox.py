@@ -13,9 +13,8 @@ from fourtell.db.bulk import insert_rows
 from fourtell.db.database import metadata
 from fourtell.db.migrations.columns import SERIAL
 
-FLAGGED, LABEL, WITHDRAWAL, DRIFT = "flagged", "label", "withdrawal", "drift"
-# The last two come from `fourtell watch`.
-EVENT_TYPES = (FLAGGED, LABEL, WITHDRAWAL, DRIFT, "alert", "retraction")
+EVENT_TYPES = ("flagged", "label", "withdrawal", "drift", "alert", "retraction")
+FLAGGED, LABEL, WITHDRAWAL, DRIFT, ALERT, RETRACTION = EVENT_TYPES
 
 subscriptions = sa.Table(
     "feed_subscriptions",
