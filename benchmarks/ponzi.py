@@ -58,28 +58,34 @@ def speed(data: Path, count: int = 400) -> None:
     sets["deployed_matrices"] = pl.read_parquet(data / "deployed_matrices.parquet")["bytecode"].to_list()
     sets["hostile"] = [code.hex() for code in HOSTILE.values()]
     with tempfile.TemporaryDirectory() as home, service("ponzi", Path(home)) as ponzi:
-        process = psutil.Process(ponzi.process.pid)
+        parent = psutil.Process(ponzi.process.pid)
+
+        def total(measure: Callable[[psutil.Process], float]) -> float:
+            return sum(map(measure, (parent, *parent.children(recursive=True))))
+
+        def cpu_ms() -> float:
+            return 1000 * total(lambda process: sum(process.cpu_times()[:2]))
 
         def timed(name: str, codes: list[str]) -> dict[str, Any]:
-            before, wall = sum(process.cpu_times()[:2]), []
+            before, wall = cpu_ms(), []
             for code in codes:
                 began = time.perf_counter()
                 ponzi.stub.Score(ScoreRequest(bytecode=code), metadata=AUTHORISED)
                 wall.append(1000 * (time.perf_counter() - began))
-            cpu = 1000 * (sum(process.cpu_times()[:2]) - before) / len(codes)
+            cpu = (cpu_ms() - before) / len(codes)
             spread = dict(zip(("median_ms", "p99_ms", "worst_ms"), np.percentile(wall, [50, 99, 100]), strict=True))
             return {"contracts": name, "calls": len(codes)} | spread | {"mean_cpu_ms": cpu}
 
         timed("warm-up", ["0x345f5500"] * 20)
         rows = [timed(f"{name}, {state}", codes) for name, codes in sets.items() for state in ("unseen", "known")]
-        memory = process.memory_info().rss / 2**20
+        memory = total(lambda process: process.memory_info().rss) / 2**20
     write_report({"load_average": psutil.getloadavg()[0], "service_mb": memory, "calls": rows}, as_json=False)
 
 
 def _measured(name: str, examples: Examples, scores: np.ndarray) -> dict[str, Any]:
     both = np.column_stack([1 - scores, scores])
-    found = compute_metrics(Predictions(LABELS, examples.truth, both, name, THRESHOLD, examples.families))
-    return {"model": name} | {measure: found[measure] for measure in ("pr_auc", "precision", "recall", "f1")}
+    found = compute_metrics(Predictions(LABELS, examples.labels, both, name, THRESHOLD, examples.families))
+    return {"folds": name} | {measure: found[measure] for measure in ("pr_auc", "precision", "recall", "f1")}
 
 
 def _only(groups: Iterable[str], examples: Examples) -> Examples:
@@ -95,7 +101,7 @@ def _joined(*parts: Examples) -> Examples:
 
 
 def _out_of_fold(model: Stacking, examples: Examples) -> np.ndarray:
-    scores = np.empty(len(examples.truth))
+    scores = np.empty(len(examples.labels))
     for fold in np.unique(examples.folds).tolist():
         scores[examples.folds == fold] = model.score_fold(fold, examples[examples.folds == fold])
     return scores
@@ -115,30 +121,26 @@ def quality(data: Path, built: Path) -> None:
     tables = [read_table(file.with_suffix(".parquet"), ALIASES) for file in (*files, data / "recompiled_variants")]
     contracts, modern, matrices, written, variants = (read_examples([table]) for table in tables)
     starter = stacking(_joined(contracts, modern, matrices, written), {}, 0)
-    scores, alone = _out_of_fold(starter, contracts), stacking(contracts, {}, 0).out_of_fold()
-    untouched = np.isin(contracts.folds, UNTOUCHED_FOLDS)
-    models = [
-        _measured("the starter's data", contracts, scores),
-        _measured("the starter's data, folds 0 and 1", contracts[untouched], scores[untouched]),
-        _measured("contracts.parquet alone", contracts, alone),
+    scores, untouched = _out_of_fold(starter, contracts), np.isin(contracts.folds, UNTOUCHED_FOLDS)
+    folds = [
+        _measured("all five", contracts, scores),
+        _measured("0 and 1", contracts[untouched], scores[untouched]),
     ]
-    for groups in (["counts"], ["vocabulary", "structure", "coin_behaviour"], ["behaviour", "lexicon"]):
-        only = stacking(_only(groups, contracts), {}, 0).out_of_fold()
-        models.append(_measured(f"contracts.parquet alone, {' and '.join(groups)}", contracts, only))
 
     behaviour = ("structure", "coin_behaviour", "behaviour")
     without_matrices = stacking(_only(behaviour, _joined(contracts, modern, written)), {}, 0)
     sets = {
         "modern, presumed benign": modern,
-        "written schemes": written[written.truth == 1],
-        "written look-alikes": written[written.truth == 0],
-        "recompiled schemes": variants[variants.truth == 1],
+        "written schemes": written[written.labels == 1],
+        "written look-alikes": written[written.labels == 0],
+        "recompiled schemes": variants[variants.labels == 1],
     }
     verdicts = [_verdicts(name, rows, _out_of_fold(starter, rows)) for name, rows in sets.items()]
     by_behaviour = _out_of_fold(without_matrices, _only(behaviour, matrices))
     verdicts.append(_verdicts("matrices, never learned, by behaviour and data flow", matrices, by_behaviour))
     gaining = int(matrices.features[:, COLUMNS["investors_gain"]].sum())
-    write_report({"models": models, "verdicts": verdicts, "matrices in which investors gain": gaining}, as_json=False)
+    report = {"contracts.parquet": folds, "verdicts": verdicts, "matrices in which investors gain": gaining}
+    write_report(report, as_json=False)
 
 
 @app.command()

@@ -43,7 +43,7 @@ class PonziCore:
 
     @staticmethod
     def cost(request: ScoreRequest) -> float:
-        """Fills a batch, since contracts gain nothing from sharing one, and a slow one would hold up the rest."""
+        """The cost of a whole batch. Contracts gain nothing from sharing one, and a slow one would delay the rest."""
         return 1.0
 
     def score(self, items: Sequence[Item[ScoreRequest]]) -> list[ScoreResponse | FourtellError]:

@@ -29,26 +29,12 @@ COLUMNS = {name: column for column, name in enumerate(FEATURE_NAMES)}
 # Those whose drift is watched.
 WATCHED = (*STRUCTURE_NAMES, *ANY_ASSET_NAMES)
 
-# A bundle of version 2 lists no names. It reads the counts, the vocabulary, and then these.
-_VERSION_2_NAMES = """
-    pays pays_stored_caller pays_stored_referrer pays_in_loop amount_from_deposits amount_grows_with_time
-    pays_others_on_deposit payee_by_chance pays_from_array pays_from_mapping pays_last_caller pays_queue_head
-    pays_up_a_chain pays_callers_upline pays_chosen_item pays_argument pays_caller pays_caller_a_multiple
-    pays_caller_by_the_clock pays_investor_in_loop pays_investor_a_multiple pays_investor_unscaled
-    pays_investor_the_balance pays_investor_this_deposit pays_investor_if_funded pays_investor_if_owner_says
-    pays_fixed_account pays_a_fee pays_if_lucky pays_after_outside_call saves_caller saves_deposit
-    saves_caller_in_array saves_caller_in_variable saves_multiple_of_deposit saves_deposit_by_caller
-    saves_time_by_caller saves_argument credits_another functions deposit_functions deposit_in_fallback
-    deposit_functions_with_arguments deposit_functions_with_deadline paying_functions open_writing_functions
-    calling_functions token_functions chance_functions creating_functions destroying_functions early_investors_gain
-    gain_without_guessed_rate later_deposits_pay_earlier winners winners_head_start deposits_passed_back
-    investors_paid_by_deposits best_multiple days_to_gain gain_by_referral deposits_accepted share_to_investors
-    share_to_operators refunds refunds_in_full pays_whoever_is_named one_takes_the_pot winners_by_chance
-"""
+# What a bundle of version 2 reads, since it lists no names. So these four groups never change.
+_VERSION_2_NAMES = (*COUNT_NAMES, *VOCABULARY_NAMES, *STRUCTURE_NAMES, *COIN_NAMES)
 
 
 def features_read_by(manifest: Manifest) -> Sequence[str]:
-    names = manifest.settings.get("features") or (*COUNT_NAMES, *VOCABULARY_NAMES, *_VERSION_2_NAMES.split())
+    names = manifest.settings.get("features") or _VERSION_2_NAMES
     if missing := [name for name in names if name not in COLUMNS]:
         raise SetupError(f"the Ponzi model reads a feature that this release does not compute: {missing[0]}")
     return names

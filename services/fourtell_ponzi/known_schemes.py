@@ -7,6 +7,7 @@ import numpy as np
 import orjson
 
 from fourtell.ponzi.v1.ponzi_pb2 import KnownScheme
+from fourtell_ponzi.sketches import similarity
 
 _FILE, _LEARNED = "known_schemes.json", "learned.txt"
 _HASH_DIGITS = 12
@@ -36,7 +37,7 @@ class KnownSchemes:
 
     def nearest(self, sketch: np.ndarray) -> KnownScheme | None:
         """None if no scheme is similar enough to mean anything."""
-        similarities = (self._sketches == sketch).mean(axis=1)
+        similarities = similarity(self._sketches, sketch)
         if similarities.max() < _RELATED:
             return None
         return KnownScheme(id=self._names[similarities.argmax()], similarity=similarities.max())

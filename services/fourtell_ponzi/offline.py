@@ -40,7 +40,7 @@ def score(table: Table, model: Model) -> Iterator[dict[str, Any]]:
 def predict(table: Table, model: Model, split: str | None) -> Predictions:
     """Scores labelled rows. Those that the model learned from are left out; if they are most, it is trained again."""
     keep, rows = held_out_rows(table, split or "all")
-    truth = np.array(table.labels(LABEL_WORDS))
+    labels = np.array(table.labels(LABEL_WORDS))
     contracts = [_contract_of(request) for request in requests_in(table)]
     learned = was_learned(model.bundle.path, [contract.hash if contract else "" for contract in contracts])
     groups: np.ndarray | None
@@ -63,7 +63,7 @@ def predict(table: Table, model: Model, split: str | None) -> Predictions:
     opcodes = [contract.opcodes if contract else b"" for contract in judged]
     return Predictions(
         LABELS,
-        truth[chosen],
+        labels[chosen],
         probabilities,
         rows,
         model.manifest.thresholds["ponzi"],

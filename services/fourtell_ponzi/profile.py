@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from fourtell_ponzi.contract import Contract
-from fourtell_ponzi.counts import count_features, sketch
+from fourtell_ponzi.counts import count_features
 from fourtell_ponzi.evm.functions import functions_of
 from fourtell_ponzi.evm.listing import Listing
 from fourtell_ponzi.evm.opcodes import BY_NAME
@@ -17,13 +18,15 @@ from fourtell_ponzi.flow.forwarding import Forwarding, forwarding_of
 from fourtell_ponzi.flow.structure import Structure, structure_of
 from fourtell_ponzi.flow.walk import walk
 from fourtell_ponzi.lexicon import lexicon_features
-from fourtell_ponzi.simulation.behaviour import Behaviour, SimulatedPayment, SimulatedTerms, simulate
+from fourtell_ponzi.simulation.behaviour import Behaviour, simulate
 from fourtell_ponzi.simulation.cash_flow import Pattern
 from fourtell_ponzi.simulation.execution import StepBudget
+from fourtell_ponzi.sketches import sketch_of
 from fourtell_ponzi.vocabulary import vocabulary_of
 
 # Tron's compiler begins each function by checking that no TRC-10 token was sent, with two opcodes of its own.
 _TRON_TOKEN_CHECK = re.compile(rb"[\xd2\xd3](?=\x80\x15\x61..\x57)", re.DOTALL)
+_BEHAVIOUR = TypeAdapter(Behaviour)
 
 
 @dataclass(frozen=True)
@@ -57,46 +60,22 @@ class Profile:
 
     def to_json(self) -> dict[str, Any]:
         """All but `counts`."""
-        return {
-            "sketch": self.sketch.tolist(),
-            "vocabulary": self.vocabulary,
-            "structure": self.structure,
-            "behaviour": self.behaviour,
-            "lexicon": self.lexicon,
-            # Words of 256 bits are no JSON numbers.
-            "forwarding": self.forwarding and [None if part is None else hex(part) for part in self.forwarding],
-            "runs": self.runs,
-            "is_cut_off": self.is_cut_off,
-        }
+        # Words of 256 bits are no JSON numbers.
+        forwarding = self.forwarding and [None if part is None else hex(part) for part in self.forwarding]
+        saved = vars(self) | {"sketch": self.sketch.tolist(), "forwarding": forwarding}
+        return {name: value for name, value in saved.items() if name != "counts"}
 
     @classmethod
     def from_json(cls, counts: np.ndarray, saved: dict[str, Any]) -> "Profile":
         """Reads a profile of any version: what an earlier one lacks keeps its default."""
-        behaviour, forwarding = saved["behaviour"], saved["forwarding"]
-        if behaviour:
-            terms = behaviour.get("terms")
-            parsed = {
-                "pattern": Pattern(behaviour["pattern"]),
-                "payments": [SimulatedPayment(**payment) for payment in behaviour["payments"]],
-                "terms": terms and SimulatedTerms(**terms),
-            }
-            behaviour = Behaviour(**behaviour | parsed)
-        return cls(
-            counts,
-            np.array(saved["sketch"], np.uint16),
-            saved["vocabulary"],
-            saved["structure"] and Structure(**saved["structure"]),
-            behaviour,
-            saved.get("lexicon", {}),
-            forwarding and _forwarding_from(forwarding),
-            saved["runs"],
-            saved.get("is_cut_off", False),
-        )
-
-
-def _forwarding_from(saved: list[Any]) -> Forwarding:
-    parts: list[Any] = [part and int(part, 16) for part in saved]
-    return Forwarding(*parts)
+        forwarding: Any = saved["forwarding"] and [part and int(part, 16) for part in saved["forwarding"]]
+        parsed: dict[str, Any] = {
+            "sketch": np.array(saved["sketch"], np.uint16),
+            "structure": saved["structure"] and Structure(**saved["structure"]),
+            "behaviour": saved["behaviour"] and _BEHAVIOUR.validate_python(saved["behaviour"]),
+            "forwarding": forwarding and Forwarding(*forwarding),
+        }
+        return cls(counts, **saved | parsed)
 
 
 def runnable(contract: Contract) -> list[bytes]:
@@ -112,7 +91,7 @@ def facts_of(codes: Sequence[bytes]) -> list[FunctionFacts]:
 
 def profile_of(contract: Contract) -> Profile:
     opcodes = contract.opcodes
-    counted = Profile(count_features(opcodes), sketch(opcodes))
+    counted = Profile(count_features(opcodes), sketch_of(opcodes))
     if isinstance(contract.code, Listing):
         only_delegates = BY_NAME["DELEGATECALL"] in opcodes and BY_NAME["CALL"] not in opcodes
         return replace(counted, forwarding=Forwarding() if only_delegates else None)

@@ -6,7 +6,7 @@ from fourtell.core import Caller, now_micros
 from fourtell.decisions.labels import NewLabel
 from fourtell.errors import Conflict
 from fourtell.inference.model import Model
-from fourtell.messages import optional_field
+from fourtell.messages import optional_field, optional_time
 from fourtell.ponzi.v1.ponzi_pb2 import (
     ContractLabel,
     GetFeaturesRequest,
@@ -55,7 +55,8 @@ class PonziServicer(Servicer):
         return response
 
     def GetFeatures(self, request: GetFeaturesRequest, caller: Caller) -> GetFeaturesResponse:
-        known_time = request.known_time.ToMicroseconds() if request.HasField("known_time") else now_micros()
+        if (known_time := optional_time(request, "known_time")) is None:
+            known_time = now_micros()
         code_hash = request.code_hash or self._store.code_at(
             caller.namespace, self._nodes.name_of(request.chain), request.address, known_time
         )

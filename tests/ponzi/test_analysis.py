@@ -121,11 +121,24 @@ def test_the_terms_come_from_real_storage_and_never_from_a_guess(score, contract
     assert (real.payments[0].signature, real.payments[0].amount) == ("invest(address,uint256)", 1000)
 
 
-def test_money_whose_way_out_was_not_seen_is_inconclusive(score, contracts):
-    reply = score(contracts["SignedPayouts"].runtime)
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("SignedPayouts", "could not be made to pay"),
+        ("PaysAsTold", "could not be made to pay"),
+        ("Sponsored", "names another account"),
+        ("Frontage", "calls another contract"),
+    ],
+)
+def test_money_whose_way_out_was_not_seen_is_inconclusive(score, contracts, name, reason):
+    reply = score(contracts[name].runtime)
     assert reply.verdict == Verdict.VERDICT_INCONCLUSIVE and 0 < reply.ponzi_probability < 0.2
-    assert "could not be made to pay" in reply.inconclusive
-    assert not score(DOUBLER).HasField("inconclusive")
+    assert reason in reply.inconclusive
+
+
+def test_a_flagged_queue_is_not_inconclusive_and_has_no_referral_levels(score):
+    reply = score(DOUBLER)
+    assert not reply.HasField("inconclusive") and not reply.evidence.terms.HasField("referral_levels")
 
 
 @pytest.mark.parametrize("form", ["runtime", "creation"])

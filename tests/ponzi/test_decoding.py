@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fourtell.errors import InvalidInput
-from fourtell_ponzi.counts import count_features, sketch
+from fourtell_ponzi.counts import count_features
 from fourtell_ponzi.evm.listing import MAX_CODE_BYTES, Listing, read_hex, read_listing
 from fourtell_ponzi.evm.opcodes import BY_NAME, NAMES, decode, opcodes_of, operand_width
 from fourtell_ponzi.evm.trailer import without_metadata
+from fourtell_ponzi.sketches import sketch_of
 from harness.ponzi.support import DOUBLER, solidity_trailer
 
 digests = st.binary(min_size=32, max_size=32)
@@ -152,5 +153,5 @@ def test_any_text_is_read_or_refused(words):
 def test_sketches_estimate_likeness():
     rng = np.random.default_rng(0)
     one, other = (rng.integers(1, 11, 2000, np.uint8).tobytes() for _ in range(2))
-    assert (sketch(one) == sketch(one + other[:100])).mean() > 0.85
-    assert (sketch(one) == sketch(other)).mean() < 0.15
+    assert (sketch_of(one) == sketch_of(one + other[:100])).mean() > 0.85
+    assert (sketch_of(one) == sketch_of(other)).mean() < 0.15

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from fourtell.errors import InvalidInput
-from fourtell_ponzi.counts import sketch
+from fourtell_ponzi.sketches import sketch_of
 from fourtell_ponzi.training.families import families_of, folds_of
 from harness.ponzi.support import DOUBLER, PIGGY_BANK, Scorer, minimal_proxy
 from tests.ponzi.labelled import SMALL_GRU, labelled_file
@@ -83,7 +83,7 @@ def test_training_says_what_is_wrong_with_its_file(tmp_path, rows, said):
 def test_clones_and_one_creators_contracts_share_a_fold():
     rng = np.random.default_rng(0)
     codes = [rng.integers(1, 11, 1000, np.uint8).tobytes() for _ in range(10)]
-    sketches = np.array([sketch(code) for code in (*codes, codes[0] + b"\x01\x02")])
+    sketches = np.array([sketch_of(code) for code in (*codes, codes[0] + b"\x01\x02")])
     families = families_of(sketches, [None] * 11, [None, "maker", "maker", *[None] * 8])
     assert families[0] == families[10] and families[1] == families[2] and len(set(families)) == 9
     splitting = [str(row % 3) for row in range(11)]

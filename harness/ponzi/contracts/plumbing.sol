@@ -211,3 +211,32 @@ contract QuietBeacon {
 contract Relay {
     function setLogic(QuietProxy proxy, address next) external { proxy.setLogic(next); }
 }
+
+// Takes a sponsor's name with each payment, and leaves the rest to a server.
+contract Sponsored {
+    address payable immutable treasury = payable(address(0x7EA5));
+    event Paid(address member, address sponsor, uint256 amount);
+
+    function pay(address sponsor) external payable {
+        emit Paid(msg.sender, sponsor, msg.value);
+        treasury.transfer(msg.value);
+    }
+}
+
+// A second contract holds the deposits and keeps the accounts.
+contract Frontage {
+    function pay() external payable { Sponsored(address(0xB00C5)).pay{value: msg.value}(msg.sender); }
+}
+
+// What it pays depends on another contract's answer, of which the simulation makes next to nothing.
+contract PaysAsTold {
+    mapping(address => uint256) deposited;
+
+    function deposit() external payable { deposited[msg.sender] += msg.value; }
+
+    function withdraw() external {
+        require(deposited[msg.sender] > 0);
+        deposited[msg.sender] = 0;
+        payable(msg.sender).transfer(uint160(Beacon(address(0xB00C5)).implementation()) % 1000);
+    }
+}

@@ -1,13 +1,13 @@
 """What really happened to a contract's money lately, as far as the node can tell. It informs no verdict."""
 
-import re
 from typing import Any
 
 from fourtell.ponzi.v1.ponzi_pb2 import Activity
 from fourtell_ponzi.chain.node import Question
-from fourtell_ponzi.chain.view import ChainView
+from fourtell_ponzi.chain.view import ChainView, number_in
 from fourtell_ponzi.evm.accounts import hex_address
 from fourtell_ponzi.evm.hashing import keccak256
+from fourtell_ponzi.evm.operations import WORD
 from fourtell_ponzi.simulation.behaviour import SimulatedTerms
 
 # Most nodes search this many blocks at once.
@@ -51,4 +51,5 @@ def _amount(entry: Any) -> int:
         amount = action.get("value") if action.get("callType") != "delegatecall" else None
     else:
         amount = entry.get("data")
-    return int(amount, 16) if isinstance(amount, str) and re.fullmatch(r"0x[0-9a-fA-F]{1,64}", amount) else 0
+    # Masked, since a log that only imitates a transfer may hold any number of words.
+    return (number_in(amount) or 0) & WORD

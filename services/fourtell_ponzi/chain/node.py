@@ -43,14 +43,6 @@ class Rpc(Protocol):
         """
 
 
-def quiet_http_client() -> "httpx.Client":
-    import httpx
-
-    # httpx logs each URL at INFO.
-    logging.getLogger("httpx").setLevel(logging.WARNING)
-    return httpx.Client(headers={"content-type": "application/json"})
-
-
 class Node:
     def __init__(self, chain: str, url: SecretStr, timeout_seconds: float) -> None:
         self.chain = chain
@@ -64,7 +56,11 @@ class Node:
 
     @cached_property
     def _client(self) -> "httpx.Client":
-        return quiet_http_client()
+        import httpx
+
+        # httpx logs each URL at INFO.
+        logging.getLogger("httpx").setLevel(logging.WARNING)
+        return httpx.Client(headers={"content-type": "application/json"})
 
     def ask(self, questions: Sequence[Question], *, optional: bool = False) -> list[Any]:
         calls = [

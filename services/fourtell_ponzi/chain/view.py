@@ -13,7 +13,6 @@ from fourtell_ponzi.evm.accounts import hex_address
 from fourtell_ponzi.evm.hashing import keccak256
 from fourtell_ponzi.evm.listing import MAX_CODE_BYTES
 
-_HEX = re.compile(r"0x[0-9a-fA-F]*")
 _CALL_GAS, _MAX_ANSWER_WORDS = 5_000_000, 256
 
 
@@ -98,9 +97,9 @@ class ChainView:
         return [self.reads[_key(question)] for question in questions]
 
     def _number(self, word: object, limit: int = 2**256) -> int:
-        if not isinstance(word, str) or not _HEX.fullmatch(word) or int(word[2:] or "0", 16) >= limit:
+        if (number := number_in(word)) is None or number >= limit:
             raise self._no_answer()
-        return int(word[2:] or "0", 16)
+        return number
 
     def _no_answer(self) -> NodeError:
         hint = "" if self._block_number is None else f": it may have pruned the state of block {self._block_number}"
@@ -109,5 +108,10 @@ class ChainView:
         )
 
 
-def _is_bytes(text: Any) -> bool:
-    return isinstance(text, str) and bool(_HEX.fullmatch(text)) and len(text) % 2 == 0
+def number_in(answer: object) -> int | None:
+    """None unless the node's answer is hex."""
+    return int(answer[2:] or "0", 16) if isinstance(answer, str) and re.fullmatch(r"0x[0-9a-fA-F]*", answer) else None
+
+
+def _is_bytes(answer: Any) -> bool:
+    return number_in(answer) is not None and len(answer) % 2 == 0

@@ -1,7 +1,7 @@
 """An EVM interpreter that traces values.
 
-It runs one contract. Storage, balances and every other account belong to a `Environment`. Work is counted in steps, not
-gas, so the same code always gets as far on any machine.
+It runs one contract. Storage, balances and every other account belong to an `Environment`. Work is counted in
+steps, not gas, so the same code always gets as far on any machine.
 """
 
 from collections.abc import Callable
@@ -10,16 +10,15 @@ from typing import Any, NamedTuple, Protocol
 
 from fourtell_ponzi.evm.hashing import keccak256
 from fourtell_ponzi.evm.memory import CallData, ExecutionFailed, LinearMemory
-from fourtell_ponzi.evm.opcodes import BY_NAME, STACK_EFFECT, named
+from fourtell_ponzi.evm.opcodes import BY_NAME, FAILURES, STACK_EFFECT, named
 from fourtell_ponzi.evm.program import BINARY, BLANK_IMMUTABLE, DUP, POP, PUSH, SWAP, Ending, Program
 from fourtell_ponzi.evm.traced import CHANCE, SOLVABLE, TIME, Traced, derived, taint_of, tainted
 
 _MAX_STACK = 1024
 _GAS_A_STEP = 60
 _EXP = BY_NAME["EXP"]
-_SUCCESSES = named("STOP RETURN SELFDESTRUCT")
 # Operations whose operands show what an unknown is for.
-_TELLING = named("ADD SUB MUL DIV MOD EXP LT GT")
+_NOTED_OPERATIONS = named("ADD SUB MUL DIV MOD EXP LT GT")
 # What an instruction outside the main loop costs, in steps. Hashing and calling cost more again.
 _OTHER_STEPS, _HASH_STEPS, _CALL_STEPS = 4, 60, 150
 
@@ -125,7 +124,7 @@ class CallFrame:
                     if type(left) is Traced or type(right) is Traced:
                         stack[-1] = term = derived(operation(left, right), opcode, left, right)
                         path.steps_left -= _OTHER_STEPS
-                        if term.operands and opcode in _TELLING:
+                        if term.operands and opcode in _NOTED_OPERATIONS:
                             operations.append(term)
                     else:
                         stack[-1] = operation(left, right)
@@ -157,7 +156,7 @@ class CallFrame:
             return self._data_at(stack.pop(), stack.pop(), 0)
         if opcode == BY_NAME["SELFDESTRUCT"]:
             self._environment.call(stack.pop(), self._environment.balance(self._environment.address), CallData())
-        return CallData() if opcode in _SUCCESSES else None
+        return None if opcode in FAILURES else CallData()
 
     def _other(self, stack: list[int], opcode: int, offset: int) -> None:
         self._path.steps_left -= _OTHER_STEPS

@@ -20,7 +20,7 @@ _SPELLINGS = BY_NAME | {
     "SWAPN": 0xE7,
     "EXCHANGE": 0xE8,
     "GETPC": BY_NAME["PC"],
-    # CallData sets that count every width as one instruction.
+    # From data sets that count every width as one instruction.
     "PUSH": BY_NAME["PUSH1"],
     "DUP": BY_NAME["DUP1"],
     "SWAP": BY_NAME["SWAP1"],
@@ -90,12 +90,12 @@ def _within_limit(code: bytes, field: str) -> bytes:
 def _from_byte_values(values: bytes) -> bytes | Listing:
     """`60 80 60 40 52` has operands and `60 60 52` has none. Only whole code has jumps that land."""
     instructions = decode(values)
-    landings = {offset for offset, opcode, _ in instructions if opcode == JUMPDEST}
+    jump_targets = {offset for offset, opcode, _ in instructions if opcode == JUMPDEST}
     landed = sum(
-        operand_width(pushed) > 0 and opcode in (JUMP, JUMPI) and target in landings
+        operand_width(pushed) > 0 and opcode in (JUMP, JUMPI) and target in jump_targets
         for (_, pushed, target), (_, opcode, _) in pairwise(instructions)
     )
-    return values if landed > len(landings) / 4 else Listing(values)
+    return values if landed > len(jump_targets) / 4 else Listing(values)
 
 
 def _assemble(words: list[str]) -> bytes | Listing:

@@ -38,9 +38,9 @@ def named(names: str) -> frozenset[int]:
 
 PUSH0, PUSH32, DUP1, SWAP1, SWAP16 = 0x5F, 0x7F, 0x80, 0x90, 0x9F
 POP, JUMP, JUMPI, JUMPDEST, INVALID = 0x50, 0x56, 0x57, 0x5B, 0xFE
-# A byte that is no instruction halts too.
-HALTS = named("STOP RETURN REVERT INVALID SELFDESTRUCT") | (frozenset(range(256)) - NAMES.keys())
-FAILURES = HALTS - named("STOP RETURN SELFDESTRUCT")
+# A byte that is no instruction fails too.
+FAILURES = named("REVERT INVALID") | (frozenset(range(256)) - NAMES.keys())
+HALTS = FAILURES | named("STOP RETURN SELFDESTRUCT")
 
 
 def operand_width(opcode: int) -> int:

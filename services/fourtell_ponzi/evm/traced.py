@@ -1,6 +1,6 @@
 """Traced values: 256-bit words that remember what they were computed from.
 
-The interpreter runs on plain integers. A `Traced` is an integer too, so it goes wherever one does, and carries:
+The interpreter runs on plain integers. A `Traced`, also called a term, is an integer too, and carries:
 
 - a taint, the set of sources that went into it, as bits;
 - if any source is an `Unknown`, the operation and operands that made it, so that the solver can work backwards.

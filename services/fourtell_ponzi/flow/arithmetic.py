@@ -11,12 +11,12 @@ from fourtell_ponzi.flow.facts import (
     SCALED,
     SOURCES,
     TIME,
-    Condition,
+    Check,
     FunctionFacts,
     Pointer,
     Ref,
+    StateVariable,
     Value,
-    Variable,
 )
 
 ADD, MUL, SUB, DIV, MOD = (BY_NAME[name] for name in ("ADD", "MUL", "SUB", "DIV", "MOD"))
@@ -54,13 +54,13 @@ def combine(opcode: int, left: Value, right: Value, facts: FunctionFacts) -> Val
     elif opcode == MOD and left_taint & TIME:
         taint |= CHANCE
     elif opcode in (EQ, SUB, XOR) and taint & (SOURCES | ITEM) == CALLER and left_taint != right_taint:
-        facts.owners.update(ref for ref in (left_ref, right_ref) if type(ref) is Variable)
-        return None, taint, Condition(CALLER, opcode == EQ)
+        facts.owners.update(ref for ref in (left_ref, right_ref) if type(ref) is StateVariable)
+        return None, taint, Check(CALLER, opcode == EQ)
     return None, taint, None
 
 
-def _shifted(ref: Ref, bits: int) -> Variable | None:
-    return Variable(ref.slot, ref.shift + bits) if type(ref) is Variable and ref.shift + bits < 256 else None
+def _shifted(ref: Ref, bits: int) -> StateVariable | None:
+    return StateVariable(ref.slot, ref.shift + bits) if type(ref) is StateVariable and ref.shift + bits < 256 else None
 
 
 def _pointer(value: Value) -> Pointer | None:

@@ -25,11 +25,11 @@ from fourtell_ponzi.flow.facts import (
     TIME,
     VARIABLE,
     Call,
-    Condition,
+    Check,
     FunctionFacts,
     Pointer,
+    StateVariable,
     Value,
-    Variable,
     Write,
 )
 
@@ -92,7 +92,7 @@ class Effects:
             case "MLOAD", [address]:
                 return path.load(address[0])
             case "ISZERO", [(_, taint, ref)]:
-                return None, taint, Condition(ref.subject, not ref.truth) if type(ref) is Condition else ref
+                return None, taint, Check(ref.subject, not ref.truth) if type(ref) is Check else ref
             case "SLOAD", [key]:
                 return self._read(key)
             case "KECCAK256", [start, size]:
@@ -103,7 +103,7 @@ class Effects:
             case "NOT", [(constant, taint, _)]:
                 return None if constant is None else constant ^ WORD, taint, None
             case "CALLVALUE", _:
-                return None, DEPOSIT, Condition(DEPOSIT, True)
+                return None, DEPOSIT, Check(DEPOSIT, True)
             case "CODECOPY", [start, (int(source), _, _), (32, _, _)]:
                 # Long constants and Vyper's immutables are kept as data.
                 path.store(start[0], (int.from_bytes(self._code[source : source + 32]), 0, None))
@@ -164,4 +164,8 @@ class Effects:
         if where.entry is not None:
             self.facts.slots_read.add(where.entry)
         how = sum(how for source, how in _KEY_KINDS if key[1] & source)
-        return None, place | where.kind | how | key[1] & CHANCE, None if where.entry is None else Variable(where.entry)
+        return (
+            None,
+            place | where.kind | how | key[1] & CHANCE,
+            None if where.entry is None else StateVariable(where.entry),
+        )

@@ -20,7 +20,7 @@ ITEM = ARRAY | MAPPING
 STORED = VARIABLE | ITEM
 
 
-class Variable(NamedTuple):
+class StateVariable(NamedTuple):
     """A state variable: its slot, and its first bit there."""
 
     slot: int
@@ -36,15 +36,15 @@ class Pointer(NamedTuple):
     entry: int | None = None
 
 
-class Condition(NamedTuple):
+class Check(NamedTuple):
     """A condition, and its truth when ether was sent (DEPOSIT) or when the owner is calling (CALLER)."""
 
     subject: int
     truth: bool
 
 
-# The constant if it is one, the taint, and what else is known of it.
-Ref = Variable | Pointer | Condition | None
+Ref = StateVariable | Pointer | Check | None
+# The constant if it is one, the taint, and what else is known of it. A plain tuple, which is far quicker to make.
 Value = tuple[int | None, int, Ref]
 UNKNOWN: Value = (None, 0, None)
 
@@ -57,6 +57,11 @@ class Call(NamedTuple):
     # Whether the caller had been compared with a stored or fixed account.
     guarded: bool
     in_loop: bool = False
+
+    @property
+    def payee(self) -> int:
+        """The taint of the target."""
+        return self.target[1]
 
 
 class Write(NamedTuple):
@@ -92,7 +97,7 @@ class FunctionFacts:
     token_calls: set[tuple[TokenCall, bool]] = field(default_factory=set)
     writes: list[Write] = field(default_factory=list)
     # Variables that the caller is compared with.
-    owners: set[Variable] = field(default_factory=set)
+    owners: set[StateVariable] = field(default_factory=set)
     slots_read: set[int] = field(default_factory=set)
     # Arrays and mappings that are read, with their places' bits.
     tables: dict[Pointer, int] = field(default_factory=dict)

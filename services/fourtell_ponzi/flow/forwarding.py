@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from fourtell_ponzi.evm.hashing import keccak256
-from fourtell_ponzi.flow.facts import BY_INPUT, EXTERNAL, INPUT_SIZE, ITEM, FunctionFacts, Value, Variable
+from fourtell_ponzi.flow.facts import BY_INPUT, EXTERNAL, INPUT_SIZE, ITEM, FunctionFacts, StateVariable, Value
 
 IMPLEMENTATION_SLOT = int.from_bytes(keccak256(b"eip1967.proxy.implementation")) - 1
 ADMIN_SLOT = int.from_bytes(keccak256(b"eip1967.proxy.admin")) - 1
@@ -38,4 +38,4 @@ def _source(account: Value) -> Forwarding | None:
     constant, _, ref = account
     if constant:
         return Forwarding(address=constant % 2**160)
-    return Forwarding(slot=ref.slot, shift=ref.shift) if type(ref) is Variable else None
+    return Forwarding(slot=ref.slot, shift=ref.shift) if type(ref) is StateVariable else None

@@ -18,10 +18,13 @@ class Payout:
 
     call: Call
     function: FunctionFacts
-    payee: int
     # What the places that the payee is read from were given, by functions that anyone may call.
     stored_payee: int
     amount: int
+
+    @property
+    def payee(self) -> int:
+        return self.call.payee
 
     @property
     def to_investor(self) -> bool:
@@ -171,7 +174,7 @@ def structure_of(functions: Sequence[FunctionFacts]) -> Structure:
     from_anyone = _sources_of_places(write for _, write in open_writes)
     from_depositors = _sources_of_places(deposit_writes)
     payouts = [
-        Payout(call, facts, call.target[1], from_depositors(call.target[1]), call.amount | from_anyone(call.amount))
+        Payout(call, facts, from_depositors(call.payee), call.amount | from_anyone(call.amount))
         for facts in functions
         for call in facts.payments
     ]

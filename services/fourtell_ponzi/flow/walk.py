@@ -33,7 +33,7 @@ from fourtell_ponzi.flow.facts import (
     CALLER,
     DEPOSIT,
     UNKNOWN,
-    Condition,
+    Check,
     FunctionFacts,
     TokenCall,
     Value,
@@ -117,7 +117,7 @@ class _Walker:
             if following and not any(opcode in _COMPARISONS for _, opcode, _ in following):
                 self._program[index] = offset, _PUSH_SELECTOR, operand
         self._positions = {offset: index for index, (offset, _, _) in enumerate(self._program)}
-        self._landings: dict[int | None, int] = {
+        self._jump_targets: dict[int | None, int] = {
             offset: index for index, (offset, opcode, _) in enumerate(self._program) if opcode == JUMPDEST
         }
         self._failing: dict[int, bool] = {}
@@ -126,7 +126,7 @@ class _Walker:
 
     def follow(self, function: Function, path: PathState, entries: dict[int, PathState | None]) -> FunctionFacts:
         """Stops at each of `entries`, and leaves there the state that it was reached in."""
-        facts, graph, landings = FunctionFacts(function), _Graph(), self._landings
+        facts, graph, jump_targets = FunctionFacts(function), _Graph(), self._jump_targets
         effects = Effects(self._code, facts, self._places)
         paying_blocks: list[BlockInContext] = []
         stop_at = max(self._steps_left - _STEPS_A_FUNCTION, 0)
@@ -140,7 +140,7 @@ class _Walker:
                 entries[offset] = entries[offset] or path
                 continue
             if opcode == JUMPDEST:
-                before, block = block, (offset, *[v[0] for v in path.stack if v[0] in landings])
+                before, block = block, (offset, *[v[0] for v in path.stack if v[0] in jump_targets])
                 graph.edges[before].add(block)
                 if len(path.stack) > _DEEPEST_STACK or not graph.admits(block, path):
                     self._steps_left -= 1
@@ -212,14 +212,14 @@ class _Walker:
         """Where in the program a jump goes, if that is known and valid."""
         offset = destination[0]
         facts.goes_past_the_end |= offset is not None and len(self._code) <= offset < MAX_CODE_BYTES
-        return self._landings.get(offset)
+        return self._jump_targets.get(offset)
 
     def _branch(self, following: int, path: PathState, facts: FunctionFacts) -> list[tuple[int, PathState]]:
         target, (_, taint, ref) = self._target(path.stack.pop(), facts), path.stack.pop()
         onward = [index for index in (following, target) if index is not None and not self._fails(index)]
         facts.is_code = True
         paths = {index: path.fork() if place else path for place, index in enumerate(onward)}
-        if type(ref) is Condition:
+        if type(ref) is Check:
             passing = target if ref.truth else following
             if ref.subject == DEPOSIT and passing not in paths:
                 facts.refuses_ether |= facts.function is not FALLBACK
@@ -242,10 +242,10 @@ class _Walker:
             if opcode in HALTS or opcode == JUMPI:
                 return opcode in FAILURES
             if opcode == JUMP:
-                if pushed not in self._landings:
-                    # Early compilers threw by jumping to a place that is no landing.
+                if pushed not in self._jump_targets:
+                    # Early compilers threw by jumping to an invalid target.
                     return pushed is not None and not len(self._code) <= pushed < MAX_CODE_BYTES
-                index = self._landings[pushed]
+                index = self._jump_targets[pushed]
             pushed = operand[0] if PUSH0 <= opcode < DUP1 else None
             index += 1
         return False

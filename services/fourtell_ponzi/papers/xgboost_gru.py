@@ -24,15 +24,14 @@ from fourtell.inference.bundle import GRAPH, Manifest
 from fourtell.offline.evaluation.metrics import threshold_metrics
 from fourtell.offline.training.export import booster_graph, check_graph, export_network
 from fourtell.offline.training.job import Job
-from fourtell_ponzi.constants import FEATURES_VERSION, LABELS
 from fourtell_ponzi.counts import COUNT_NAMES
 from fourtell_ponzi.features import FEATURE_NAMES
 from fourtell_ponzi.inputs import FEATURES, TOKENS, token_rows
-from fourtell_ponzi.training.examples import Examples, data_sources, read_examples
+from fourtell_ponzi.training.examples import Examples, read_examples
 from fourtell_ponzi.training.families import folds_of
 from fourtell_ponzi.training.graphs import save_joined
+from fourtell_ponzi.training.manifests import finish_bundle
 from fourtell_ponzi.training.stacking import Stacking
-from fourtell_ponzi.training.validation import with_validation
 
 _PAPER = {"accuracy": 0.9683, "precision": 0.7838, "recall": 0.6445, "f1": 0.7073, "roc_auc": 0.93}
 _THRESHOLD = 0.5
@@ -64,12 +63,12 @@ class Gru(nn.Module):
 def _train_gru(options: Options, seed: int, examples: Examples) -> Gru:
     torch.manual_seed(seed)
     network = Gru(options.units)
-    tokens, truth = torch.from_numpy(token_rows(list(examples.opcodes), options.length)), torch.tensor(examples.truth)
+    tokens, labels = torch.from_numpy(token_rows(list(examples.opcodes), options.length)), torch.tensor(examples.labels)
     optimiser = torch.optim.Adam(network.parameters(), 0.01)
     for _ in range(options.epochs):
-        for batch in torch.randperm(len(truth)).split(_BATCH):
+        for batch in torch.randperm(len(labels)).split(_BATCH):
             optimiser.zero_grad()
-            nn.functional.cross_entropy(network.logits(tokens[batch]), truth[batch]).backward()
+            nn.functional.cross_entropy(network.logits(tokens[batch]), labels[batch]).backward()
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimiser.step()
     return network.eval()
@@ -85,7 +84,7 @@ class Learners:
     @classmethod
     def fit(cls, options: Options, seed: int, examples: Examples) -> "Learners":
         def grow(columns: np.ndarray, share: float) -> xgboost.Booster:
-            rows = xgboost.DMatrix(examples.features[:, columns], examples.truth)
+            rows = xgboost.DMatrix(examples.features[:, columns], examples.labels)
             return xgboost.train(_TREES | {"seed": seed, "eta": 0.15, "colsample_bytree": share}, rows, 100)
 
         every = np.arange(len(COUNT_NAMES))
@@ -111,7 +110,7 @@ class MetaLearner:
     @classmethod
     def fit(cls, outputs: np.ndarray, examples: Examples) -> "MetaLearner":
         shape = {"max_depth": 2, "eta": 0.1, "monotone_constraints": (1, 1)}
-        return cls(xgboost.train(_TREES | shape, xgboost.DMatrix(outputs, examples.truth), 80))
+        return cls(xgboost.train(_TREES | shape, xgboost.DMatrix(outputs, examples.labels), 80))
 
     def probabilities(self, outputs: np.ndarray, examples: Examples) -> np.ndarray:
         return self.trees.inplace_predict(outputs)
@@ -147,41 +146,31 @@ def train(job: Job) -> Manifest:
     settings = job.options(Options).model_dump()
     examples = read_examples(job.tables, job.seed)
     learners, meta = (stacked := stacking(examples, settings, job.seed)).fit()
-    _export(learners, meta, examples[np.argsort(-examples.truth, kind="stable")[:400:4]], job.folder / GRAPH)
-    examples.save_index(job.folder)
-    manifest = Manifest(
-        domain="ponzi",
-        method="xgboost-gru",
-        features_version=FEATURES_VERSION,
-        labels=LABELS,
-        thresholds={"ponzi": _THRESHOLD},
-        settings={"options": settings, "seed": job.seed},
-        training_data=data_sources(job.tables),
-        notes=[
-            "The method of Hossain, Shuvo and Uddin (2025), doi 10.11591/ijict.v14i1.pp50-58.",
-            "It reads opcodes alone. The evidence in a reply plays no part in its probability.",
-        ],
-    )
-    return with_validation(manifest, stacked, meta)
+    _export(learners, meta, examples[np.argsort(-examples.labels, kind="stable")[:400:4]], job.folder / GRAPH)
+    notes = [
+        "The method of Hossain, Shuvo and Uddin (2025), doi 10.11591/ijict.v14i1.pp50-58.",
+        "It reads opcodes alone. The evidence in a reply plays no part in its probability.",
+    ]
+    return finish_bundle(job, stacked, meta, settings, _THRESHOLD, method="xgboost-gru", notes=notes)
 
 
 def reproduce(job: Job, protocol: str) -> dict[str, Any]:
     settings = job.options(Options).model_dump()
     examples = read_examples(job.tables, job.seed)
     if protocol == "published":
-        rows = len(examples.truth)
-        examples = replace(examples, folds=folds_of(np.arange(rows), examples.truth, [None] * rows, job.seed))
-        truth, scores = examples.truth[examples.folds == 0], stacking(examples, settings, job.seed).score_fold(0)
+        rows = len(examples.labels)
+        examples = replace(examples, folds=folds_of(np.arange(rows), examples.labels, [None] * rows, job.seed))
+        labels, scores = examples.labels[examples.folds == 0], stacking(examples, settings, job.seed).score_fold(0)
         split = "a random 80/20 split, which leaves clones of test rows in training"
     else:
-        truth, scores = examples.truth, stacking(examples, settings, job.seed).out_of_fold()
+        labels, scores = examples.labels, stacking(examples, settings, job.seed).out_of_fold()
         split = "every row, scored by a model trained without its family's fold"
-    truth, scores = truth[~np.isnan(scores)], scores[~np.isnan(scores)]
-    ours = threshold_metrics(truth, scores >= _THRESHOLD)
-    ours |= {"roc_auc": roc_auc_score(truth, scores), "pr_auc": average_precision_score(truth, scores)}
+    labels, scores = labels[~np.isnan(scores)], scores[~np.isnan(scores)]
+    ours = threshold_metrics(labels, scores >= _THRESHOLD)
+    ours |= {"roc_auc": roc_auc_score(labels, scores), "pr_auc": average_precision_score(labels, scores)}
     return {
         "evaluated_on": split,
-        "rows": len(truth),
-        "positives": int(truth.sum()),
+        "rows": len(labels),
+        "positives": int(labels.sum()),
         "figures": [{"measure": name, "ours": float(value), "paper": _PAPER.get(name)} for name, value in ours.items()],
     }

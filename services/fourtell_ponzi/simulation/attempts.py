@@ -17,7 +17,9 @@ from fourtell_ponzi.simulation.solver import Solution, flips
 from fourtell_ponzi.simulation.world import Assumption, Basis, Snapshot, World
 
 _GUESSING_ROUNDS, _BRANCHES_BACK, _BRANCHES_SCANNED = 6, 4, 400
-_DUST, _LARGEST_VALUE = 10**4, 10**30
+# A number under this is a count or an index, not an amount of money.
+DUST = 10**4
+_LARGEST_VALUE = 10**30
 _NAMED_TOKEN = made_up_address(2**66)
 
 
@@ -29,9 +31,9 @@ class Effort:
     # The firmest assumption that may be replaced.
     revises: Basis = Basis.BOUNDED
     # Whether a person may be assumed to be registered or on a list.
-    enrols: bool = False
+    assumes_membership: bool = False
     # Whether the owner may be assumed to be a member, as a constructor often makes them.
-    enrols_owner: bool = False
+    assumes_owner_is_member: bool = False
     # Whether nothing has been deposited yet.
     first: bool = False
 
@@ -107,20 +109,17 @@ def _rank(solution: Solution, world: World, execution: Execution, effort: Effort
     unknown, value, _ = solution
     transaction = execution.transaction
     if unknown == VALUE:
-        return (
-            0
-            if value > _LARGEST_VALUE or (not value and transaction.deposit == VALUE)
-            else 5
-            if 0 < value < _DUST
-            else 2
-        )
+        if value > _LARGEST_VALUE or (not value and transaction.deposit == VALUE):
+            return 0
+        return 5 if 0 < value < DUST else 2
     if unknown.kind == UnknownKind.ARGUMENT:
         return 2
     if unknown.kind == UnknownKind.CLOCK:
         return 4 if 10**9 < value < 2**32 else 0
     if execution.records.get(unknown):
-        return 6 if effort.enrols and value.bit_count() == 1 and value.bit_length() % 8 == 1 else 0
-    if unknown in execution.records and not effort.enrols_owner and value > 1:
+        # A newcomer's record may only have a boolean turned on, which is the lowest bit of some byte.
+        return 6 if effort.assumes_membership and value.bit_count() == 1 and value.bit_length() % 8 == 1 else 0
+    if unknown in execution.records and not effort.assumes_owner_is_member and value > 1:
         return 0
     # Only the owner may be assumed to hold an office.
     if unknown.kind != UnknownKind.ANSWER and any(

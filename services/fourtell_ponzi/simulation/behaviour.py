@@ -85,14 +85,13 @@ def _terms(result: SimulationResult) -> SimulatedTerms | None:
     # The last investor has the longest line of referrers, so the least of their deposit falls to the owner by default.
     last = run.joined.steps[-1]
     fee_is_known = last.value and not (last.taints.get(OWNER, 0) | last.taints.get(ELSEWHERE, 0)) & GUESSED
-    fee = last.received.get(OWNER, 0) + last.received.get(ELSEWHERE, 0)
     return SimulatedTerms(
         "coin" if plan.asset == COIN else "token",
         plan.decimals,
         hex_address(plan.asset) if plan.token_is_known else None,
         run.daily_return and float(f"{run.daily_return:.2g}"),
         run.joined.levels if plan.names_someone else None,
-        round(fee / last.value, 4) if fee_is_known else None,
+        round(last.fee / last.value, 4) if fee_is_known else None,
     )
 
 

@@ -33,6 +33,10 @@ class SimulatedCall:
         }
         return cls(caller, function, {VALUE: value} | arguments)
 
+    @property
+    def argument_types(self) -> dict[Unknown, str]:
+        return {argument(position): kind for position, kind in enumerate(self.function.arguments[:_MAX_ARGUMENTS])}
+
     def changed(self, inputs: Mapping[Unknown, int]) -> "SimulatedCall":
         return replace(self, inputs={**self.inputs, **inputs})
 
@@ -44,11 +48,11 @@ class SimulatedCall:
     def data(self) -> CallData:
         if not self.function.selector:
             return CallData(self.term(argument(0)).to_bytes(32)[12:]) if self.function.arguments else CallData()
-        kinds = self.function.arguments[:_MAX_ARGUMENTS]
+        kinds = self.argument_types
         head: list[int] = []
         tail: list[int] = []
-        for position, kind in enumerate(kinds):
-            word = self.term(argument(position))
+        for unknown, kind in kinds.items():
+            word = self.term(unknown)
             if kind in ("bytes", "string") or kind.endswith("[]"):
                 head.append(32 * (len(kinds) + len(tail)))
                 # Each person has a text of their own, since names must often be unique.

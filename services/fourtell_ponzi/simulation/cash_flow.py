@@ -11,7 +11,7 @@ from statistics import fmean
 
 from fourtell_ponzi.evm.traced import CHANCE, EMISSION, GUESSED, MONEY, PEOPLE, TIME, taint_of
 from fourtell_ponzi.simulation.execution import Execution
-from fourtell_ponzi.simulation.people import ELSEWHERE, INVESTORS, uplines
+from fourtell_ponzi.simulation.people import ELSEWHERE, INVESTORS, OWNER, uplines
 from fourtell_ponzi.simulation.world import World
 
 # Rounding and dust are neither gain nor loss.
@@ -57,7 +57,8 @@ class Step:
     # The other investors whose records the deposit changed.
     credited: frozenset[int] = frozenset()
     # Whether it left a record of the caller.
-    enrols: bool = False
+    records_caller: bool = False
+    calls_unknown_code: bool = False
     # Whether the caller also paid in another asset, as in an exchange.
     trades: bool = False
     uses_chance: bool = False
@@ -69,6 +70,11 @@ class Step:
         """Whether the caller was paid an amount that depends on both money and the time."""
         taint = self.taints.get(self.caller, 0)
         return bool(taint & TIME and taint & MONEY)
+
+    @property
+    def fee(self) -> int:
+        """What went to the owner, and to other accounts that did not invest."""
+        return self.received.get(OWNER, 0) + self.received.get(ELSEWHERE, 0)
 
 
 def step_of(execution: Execution, world: World, *, joining: bool = False) -> Step:
@@ -98,7 +104,10 @@ def step_of(execution: Execution, world: World, *, joining: bool = False) -> Ste
         taints,
         frozenset(rewards),
         credited=frozenset(_credited(execution)) - {caller} if joining else frozenset(),
-        enrols=any(taint_of(slot) & key or address in new.to_bytes(32) for slot, (_, new) in execution.writes.items()),
+        records_caller=any(
+            taint_of(slot) & key or address in new.to_bytes(32) for slot, (_, new) in execution.writes.items()
+        ),
+        calls_unknown_code=execution.calls_unknown_code,
         trades=any(
             each.payer == caller and each.amount and each.asset != world.deposit_asset for each in execution.transfers
         ),
@@ -199,6 +208,10 @@ class CashFlow:
     def multiple(self, member: int) -> float:
         return self.paid_out[member] / self.paid_in[member]
 
+    @property
+    def best_multiple(self) -> float:
+        return max(map(self.multiple, self.members), default=0)
+
     def share_of(self, *parties: int) -> float:
         return sum(self.paid_out[party] for party in parties) / self.pot
 
@@ -217,7 +230,7 @@ class CashFlow:
     @cached_property
     def pattern(self) -> Pattern:
         """As far as one run can tell. Only more runs show chance, or that a payment follows a name."""
-        if not any(step.enrols for step in self.steps if step.joining):
+        if not any(step.records_caller for step in self.steps if step.joining):
             # A contract that does not know who paid it owes nobody anything.
             return Pattern.DIRECTED if self.passed_back else Pattern.NO_PAYOUT if self.members else Pattern.NO_DEPOSIT
         if self.winners:
@@ -235,4 +248,5 @@ class CashFlow:
 
     @property
     def strength(self) -> tuple[int, int, float]:
+        """Orders runs by how much of a scheme they show."""
         return self.pattern, len(self.winners), self.share_of(*self.members)

@@ -18,13 +18,13 @@ _BLUEPRINT = b"\xfe\x71"
 
 
 @dataclass(frozen=True)
-class Deployment:
+class DeployedCode:
     code: bytes
     # None if the constructor failed, as it does without its arguments.
     storage: InitialStorage | None
 
 
-def deployment_of(code: bytes) -> Deployment | None:
+def deployment_of(code: bytes) -> DeployedCode | None:
     """None if `code` is runtime code."""
     code = _inside_blueprint(code)
     found = _constructed(code) or _copied_out(code)
@@ -39,7 +39,7 @@ def _inside_blueprint(code: bytes) -> bytes:
     return code[data_start + int.from_bytes(code[3:data_start]) :] or code
 
 
-def _constructed(code: bytes) -> Deployment | None:
+def _constructed(code: bytes) -> DeployedCode | None:
     world = World([Program(code)], StepBudget(), InitialStorage("constructor"))
     execution = world.execute(SimulatedCall.of(OWNER, FALLBACK, 0, 0), _CONSTRUCTOR_STEPS)
     deployed = execution.output
@@ -52,11 +52,11 @@ def _constructed(code: bytes) -> Deployment | None:
     storage = InitialStorage("constructor", {int(slot): int(world.load(slot)) for slot in execution.writes})
     if execution.callees and (copied := _copied_out(code)):
         # Its immutables may hold answers that the simulation made up, which must not enter the code's hash.
-        return Deployment(copied.code, storage)
-    return Deployment(deployed, storage)
+        return DeployedCode(copied.code, storage)
+    return DeployedCode(deployed, storage)
 
 
-def _copied_out(code: bytes) -> Deployment | None:
+def _copied_out(code: bytes) -> DeployedCode | None:
     """Finds the copy of a fixed stretch of the code that is then returned, before any input is read."""
     stack: list[int | None] = []
     copied = None
@@ -64,7 +64,7 @@ def _copied_out(code: bytes) -> Deployment | None:
         if opcode == _CALLDATALOAD:
             return None
         if opcode == _RETURN:
-            return Deployment(copied, None) if copied else None
+            return DeployedCode(copied, None) if copied else None
         if opcode in HALTS:
             stack, copied = [], None
             continue

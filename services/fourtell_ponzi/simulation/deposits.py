@@ -9,7 +9,7 @@ from fourtell_ponzi.evm.operations import ADDRESS_MASK
 from fourtell_ponzi.evm.traced import GUESSED, SOLVABLE, Traced, Unknown, UnknownKind, taint_of, unknowns_in
 from fourtell_ponzi.flow.facts import CALLER, INPUT, INPUT_SIZE, ITEM, FunctionFacts
 from fourtell_ponzi.simulation.attempts import Effort, attempt
-from fourtell_ponzi.simulation.calls import VALUE, SimulatedCall, argument
+from fourtell_ponzi.simulation.calls import VALUE, SimulatedCall
 from fourtell_ponzi.simulation.cash_flow import step_of
 from fourtell_ponzi.simulation.execution import Execution, Transfer
 from fourtell_ponzi.simulation.people import ADDRESSES, OWNER
@@ -20,7 +20,7 @@ from fourtell_ponzi.simulation.world import COIN, Basis, World
 # A usual deposit, by the asset's decimals: one ether, or a thousand of Tron's coin or of a dollar token.
 USUAL_DEPOSIT = {18: 10**18, 6: 1000 * 10**6}
 
-_FIRST = Effort(30, Basis.GUESSED, enrols_owner=True, first=True)
+_FIRST = Effort(30, Basis.GUESSED, assumes_owner_is_member=True, first=True)
 _MAX_REGISTRATIONS = 3
 _LARGEST_ID = 10**9
 
@@ -61,10 +61,10 @@ class Plan:
     # Whether the token's address is the code's or the storage's own, and not made up.
     token_is_known: bool = False
     # Whether investors had to be assumed to be on a list.
-    enrols: bool = False
+    assumes_membership: bool = False
     naming: Naming = Naming.REFERRER
     # Sets the blocks' times, and with them all that a contract can use as chance.
-    luck: int = 0
+    seed: int = 0
     # Seconds between one investor and the next.
     pause: int = 60
 
@@ -90,8 +90,10 @@ def find_plan(
                     return plan
             world.assumptions = before
         with world.trial(keep_assumptions=True):
-            found = _first_deposit(world, entry, replace(_FIRST, tries=12, enrols=True), in_tokens=in_tokens)
-        return found and replace(found, enrols=True)
+            found = _first_deposit(
+                world, entry, replace(_FIRST, tries=12, assumes_membership=True), in_tokens=in_tokens
+            )
+        return found and replace(found, assumes_membership=True)
     finally:
         world.clock_is_open = False
 
@@ -122,7 +124,7 @@ def _after_registering(
 def _opening_call(world: World, facts: FunctionFacts, value: int) -> SimulatedCall:
     function = facts.function
     reads_input = facts.conditions & INPUT_SIZE and any((write.value | write.key) & INPUT for write in facts.writes)
-    if not function.selector and (reads_input or any(call.target[1] & (INPUT | ITEM) for call in facts.payments)):
+    if not function.selector and (reads_input or any(call.payee & (INPUT | ITEM) for call in facts.payments)):
         # Schemes without functions take the referrer as the whole input.
         function = replace(function, arguments=("address",))
     call = SimulatedCall.of(0, function, world.addresses[OWNER], 1, value)
@@ -137,7 +139,7 @@ def _first_deposit(world: World, facts: FunctionFacts, effort: Effort, *, in_tok
     execution = attempt(world, opening, goal, effort, usual)
     if not execution and not facts.function.selector and opening.function.arguments:
         execution = attempt(world, replace(opening, function=facts.function), goal, effort, usual)
-    if not execution and not in_tokens and not effort.enrols:
+    if not execution and not in_tokens and not effort.assumes_membership:
         execution = attempt(world, opening, goal := _keeps_coin, replace(effort, tries=4), usual)
     if not execution:
         return None
@@ -178,10 +180,12 @@ def _pulls_tokens(execution: Execution) -> bool:
 
 def _acts_on_coin(execution: Execution) -> bool:
     """Whether the coin is passed on or recorded. A queue's first member may be paid back at once, and is recorded."""
-    return (_keeps_coin(execution) and bool(execution.writes or execution.transfers[1:])) or files_caller(execution)
+    return (_keeps_coin(execution) and bool(execution.writes or execution.transfers[1:])) or stores_callers_address(
+        execution
+    )
 
 
-def files_caller(execution: Execution) -> bool:
+def stores_callers_address(execution: Execution) -> bool:
     """Whether money moved and the caller's address was stored."""
     address = ADDRESSES[execution.transaction.caller]
     return bool(execution.transfers) and any(new & ADDRESS_MASK == address for _, new in execution.writes.values())
@@ -207,12 +211,14 @@ def _decimals(execution: Execution, deposit: Unknown | None) -> int | None:
 
 def _entry_of(execution: Execution, world: World) -> Entry:
     call = execution.transaction
-    kinds = {argument(position): kind for position, kind in enumerate(call.function.arguments)}
-    addresses = tuple(each for each in kinds if call.inputs.get(each) == world.addresses[OWNER])
-    if addresses:
+    kinds, owner = call.argument_types, world.addresses[OWNER]
+    if not call.function.selector and not _uses_address(execution, owner):
+        # The fallback was offered a referrer, and ignored it.
+        return Entry(call)
+    if addresses := tuple(each for each in kinds if call.inputs[each] == owner):
         return Entry(call, addresses)
     # A member's number is a key of the table that the newcomer's own address is then put in.
-    tables = {execution.keys[slot][1] for slot in own_listings(execution, world)}
+    tables = {execution.keys[slot][1] for slot in member_list_slots(execution, world)}
     looked_up = [
         term.unknown
         for key, *table in execution.keys.values()
@@ -220,11 +226,18 @@ def _entry_of(execution: Execution, world: World) -> Entry:
         for term in unknowns_in(key, 12)
         if term.unknown in kinds
     ]
-    numbers = [each for each, kind in kinds.items() if "int" in kind and each != call.deposit and each in call.inputs]
+    numbers = [each for each, kind in kinds.items() if "int" in kind and each != call.deposit]
     return Entry(call, member_number=next(iter(looked_up or (numbers if tables else ())), None))
 
 
-def own_listings(execution: Execution, world: World) -> list[int]:
+def _uses_address(execution: Execution, address: int) -> bool:
+    """Whether the owner's address was paid, stored, or used as a key."""
+    stored = (address.to_bytes(20) in new.to_bytes(32) for _, new in execution.writes.values())
+    keys = (address in words for words in execution.keys.values())
+    return any(each.payee == OWNER for each in execution.transfers) or any(stored) or any(keys)
+
+
+def member_list_slots(execution: Execution, world: World) -> list[int]:
     """The slots in which the caller's address was filed under a number."""
     address = world.addresses[execution.transaction.caller]
     return [

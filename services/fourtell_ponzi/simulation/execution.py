@@ -47,6 +47,8 @@ class Execution:
     writes: dict[int, tuple[int, int]] = field(default_factory=dict)
     # Accounts that were treated as contracts.
     callees: list[int] = field(default_factory=list)
+    # Whether it called another contract that is not a token, a price feed or an exchange.
+    calls_unknown_code: bool = False
     # People who were treated as contracts, so that the argument which named them may be meant for a token.
     named_callees: list[int] = field(default_factory=list)
     # Unknown slots that are some person's own record, each with whether that person is a newcomer.

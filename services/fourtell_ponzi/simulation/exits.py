@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from fourtell_ponzi.evm.traced import Traced, UnknownKind
 from fourtell_ponzi.flow import facts as data_flow
 from fourtell_ponzi.flow.facts import CALLER, FunctionFacts
-from fourtell_ponzi.simulation.attempts import Effort, attempt
-from fourtell_ponzi.simulation.calls import VALUE, SimulatedCall, argument
+from fourtell_ponzi.simulation.attempts import DUST, Effort, attempt
+from fourtell_ponzi.simulation.calls import VALUE, SimulatedCall
 from fourtell_ponzi.simulation.cash_flow import CashFlow, Reward, Step, step_of
 from fourtell_ponzi.simulation.deposits import Plan
 from fourtell_ponzi.simulation.execution import Execution
@@ -21,8 +21,8 @@ DAYS_A_ROUND = 31
 _MAX_EXITS, _MAX_PREPARATIONS = 10, 3
 _FINDING, _REPEATING = Effort(7, Basis.GUESSED), Effort(3)
 # An amount to withdraw is first asked for at this many times the deposit. The solver lowers it to what is allowed.
-_GREED = 3
-_DUST, _LATEST_TIME = 10**4, 2**31
+_TIMES_THE_DEPOSIT = 3
+_LATEST_TIME = 2**31
 
 
 @dataclass(frozen=True)
@@ -125,18 +125,18 @@ class Exits:
             if caller != OWNER:
                 again = replace(entry, caller=caller, deposit=None)
                 yield again.changed({entry.deposit: 0}) if entry.deposit else again
-                if entry.deposit and any(call.target[1] & CALLER for call in facts.payments):
+                if entry.deposit and any(call.payee & CALLER for call in facts.payments):
                     yield again
             return
-        numbers = [argument(place) for place, kind in enumerate(function.arguments[:16]) if "int" in kind]
         call = SimulatedCall.of(caller, function, address, 0)
+        numbers = [each for each, kind in call.argument_types.items() if "int" in kind]
         if numbers:
             # A pool or plan is the one that was joined, and the last number is an amount.
             pools = [
                 value for each, value in entry.inputs.items() if each not in (VALUE, entry.deposit) and value < 256
             ]
             pool = dict.fromkeys(numbers, pools[0] if pools else 0)
-            wanted = _GREED * (joined.paid_in[caller] or joined.pot)
+            wanted = _TIMES_THE_DEPOSIT * (joined.paid_in[caller] or joined.pot)
             yield call.changed(pool | {numbers[-1]: wanted})
             yield call.changed(dict.fromkeys(numbers, 0 if len(numbers) == 1 and not pools else 1))
             if pools and len(numbers) == 1:
@@ -190,7 +190,7 @@ class Exits:
         for unknown, value in model.inputs.items():
             if value == addresses[model.caller]:
                 inputs[unknown] = addresses[party]
-            elif unknown.kind == UnknownKind.ARGUMENT and _DUST < value < 2**128:
+            elif unknown.kind == UnknownKind.ARGUMENT and DUST < value < 2**128:
                 inputs[unknown] = value * scale // max(joined.paid_in[model.caller], 1)
         return replace(model.changed(inputs), caller=party)
 
@@ -215,10 +215,14 @@ def _is_timed(facts: FunctionFacts) -> bool:
 
 
 def _is_a_giveaway(way: Exit, joined: CashFlow) -> bool:
-    """Whether it pays a caller whatever they ask for, which shows an open till and not a scheme."""
+    """Whether it pays a caller whatever they ask for, which shows a missing check and not a scheme."""
     step = way.step
     asked = step.received.get(step.caller) in way.execution.transaction.inputs.values()
-    return asked and step.received[step.caller] >= _GREED * joined.paid_in[step.caller] > 0 and not step.enrols
+    return (
+        asked
+        and step.received[step.caller] >= _TIMES_THE_DEPOSIT * joined.paid_in[step.caller] > 0
+        and not step.records_caller
+    )
 
 
 def _changes_something(execution: Execution) -> bool:

@@ -21,23 +21,23 @@ def _of_coin(result: SimulationResult) -> dict[str, float]:
     """What the contract did with the chain's own coin."""
     flow, pattern = result.run.flow, result.pattern
     # Payments that chance or the payer's own choice explains say nothing about a scheme.
-    telling = flow if pattern >= Pattern.REDISTRIBUTION else CashFlow()
+    unexplained = flow if pattern >= Pattern.REDISTRIBUTION else CashFlow()
     return {
         "early_investors_gain": pattern == Pattern.PONZI,
         "gain_without_guessed_rate": pattern == Pattern.PONZI and not flow.rests_on_a_guess,
         "later_deposits_pay_earlier": pattern >= Pattern.REDISTRIBUTION,
-        "winners": len(telling.winners),
-        "winners_head_start": telling.head_start,
-        "deposits_passed_back": len({payer for payer, _, _ in telling.passed_back}),
-        "investors_paid_by_deposits": len({payee for _, payee, _ in telling.passed_back}),
-        "best_multiple": min(max(map(telling.multiple, telling.members), default=0), _LARGEST_MULTIPLE),
-        "days_to_gain": max((step.seconds // DAY for step in telling.steps), default=0),
-        "gain_by_referral": bool(telling.levels and result.plan and result.plan.names_someone),
+        "winners": len(unexplained.winners),
+        "winners_head_start": unexplained.head_start,
+        "deposits_passed_back": len({payer for payer, _, _ in unexplained.passed_back}),
+        "investors_paid_by_deposits": len({payee for _, payee, _ in unexplained.passed_back}),
+        "best_multiple": min(unexplained.best_multiple, _LARGEST_MULTIPLE),
+        "days_to_gain": max((step.seconds // DAY for step in unexplained.steps), default=0),
+        "gain_by_referral": bool(unexplained.levels and result.plan and result.plan.names_someone),
         "deposits_accepted": len(flow.members),
         "share_to_investors": flow.share_of(*flow.members),
         "share_to_operators": flow.share_of(OWNER, ELSEWHERE),
         "refunds": pattern == Pattern.REFUND,
-        "refunds_in_full": pattern == Pattern.REFUND and not flow.winners and _best_share(flow) >= 1 - MARGIN,
+        "refunds_in_full": result.refunds_in_full,
         "pays_whoever_is_named": pattern == Pattern.DIRECTED,
         "one_takes_the_pot": pattern == Pattern.LOTTERY and not result.by_chance,
         "winners_by_chance": result.by_chance,
@@ -52,7 +52,7 @@ def _of_any_asset(result: SimulationResult) -> dict[str, float]:
     names_someone = bool(plan and plan.names_someone)
     return {
         "takes_deposits": plan is not None,
-        "records_depositors": any(step.enrols for step in deposits),
+        "records_depositors": any(step.records_caller for step in deposits),
         "takes_one_price": len(deposits) > 4 and len({step.value for step in deposits}) == 1,
         "investors_gain": pattern == Pattern.PONZI,
         "investors_gain_at_stated_rates": pattern == Pattern.PONZI and not flow.rests_on_a_guess,
@@ -67,7 +67,7 @@ def _of_any_asset(result: SimulationResult) -> dict[str, float]:
         "principal_is_returned": returns_principal(result),
         "referral_levels": run.joined.levels if names_someone else 0,
         "commission_needs_no_deposit": result.outsiders_share > 0,
-        "fee_on_deposits": any(0 < _operators_share(step.received) < step.value / 2 for step in deposits),
+        "fee_on_deposits": any(0 < step.fee < step.value / 2 for step in deposits),
         "deposit_buys_something": any(step.rewards for step in deposits),
         "reward_is_minted": Reward.MINTED in rewards,
         "reward_in_other_asset": Reward.OTHER_ASSET in rewards,
@@ -92,14 +92,6 @@ def vests(result: SimulationResult) -> bool:
     flow = result.run.flow
     is_repaid = any(abs(flow.multiple(member) - 1) <= MARGIN for member in flow.members)
     return is_repaid and not flow.winners and any(way.step.accrues for way in result.run.exits)
-
-
-def _best_share(flow: CashFlow) -> float:
-    return max(map(flow.multiple, flow.members), default=0)
-
-
-def _operators_share(received: dict[int, int]) -> int:
-    return received.get(OWNER, 0) + received.get(ELSEWHERE, 0)
 
 
 COIN_NAMES, ANY_ASSET_NAMES = tuple(_of_coin(SimulationResult())), tuple(_of_any_asset(SimulationResult()))

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 _ANSWER_WORDS = 10
 _ECRECOVER, _SHA256, _IDENTITY = 1, 2, 4
 _WALLET_UNITS = 10**7
+# In the eight decimals of a price feed.
+_PRICE = 2000 * 10**8
 _YES = CallData.of_words([1])
 
 
@@ -32,6 +34,7 @@ def answer(world: "World", target: int, data: CallData) -> CallData | None:
     world.execution.callees.append(target)
     if handler := _HANDLERS.get(data.raw[:4]):
         return handler(world, target & ADDRESS_MASK, data)
+    world.execution.calls_unknown_code = True
     return unknown_answer(world, target, data)
 
 
@@ -75,15 +78,13 @@ def _latest_round(world: "World", feed: int, data: CallData) -> CallData:
 
 def _quote(amount_at: int) -> Callable[["World", int, CallData], CallData]:
     """An exchange at par: a list of two amounts, both the one that was asked about."""
-    return lambda world, router, data: CallData.of_words([32, 2, *[data.argument(amount_at)] * 2])
+    return lambda world, _, data: CallData.of_words([32, 2, *[data.argument(amount_at)] * 2])
 
 
 def _words(*words: int) -> CallData:
     return CallData.of_words([tainted(word, ANSWER) for word in words])
 
 
-# In the eight decimals of a price feed.
-_PRICE = 2000 * 10**8
 _BY_SIGNATURE: dict[str, Callable[["World", int, CallData], CallData | None]] = {
     "transfer(address,uint256)": _transfer,
     "transferFrom(address,address,uint256)": _transfer_from,

@@ -40,7 +40,7 @@ class Runner:
         self._exits = Exits(world, functions, plan)
 
     def run(self) -> Run:
-        """The most telling run. Assumptions that were made on the way are kept."""
+        """The run that shows most. Assumptions that were made on the way are kept."""
         world = self._world
         try:
             with world.trial(keep_assumptions=True):
@@ -62,7 +62,7 @@ class Runner:
             if len(run.flow.steps) == len(run.joined.steps) or not joined.members:
                 return joined
             self._world.seconds = max(
-                run.flow.steps[-1].seconds + plan.luck * _SECONDS_A_DRAW, self._world.seconds + _FIRST_WAIT
+                run.flow.steps[-1].seconds + plan.seed * _SECONDS_A_DRAW, self._world.seconds + _FIRST_WAIT
             )
             return joined.then(self._exits.take(run.exits, joined, [*self._leavers(joined), OUTSIDER]))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from fourtell_ponzi.evm.accounts import InitialStorage
 from fourtell_ponzi.flow.facts import TIME, FunctionFacts
-from fourtell_ponzi.simulation.cash_flow import CashFlow, Pattern, Step
+from fourtell_ponzi.simulation.cash_flow import MARGIN, CashFlow, Pattern, Step
 from fourtell_ponzi.simulation.deposits import Naming, Plan, find_plan
 from fourtell_ponzi.simulation.execution import OutOfSteps, StepBudget
 from fourtell_ponzi.simulation.guesses import raise_payout, raise_rates
@@ -16,7 +16,7 @@ from fourtell_ponzi.simulation.runs import Run, Runner
 from fourtell_ponzi.simulation.world import DAY
 
 _MAX_ENTRIES, _DRAWS = 5, 4
-_PASSED_ON_WHOLE, _LARGEST_COMMISSION = 0.8, 0.3
+PASSED_ON_WHOLE, _LARGEST_COMMISSION = 0.8, 0.3
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,10 @@ class SimulationResult:
     # Whether the gain appeared only once guessed rates were raised.
     raised_rates: bool = False
     cut_short: bool = False
+
+    @property
+    def refunds_in_full(self) -> bool:
+        return self.pattern == Pattern.REFUND and abs(self.run.flow.best_multiple - 1) <= MARGIN
 
     @property
     def strength(self) -> tuple[float, ...]:
@@ -65,11 +69,10 @@ class Search:
 
     def entries(self) -> list[tuple[FunctionFacts, bool]]:
         """Functions that may take a deposit, likeliest first, each with whether that is in tokens."""
-
         # Compilers before 0.4 let every function take ether.
         found = [(facts, False) for facts in self._functions if facts.takes_coin or not facts.function.selector]
         found += [(facts, True) for facts in self._functions if facts.pulls_tokens]
-        return sorted(found, key=_promise, reverse=True)[:_MAX_ENTRIES]
+        return sorted(found, key=_likeness_to_a_deposit, reverse=True)[:_MAX_ENTRIES]
 
     def _results(self) -> Iterator[SimulationResult]:
         world, entries = self.world, self.entries()
@@ -137,17 +140,17 @@ class Search:
                 result = replace(result, outsiders_share=commission)
                 # What a stranger earns as well is a transfer, or an affiliate's commission if it is small.
                 is_affiliate = 0 < commission < _LARGEST_COMMISSION and PLAIN_INVESTOR not in flow.winners
-                if (commission >= _PASSED_ON_WHOLE or is_affiliate) and flow.levels < 2:
+                if (commission >= PASSED_ON_WHOLE or is_affiliate) and flow.levels < 2:
                     return replace(result, pattern=Pattern.DIRECTED)
             if _may_be_luck(flow):
-                draws = (runner.again(run, replace(plan, luck=luck)).winners for luck in range(_DRAWS))
+                draws = (runner.again(run, replace(plan, seed=seed)).winners for seed in range(_DRAWS))
                 first = next(draws)
                 if any(winners != first for winners in draws):
                     return replace(result, pattern=Pattern.LOTTERY, by_chance=True)
         return result
 
 
-def _promise(entry: tuple[FunctionFacts, bool]) -> tuple[bool, ...]:
+def _likeness_to_a_deposit(entry: tuple[FunctionFacts, bool]) -> tuple[bool, ...]:
     facts, in_tokens = entry
     takes_money = in_tokens or facts.uses_deposit
     hints = (in_tokens or facts.takes_coin, facts.function.selector, facts.registers, facts.payments)

@@ -31,14 +31,14 @@ class Solution(NamedTuple):
 
 def flips(condition: Traced, budget: StepBudget) -> list[Solution]:
     """Changes that would make the condition's truth the opposite."""
-    return list(islice(_Search(budget).truth(condition, not condition), _MAX_SOLUTIONS))
+    return list(islice(_Inverter(budget).truth(condition, not condition), _MAX_SOLUTIONS))
 
 
 def ways_to_equal(term: int, target: int, budget: StepBudget) -> list[Solution]:
-    return list(islice(_Search(budget).value(term, target), _MAX_SOLUTIONS))
+    return list(islice(_Inverter(budget).value(term, target), _MAX_SOLUTIONS))
 
 
-class _Search:
+class _Inverter:
     def __init__(self, budget: StepBudget) -> None:
         self._budget = budget
         self._terms_left = _MAX_TERMS

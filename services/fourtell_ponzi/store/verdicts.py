@@ -9,9 +9,10 @@ from fourtell.core import now_micros
 from fourtell.db.bulk import in_chunks, insert_rows
 from fourtell.decisions.labels import Label, label_histories
 from fourtell.ponzi.v1.ponzi_pb2 import Account, AnalystVerdict
-from fourtell_ponzi.near_copies import bands_of, similarity, verdict_carries_over
+from fourtell_ponzi.near_copies import verdict_carries_over
 from fourtell_ponzi.profile import Profile
 from fourtell_ponzi.repository import CodeKey
+from fourtell_ponzi.sketches import bands_of, similarity
 from fourtell_ponzi.store.tables import is_superseded, of_codes, profiles, rescans, rows_of, sightings, sketch_bands
 
 EVERY_VERSION = of_codes(profiles).order_by(profiles.c.features_version)
@@ -42,7 +43,7 @@ def index_codes(connection: sa.Connection, codes: Mapping[CodeKey, Profile], *, 
     rows = [
         {"namespace": key.namespace, "has_verdict": has_verdict, "band": band, "code_hash": key.code_hash}
         for key in sorted(codes)
-        for band in sorted(set(bands_of(codes[key].sketch)))
+        for band in sorted(set(bands_of(codes[key].sketch).tolist()))
     ]
     insert_rows(connection, sketch_bands, rows, "ON CONFLICT DO NOTHING")
 
@@ -61,7 +62,8 @@ def _resembling(
     connection: sa.Connection, namespace: str, profile: Profile, *, has_verdict: bool
 ) -> dict[str, Profile]:
     limit = _MAX_VERDICTS_COMPARED if has_verdict else _MAX_SIGHTED_COMPARED
-    asked = {"namespace": namespace, "has_verdict": has_verdict, "bands": bands_of(profile.sketch), "limit": limit}
+    bands = bands_of(profile.sketch).tolist()
+    asked = {"namespace": namespace, "has_verdict": has_verdict, "bands": bands, "limit": limit}
     return latest_profiles(connection, namespace, connection.scalars(_SHARING_A_BAND, asked).all())
 
 
@@ -72,7 +74,7 @@ def nearest_verdict(connection: sa.Connection, namespace: str, profile: Profile)
         verdict = verdict_of(history[-1])
         if verdict_carries_over(candidates[code_hash], profile, is_ponzi=verdict.ponzi):
             verdict.given_on.id = code_hash
-            verdict.given_on.similarity = similarity(candidates[code_hash].sketch, profile.sketch)
+            verdict.given_on.similarity = float(similarity(candidates[code_hash].sketch, profile.sketch))
             found.append(verdict)
     return max(found, key=lambda each: (each.given_on.similarity, each.ponzi, each.given_on.id), default=None)
 

@@ -8,7 +8,6 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from fourtell.errors import InvalidInput
-from fourtell.inference.bundle import DataSource
 from fourtell.offline.tables.cells import YES_OR_NO
 from fourtell.offline.tables.table import Table
 from fourtell.progress import progress
@@ -30,7 +29,7 @@ class Examples:
     """Training rows, as arrays with an entry for every row."""
 
     features: np.ndarray
-    truth: np.ndarray
+    labels: np.ndarray
     families: np.ndarray
     folds: np.ndarray
     # False for a proxy, or for bytes that are no code, which the service would not score.
@@ -55,20 +54,20 @@ class Examples:
 
     def deployed_rows(self) -> np.ndarray:
         """Which rows may teach resemblance. Synthetic ones share their author's style, unless there is nothing else."""
-        return ~self.synthetic | (len(set(self.truth[~self.synthetic])) < 2)
+        return ~self.synthetic | (len(set(self.labels[~self.synthetic])) < 2)
 
     def deployed(self) -> "Examples":
         return self[self.deployed_rows()]
 
     def require_both_labels(self) -> None:
         for label, kind in enumerate(("other", "Ponzi")):
-            if len(set(self.folds[self.assessable & (self.truth == label)])) < _FEWEST_FAMILIES:
+            if len(set(self.folds[self.assessable & (self.labels == label)])) < _FEWEST_FAMILIES:
                 raise InvalidInput(
                     f"training needs {kind} contracts of at least {_FEWEST_FAMILIES} families, in different folds"
                 )
 
     def save_index(self, folder: Path) -> None:
-        ponzi = self[self.deployed_rows() & (self.truth == 1)]
+        ponzi = self[self.deployed_rows() & (self.labels == 1)]
         first = np.unique(ponzi.sketches, axis=0, return_index=True)[1]
         save_known_schemes(folder, dict(zip(ponzi.names[first], ponzi.sketches[first], strict=True)))
         save_learned(folder, self.hashes)
@@ -85,7 +84,7 @@ def _profiles(contracts: Sequence[Contract]) -> list[Profile]:
 def read_examples(tables: Sequence[Table], seed: int = 0) -> Examples:
     """Families and folds are the files' own where every row has them, and are worked out otherwise."""
     given = [contracts_in(table) for table in tables]
-    truth = np.array([label for table in tables for label in table.labels(LABEL_WORDS)])
+    labels = np.array([label for table in tables for label in table.labels(LABEL_WORDS)])
     contracts = [contract for each in given for contract in each if contract]
     profiles = _profiles(contracts)
 
@@ -97,9 +96,9 @@ def read_examples(tables: Sequence[Table], seed: int = 0) -> Examples:
     families = families_of(sketches, column("family"), column("creator"))
     return Examples(
         features=np.array([vector.of(profile.counts, profile.named_features()) for profile in profiles]),
-        truth=truth,
+        labels=labels,
         families=families,
-        folds=folds_of(families, truth, column("fold"), seed),
+        folds=folds_of(families, labels, column("fold"), seed),
         assessable=np.array([profile.runs and not profile.forwarding for profile in profiles]),
         inconclusive=np.array([bool(profile.gap) for profile in profiles]),
         synthetic=np.array([YES_OR_NO.get((cell or "").lower()) == 1 for cell in column("synthetic")]),
@@ -108,7 +107,3 @@ def read_examples(tables: Sequence[Table], seed: int = 0) -> Examples:
         sketches=sketches,
         opcodes=np.array([contract.opcodes for contract in contracts], object),
     )
-
-
-def data_sources(tables: Sequence[Table]) -> list[DataSource]:
-    return [DataSource(name=table.name, rows=len(table)) for table in tables]

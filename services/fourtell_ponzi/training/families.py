@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-FOLDS = 5
-_NEAR_COPY = 0.8
-_BAND = 4
+from fourtell_ponzi.sketches import NEAR_COPY, bands_of, similarity
+
+_FOLDS = 5
 
 
 def families_of(sketches: np.ndarray, stated: Sequence[str | None], creators: Sequence[str | None]) -> np.ndarray:
@@ -21,16 +21,17 @@ def families_of(sketches: np.ndarray, stated: Sequence[str | None], creators: Se
         for row, value in enumerate(values)
     ]
     if not all(stated):
-        for start in range(0, sketches.shape[1], _BAND):
-            bucket = np.unique(sketches[:, start : start + _BAND], axis=0, return_index=True, return_inverse=True)
-            leaders = bucket[1][bucket[2].ravel()]
-            near = np.flatnonzero((sketches == sketches[leaders]).mean(axis=1) >= _NEAR_COPY)
+        for band in bands_of(sketches).T:
+            # Each row is compared with the first that shares this band.
+            _, firsts, group = np.unique(band, return_index=True, return_inverse=True)
+            leaders = firsts[group]
+            near = np.flatnonzero(similarity(sketches, sketches[leaders]) >= NEAR_COPY)
             links += zip(near.tolist(), leaders[near].tolist(), strict=True)
     graph = coo_array((np.ones(len(links)), np.transpose(links)), shape=(len(sketches),) * 2)
     return connected_components(graph, directed=False)[1]
 
 
-def folds_of(families: np.ndarray, truth: np.ndarray, stated: Sequence[str | None], seed: int) -> np.ndarray:
+def folds_of(families: np.ndarray, labels: np.ndarray, stated: Sequence[str | None], seed: int) -> np.ndarray:
     """The stated folds if every row has one and they split no family."""
     if (
         all(stated)
@@ -39,9 +40,9 @@ def folds_of(families: np.ndarray, truth: np.ndarray, stated: Sequence[str | Non
     ):
         return np.unique(np.array(stated), return_inverse=True)[1]
     schemes: defaultdict[int, int] = defaultdict(int)
-    for family, label in zip(families, truth, strict=True):
+    for family, label in zip(families, labels, strict=True):
         schemes[family] += label
     shuffled = np.random.default_rng(seed).permutation(list(schemes))
     # Dealt from the most Ponzi rows down, so that each fold gets its share.
-    fold_of = {family: place % FOLDS for place, family in enumerate(sorted(shuffled, key=lambda f: -schemes[f]))}
+    fold_of = {family: place % _FOLDS for place, family in enumerate(sorted(shuffled, key=lambda f: -schemes[f]))}
     return np.array([fold_of[family] for family in families])

@@ -56,7 +56,7 @@ class Stacking(Generic[Base, Top]):
         return np.where(rows.assessable, top.probabilities(base.outputs(rows), rows), np.nan)
 
     def out_of_fold(self) -> np.ndarray:
-        scores = np.empty(len(self.examples.truth))
+        scores = np.empty(len(self.examples.labels))
         for fold in progress(self._folds, "Training without each fold"):
             scores[self.examples.folds == fold] = self.score_fold(fold)
         return scores

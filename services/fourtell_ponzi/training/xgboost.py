@@ -1,7 +1,7 @@
 """The default method. A contract is suspect if it resembles known schemes, or if it behaves like one.
 
-A logistic regression blends the two experts that judge resemblance. The behaviour expert then takes its share of
-whatever probability is left, so that a scheme is never excused for looking new.
+A logistic regression blends the two experts that judge resemblance. The probability is the higher of that and the
+behaviour expert's, so that a scheme is never excused for looking new. They are not added, since they share evidence.
 """
 
 from collections.abc import Mapping
@@ -17,19 +17,18 @@ from scipy.special import expit
 
 from fourtell.inference.bundle import GRAPH, Manifest
 from fourtell.offline.training.job import Job
-from fourtell_ponzi.constants import FEATURES_VERSION, LABELS
 from fourtell_ponzi.features import COLUMNS, FEATURE_NAMES
 from fourtell_ponzi.inputs import FEATURES
-from fourtell_ponzi.training.examples import Examples, data_sources, read_examples
-from fourtell_ponzi.training.experts import INNOCENT, READS, SURE, Experts, columns_of
+from fourtell_ponzi.training.examples import Examples, read_examples
+from fourtell_ponzi.training.experts import EXPERT_FEATURES, INNOCENT, LEAST_PROBABILITY, Experts, columns_of
+from fourtell_ponzi.training.manifests import finish_bundle
 from fourtell_ponzi.training.stacking import Stacking
-from fourtell_ponzi.training.validation import with_validation
 
 # For `train --tune`.
 SEARCH = {"rounds": (50, 800)}
-_GAIN = "early_investors_gain"
+_GAIN = "gain_without_guessed_rate"
 # An owner may well fund a gain like this.
-_EXCUSES = ("return_is_modest", "principal_is_returned")
+_OWNER_MAY_FUND = ("return_is_modest", "principal_is_returned")
 
 
 class Options(BaseModel, extra="forbid"):
@@ -37,7 +36,7 @@ class Options(BaseModel, extra="forbid"):
     threshold: float = Field(0.2, gt=0, lt=1)
     # Taken off the behaviour expert's log-odds, since schemes are commoner in its training data than on a chain.
     behaviour_offset: float = Field(1.0, ge=-10, le=10)
-    # The least probability of a contract in which early investors were seen to gain the coin of later ones.
+    # The least probability of a contract in which early investors gained the coin of later ones, at no guessed rate.
     scheme_floor: float = Field(0.25, ge=0, lt=1)
     # What is left of the resemblance when the payments were seen to be refunds, transfers or prizes.
     innocent_share: float = Field(0.25, gt=0, le=1)
@@ -50,7 +49,7 @@ def _logistic(outputs: np.ndarray, examples: Examples) -> np.ndarray:
 
     def loss(line: np.ndarray) -> float:
         odds = terms @ line
-        return weights @ (np.logaddexp(0, odds) - examples.truth * odds) + np.sum((line - even) ** 2)
+        return weights @ (np.logaddexp(0, odds) - examples.labels * odds) + np.sum((line - even) ** 2)
 
     return minimize(loss, even, bounds=[(0.05, None)] * outputs.shape[1] + [(None, None)]).x
 
@@ -60,24 +59,24 @@ class Blend:
     options: Options
     # Slopes for the three experts and an intercept, in a column each for the resemblance, for a listing without
     # operands, which only the counts can judge, and for the behaviour.
-    lines: np.ndarray
+    coefficients: np.ndarray
 
     @classmethod
     def fit(cls, options: Options, outputs: np.ndarray, examples: Examples) -> "Blend":
         rows = examples.deployed_rows()
         counts_alone = np.insert(_logistic(outputs[rows, :1], examples[rows]), 1, [0, 0])
         ran = rows & ~np.isnan(examples.features[:, COLUMNS[_GAIN]])
-        has_both = len(set(examples.truth[ran])) == 2
+        has_both = len(set(examples.labels[ran])) == 2
         resemblance = np.insert(_logistic(outputs[ran, :2], examples[ran]), 2, 0) if has_both else counts_alone
-        behaviour = [0, 0, has_both, -options.behaviour_offset if has_both else np.log(SURE)]
+        behaviour = [0, 0, has_both, -options.behaviour_offset if has_both else np.log(LEAST_PROBABILITY)]
         return cls(options, np.column_stack([resemblance, counts_alone, behaviour]))
 
     def probabilities(self, outputs: np.ndarray, examples: Examples) -> np.ndarray:
-        resemblance, alone, behaviour = expit(outputs @ self.lines[:-1] + self.lines[-1]).T
+        resemblance, alone, behaviour = expit(outputs @ self.coefficients[:-1] + self.coefficients[-1]).T
         gain, innocent = examples.features[:, COLUMNS[_GAIN]], examples.features[:, columns_of(INNOCENT)].sum(axis=1)
         resemblance = resemblance * (1 - innocent * (1 - self.options.innocent_share))
-        floor = self.options.scheme_floor * (gain - examples.features[:, columns_of(_EXCUSES)].sum(axis=1))
-        return np.where(np.isnan(gain), alone, np.maximum(1 - (1 - resemblance) * (1 - behaviour), floor))
+        floor = self.options.scheme_floor * (gain - examples.features[:, columns_of(_OWNER_MAY_FUND)].sum(axis=1))
+        return np.where(np.isnan(gain), alone, np.maximum.reduce([resemblance, behaviour, floor]))
 
 
 # `Experts.outputs` and `Blend.probabilities` again. Training checks that the two agree.
@@ -101,11 +100,7 @@ _PROGRAM = f"""
     discounted = Mul(resemblance, kept)
     floor_inputs = Gather<axis=1>({FEATURES}, floor_columns)
     floor = MatMul(floor_inputs, floor_weights)
-    suspicions = Concat<axis=1>(discounted, behaviour)
-    doubts = Sub(one, suspicions)
-    doubt = ReduceProd<axes=[1]>(doubts)
-    either = Sub(one, doubt)
-    suspected = Max(either, floor)
+    suspected = Max(discounted, behaviour, floor)
     not_run = IsNaN(gain)
     ponzi = Where(not_run, alone, suspected)
     other = Sub(one, ponzi)
@@ -118,22 +113,22 @@ def _export(experts: Experts, blend: Blend, sample: Examples, path: Path) -> Non
     from fourtell_ponzi.training.graphs import save_joined
 
     numbers = {
-        "sure": [SURE],
+        "sure": [LEAST_PROBABILITY],
         "one": [1],
-        "to_log_odds": np.kron(np.eye(len(READS)), [[-1], [1]]),
-        "slopes": blend.lines[:-1],
-        "intercepts": blend.lines[-1],
+        "to_log_odds": np.kron(np.eye(len(EXPERT_FEATURES)), [[-1], [1]]),
+        "slopes": blend.coefficients[:-1],
+        "intercepts": blend.coefficients[-1],
         "discounts": [[blend.options.innocent_share - 1]] * len(INNOCENT),
-        "floor_weights": blend.options.scheme_floor * np.array([[1], *[[-1]] * len(_EXCUSES)]),
+        "floor_weights": blend.options.scheme_floor * np.array([[1], *[[-1]] * len(_OWNER_MAY_FUND)]),
     }
-    names = {f"columns_{place}": read for place, read in enumerate(READS)}
-    names |= {"gain_column": [_GAIN], "floor_columns": [_GAIN, *_EXCUSES], "innocent_columns": list(INNOCENT)}
+    names = {f"columns_{place}": read for place, read in enumerate(EXPERT_FEATURES)}
+    names |= {"gain_column": [_GAIN], "floor_columns": [_GAIN, *_OWNER_MAY_FUND], "innocent_columns": list(INNOCENT)}
     constants = {name: np.array(value, np.float32) for name, value in numbers.items()}
     constants |= {name: np.array(columns_of(read)) for name, read in names.items()}
     parts = {f"Expert{place}": booster_graph(booster, "x") for place, booster in enumerate(experts.boosters)}
     save_joined(path, f"float[N, {len(FEATURE_NAMES)}] {FEATURES}", _PROGRAM, parts, constants)
     # Every third row stands for a listing.
-    sample.features[::3, len(READS[0]) :] = np.nan
+    sample.features[::3, len(EXPERT_FEATURES[0]) :] = np.nan
     ponzi = blend.probabilities(experts.outputs(sample), sample)
     check_graph(path, {FEATURES: sample.features}, np.column_stack([1 - ponzi, ponzi]), 1e-4)
 
@@ -147,21 +142,19 @@ def train(job: Job) -> Manifest:
     options = job.options(Options)
     examples = read_examples(job.tables, job.seed)
     experts, blend = (stacked := stacking(examples, options.model_dump(), job.seed)).fit()
-    _export(experts, blend, examples[np.argsort(-examples.truth, kind="stable")[:1000]], job.folder / GRAPH)
-    examples.save_index(job.folder)
-    manifest = Manifest(
-        domain="ponzi",
+    _export(experts, blend, examples[np.argsort(-examples.labels, kind="stable")[:1000]], job.folder / GRAPH)
+    return finish_bundle(
+        job,
+        stacked,
+        blend,
+        options.model_dump(),
+        options.threshold,
         method="xgboost",
-        features_version=FEATURES_VERSION,
-        labels=LABELS,
-        thresholds={"ponzi": options.threshold},
-        settings={"options": options.model_dump(), "seed": job.seed},
-        training_data=data_sources(job.tables),
         figures={
-            "ponzi rows": int(examples.truth.sum()),
-            "ponzi families": len(set(examples.families[examples.truth == 1])),
-            "weight of the counts expert": float(blend.lines[0, 0]),
-            "weight of the flows expert": float(blend.lines[1, 0]),
+            "ponzi rows": int(examples.labels.sum()),
+            "ponzi families": len(set(examples.families[examples.labels == 1])),
+            "weight of the counts expert": float(blend.coefficients[0, 0]),
+            "weight of the flows expert": float(blend.coefficients[1, 0]),
         },
         notes=[
             "It reads a contract's opcode counts, vocabulary and data flow, and what the contract did with "
@@ -171,4 +164,3 @@ def train(job: Job) -> Manifest:
             "`fourtell evaluate` on a training file trains it again without each fold, and gives its figures.",
         ],
     )
-    return with_validation(manifest, stacked, blend)

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from fourtell.db.bulk import in_chunks
 from fourtell.db.database import Database, metadata
 from fourtell.db.migrations.columns import SERIAL
-from fourtell.decisions.feed.outbox import FeedEvent, publish
+from fourtell.decisions.feed.outbox import RETRACTION, FeedEvent, publish
 from fourtell_ponzi.sightings import TargetLookup
 from fourtell_ponzi.store.tables import rescans, sightings, target_lookups
 
@@ -108,7 +108,7 @@ class WatchLog:
         )
         with self._database.writing() as connection:
             retractions = [
-                {"type": "retraction", "id": new_id(), "retracts": body["id"]}
+                {"type": RETRACTION, "id": new_id(), "retracts": body["id"]}
                 | {name: body[name] for name in _RETRACTION_FIELDS}
                 for _, body in sorted(connection.execute(withdraw), key=lambda row: row.id)
             ]

@@ -1,11 +1,10 @@
 """Finds the upgrades that emit no event, by reading known proxies' targets before and after a block."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from fourtell_ponzi.chain.node import Question, Rpc
-from fourtell_ponzi.chain.view import call_question
+from fourtell_ponzi.chain.view import call_question, number_in
 from fourtell_ponzi.evm.operations import ADDRESS_MASK
 from fourtell_ponzi.sightings import TargetLookup
 
@@ -37,7 +36,5 @@ def _question(proxy: str, lookup: TargetLookup, block_number: int) -> Question:
 
 
 def _target_in(answer: Any, lookup: TargetLookup) -> int | None:
-    if not (isinstance(answer, str) and re.fullmatch(r"0x[0-9a-fA-F]*", answer)):
-        return None
-    whole = int(answer[2:] or "0", 16)
-    return whole >> lookup.shift & ADDRESS_MASK if _is_a_slot(lookup) else whole
+    whole = number_in(answer)
+    return whole >> lookup.shift & ADDRESS_MASK if whole and _is_a_slot(lookup) else whole

@@ -10,6 +10,7 @@ from typing import Any
 
 from fourtell.core import Caller, Item
 from fourtell.decisions.feed.delivery import Delivery
+from fourtell.decisions.feed.outbox import ALERT
 from fourtell.errors import FourtellError, InvalidInput, Unavailable, as_known
 from fourtell.messages import error_message, to_json
 from fourtell.ponzi.v1.ponzi_pb2 import VERDICT_PONZI, ScoreRequest, ScoreResponse
@@ -86,7 +87,7 @@ class Watcher:
         if last <= latest and (addresses := self.log.rescans_due()):
             block = self.blocks.block(last)
             results = [self._result(address, "analyst_verdict", block) for address in addresses]
-            for alert in self.log.finish_rescans(addresses, [each for each in results if each["type"] == "alert"]):
+            for alert in self.log.finish_rescans(addresses, [each for each in results if each["type"] == ALERT]):
                 self.report(alert)
             return True
         if last >= latest - self.confirmations:
@@ -95,7 +96,7 @@ class Watcher:
         if block.parent_hash != last_hash:
             return False
         results = self._scan(block)
-        found = [result for result in results if result["type"] == "alert"]
+        found = [result for result in results if result["type"] == ALERT]
         self.log.finish_block(block.number, block.hash, found)
         for result in results:
             self.report(result)
@@ -120,7 +121,7 @@ class Watcher:
 
     def _result(self, address: str, cause: str, block: Block, deployer: str = "") -> Alert:
         response = self._score(ScoreRequest(address=address, chain=self.chain, deployer=deployer), block)
-        kind = {"type": "alert", "id": new_id()} if response.verdict == VERDICT_PONZI else {"type": "scored"}
+        kind = {"type": ALERT, "id": new_id()} if response.verdict == VERDICT_PONZI else {"type": "scored"}
         where = {"chain": self.chain, "block_number": block.number, "block_hash": block.hash, "address": address}
         return kind | where | {"cause": cause, "reply": to_json(response)}
 
