@@ -2,9 +2,10 @@
 
 import os
 import signal
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -32,20 +33,49 @@ class Part:
 
     def __init__(self, stack: ExitStack, start: Callable[..., AbstractContextManager]) -> None:
         self._stack, self._start, self.port = stack, start, free_port()
+        self._should_run = False
 
     def start(self, **variables: object) -> None:
         self._stack.enter_context(self._start(port=self.port, **variables))
+        self._should_run = True
+
+    def _first_processes(self) -> list[psutil.Process]:
+        found = []
+        for child in psutil.Process().children():
+            # A process that has ended has no command line.
+            with suppress(psutil.NoSuchProcess):
+                found += [child] if any(word.endswith(f"port={self.port}") for word in child.cmdline()) else []
+        return found
 
     def processes(self) -> list[psutil.Process]:
-        mine = [child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE]
-        (parent,) = [child for child in mine if any(word.endswith(f"port={self.port}") for word in child.cmdline())]
+        (parent,) = self._first_processes()
         return [parent, *parent.children(recursive=True)]
 
     def stop(self, number: int) -> None:
         """As Kubernetes does, it sends SIGTERM to the first process alone, and SIGKILL to all."""
+        self._should_run = False
         (parent, *_) = processes = self.processes()
         send_signal([parent] if number == signal.SIGTERM else processes, number)
         wait_for(lambda: parent.status() == psutil.STATUS_ZOMBIE, "it to end")
+
+    @contextmanager
+    def supervised(self) -> Iterator[None]:
+        """Starts it again if it ends by itself, as Kubernetes would."""
+        is_over = threading.Event()
+
+        def supervise() -> None:
+            while not is_over.wait(1):
+                # Asked twice, since a fault may stop it in between.
+                if self._should_run and not self._first_processes() and self._should_run:
+                    print(f"The process on port {self.port} has crashed, and is being started again.")
+                    self.start()
+
+        (thread := threading.Thread(target=supervise)).start()
+        try:
+            yield
+        finally:
+            is_over.set()
+            thread.join()
 
 
 def _addresses(ports: Mapping[str, list[int]]) -> dict[str, str]:

@@ -59,7 +59,11 @@ def _suffer(fault: Fault, deployment: Deployment, callers: Callers, hold_seconds
 def on_postgresql(home: Path, calls: int, hold_seconds: float, replicas: int) -> Iterator[dict]:
     with ExitStack() as stack:
         deployment = Deployment(stack, home, replicas)
-        with Callers([each.port for each in deployment.gateways], SIGNAL_NAMES) as callers:
+        # Triton can crash when a client's connection breaks during a call, which several of the faults cause.
+        with (
+            deployment.triton.supervised(),
+            Callers([each.port for each in deployment.gateways], SIGNAL_NAMES) as callers,
+        ):
             faults = Faults(deployment, callers, hold_seconds).in_order()
             for number, fault in enumerate(faults, 1):
                 share = calls * number // (len(faults) + 1)

@@ -25,6 +25,7 @@ _INFER_SECONDS, _LOAD_SECONDS = 30.0, 120.0
 _RUNTIME_SECONDS = 10.0
 # Calls go to each replica in turn, so this many answers in a row speak for them all.
 _REPLICAS_ASKED = 8
+_TOO_LATE = "Triton did not answer before the deadline"
 
 
 def triton_stub(settings: Settings) -> Any:
@@ -44,6 +45,7 @@ class TritonInference:
         self.name = HALF_PRECISION if self._served.is_half else "triton"
         self.runtime, self._runtime_known_until = "", 0.0
         self._has_served = False
+        self._late_calls: set[grpc.Future] = set()
 
     def prepare(self) -> None:
         """Give the bundle to a server that lacks it: in the folder that it polls, or else by its explicit mode."""
@@ -92,9 +94,20 @@ class TritonInference:
             if time.monotonic() > self._runtime_known_until:
                 self._ask_runtime(timeout)
                 timeout = seconds_left(_INFER_SECONDS)
-            reply = self._stub.ModelInfer(request, metadata=headers, timeout=timeout)
+            reply = self._infer(request, headers, timeout)
         except grpc.RpcError as error:
             if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED and timeout < _INFER_SECONDS:
-                raise DeadlineExceeded("Triton did not answer before the deadline") from error
+                raise DeadlineExceeded(_TOO_LATE) from error
             raise Unavailable(f"Triton could not run the model ({error.code().name})") from error
         return np.frombuffer(reply.raw_output_contents[0], np.float32).reshape(reply.outputs[0].shape)
+
+    def _infer(self, request: Any, headers: Any, timeout: float) -> Any:
+        """A late call is left to finish, since Triton 2.51 can crash when one is cancelled as it is being answered."""
+        call = self._stub.ModelInfer.future(request, metadata=headers, timeout=_INFER_SECONDS)
+        try:
+            return call.result(timeout if timeout < _INFER_SECONDS else None)
+        except grpc.FutureTimeoutError:
+            # gRPC would cancel a call that nothing refers to.
+            self._late_calls.add(call)
+            call.add_done_callback(self._late_calls.discard)
+            raise DeadlineExceeded(_TOO_LATE) from None
