@@ -10,7 +10,7 @@ import numpy as np
 from fourtell.db.keys import Keys
 from fourtell.decisions.log import Decision
 from fourtell.errors import FourtellError, InvalidInput, SetupError
-from fourtell.registry.cache import BundleCache
+from fourtell.inference.bundle import Bundle
 from fourtell.registry.drift_alarms import update_drift_alarm
 from fourtell.registry.evidence import FEWEST_OF_A_CLASS, LabelledDecision, gather_evidence, scarce_classes
 from fourtell.registry.v1.registry_pb2 import ClassQuality, Drift, GetQualityResponse
@@ -22,12 +22,10 @@ _log = logging.getLogger(__name__)
 _FEWEST_FOR_DRIFT = 100
 
 
-def _drift(
-    context: SignalContext, bundles: BundleCache, version: str, decisions: Sequence[Decision]
-) -> GetQualityResponse:
+def _drift(context: SignalContext, bundle: Callable[[], Bundle], decisions: Sequence[Decision]) -> GetQualityResponse:
     """A response with the drift, or with the reason why there is none."""
     try:
-        profile = bundles.bundle(version).manifest.profile
+        profile = bundle().manifest.profile
     except (InvalidInput, SetupError):
         return GetQualityResponse(no_drift="The replica that answered cannot open this model, and its log says why.")
     if not profile:
@@ -60,7 +58,11 @@ def _class_quality(name: str, rows: Sequence[tuple[LabelledDecision, str]], has_
     )
 
 
-def quality_of(context: SignalContext, bundles: BundleCache, version: str, namespace: str) -> GetQualityResponse:
+def quality_of(
+    context: SignalContext, version: str, bundle: Callable[[], Bundle], namespace: str
+) -> GetQualityResponse:
+    """`bundle` opens that version. If it cannot, only the drift is left out."""
+
     def predicted(decision: Decision) -> str:
         """Empty for a decision that another model made, or that was not assessed."""
         is_own = decision.model_version == version
@@ -80,13 +82,13 @@ def quality_of(context: SignalContext, bundles: BundleCache, version: str, names
         classes=[_class_quality(name, rows, has_precision=not scarce) for name in classes],
         notes=notes,
     )
-    quality.MergeFrom(_drift(context, bundles, version, latest))
+    quality.MergeFrom(_drift(context, bundle, latest))
     return quality
 
 
-def publish_quality(context: SignalContext, bundles: BundleCache, version: str) -> None:
+def publish_quality(context: SignalContext, bundle: Bundle) -> None:
     namespaces = Keys(context.database).namespaces()
-    found = {namespace: quality_of(context, bundles, version, namespace) for namespace in namespaces}
+    found = {namespace: quality_of(context, bundle.version, lambda: bundle, namespace) for namespace in namespaces}
     for gauge in (metrics.DRIFT, metrics.QUALITY):
         gauge.clear()
     for namespace, quality in found.items():
@@ -99,12 +101,12 @@ def publish_quality(context: SignalContext, bundles: BundleCache, version: str) 
         update_drift_alarm(context.database, context.signal.name, namespace, quality)
 
 
-def start_quality_metrics(context: SignalContext, bundles: BundleCache, version: Callable[[], str]) -> None:
+def start_quality_metrics(context: SignalContext, active: Callable[[], Bundle]) -> None:
     def publish_for_ever() -> None:
         while True:
             time.sleep(context.settings.quality_seconds)
             try:
-                publish_quality(context, bundles, version())
+                publish_quality(context, active())
             except Exception as error:
                 is_expected = isinstance(error, FourtellError)
                 _log.warning("cannot measure drift and quality: %s", error, exc_info=not is_expected)

@@ -183,7 +183,8 @@ class RegistryServicer:
         )
 
     def GetQuality(self, request: registry.GetQualityRequest, caller: Caller) -> registry.GetQualityResponse:
-        quality = quality_of(self._context, self._bundles, self._active(), caller.namespace)
+        active = self._active()
+        quality = quality_of(self._context, active, lambda: self._bundles.bundle(active), caller.namespace)
         with self._database.reading() as connection:
             quality.replicas.update(live_versions(connection, self._name))
         return quality

@@ -137,7 +137,7 @@ async def _serve(context: SignalContext, bundle: Bundle, port: int, health_port:
     await probes.start()
     watcher = asyncio.create_task(watch_readiness(context, models, replica, readiness))
     models.start()
-    start_quality_metrics(context, models.bundles, lambda: models.model.bundle.version)
+    start_quality_metrics(context, lambda: models.model.bundle)
     _log.info("listening", extra={"address": address, "model": models.model.bundle.serving_name})
 
     await stopping.wait()
