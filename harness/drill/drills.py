@@ -59,7 +59,7 @@ def _suffer(fault: Fault, deployment: Deployment, callers: Callers, hold_seconds
 def on_postgresql(home: Path, calls: int, hold_seconds: float, replicas: int) -> Iterator[dict]:
     with ExitStack() as stack:
         deployment = Deployment(stack, home, replicas)
-        # Triton can crash when a client's connection breaks during a call, which several of the faults cause.
+        # Triton 2.51 has crashed during these faults, and the drill is not a test of Triton.
         with (
             deployment.triton.supervised(),
             Callers([each.port for each in deployment.gateways], SIGNAL_NAMES) as callers,

@@ -102,7 +102,7 @@ class TritonInference:
         return np.frombuffer(reply.raw_output_contents[0], np.float32).reshape(reply.outputs[0].shape)
 
     def _infer(self, request: Any, headers: Any, timeout: float) -> Any:
-        """A late call is left to finish, since Triton 2.51 can crash when one is cancelled as it is being answered."""
+        """A late call is left to finish, since cancelling one is the likely cause of a crash seen in Triton 2.51."""
         call = self._stub.ModelInfer.future(request, metadata=headers, timeout=_INFER_SECONDS)
         try:
             return call.result(timeout if timeout < _INFER_SECONDS else None)
